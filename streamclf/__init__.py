@@ -1,0 +1,31 @@
+"""A text classifier that lives on Kafka."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from streamclf.errors import ExtractionError, StreamclfError
+
+if TYPE_CHECKING:
+    from streamclf.corpus import read_corpus
+    from streamclf.documents import extract
+    from streamclf.learning import train
+    from streamclf.model import Model
+    from streamclf.topology.client import Client
+
+__all__ = ["Client", "ExtractionError", "Model", "StreamclfError", "extract", "read_corpus", "train"]
+
+# Imported on first use: numba and Kafka would cost every command, and every parser process, a second.
+_HOMES = {
+    "Client": "streamclf.topology.client",
+    "Model": "streamclf.model",
+    "extract": "streamclf.documents",
+    "read_corpus": "streamclf.corpus",
+    "train": "streamclf.learning",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'streamclf' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return globals()[name]

@@ -1,0 +1,3 @@
+from streamclf.cli.main import main
+
+main()

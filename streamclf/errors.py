@@ -1,0 +1,46 @@
+"""Every error that streamclf raises for a cause outside itself."""
+
+from typing import Literal
+
+Reason = Literal[
+    "invalid_message",
+    "unsupported",
+    "encrypted",
+    "no_text",
+    "corrupt",
+    "too_large",
+    "timeout",
+    "unknown_document",
+]
+
+
+class StreamclfError(Exception):
+    """The root. A message names the thing, the cause and the next step."""
+
+
+class ExtractionError(StreamclfError):
+    """A document or message was refused; `reason` is what its dead letter carries."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason: Reason = reason
+
+
+class CorpusError(StreamclfError):
+    """A corpus cannot be read, or is ambiguous."""
+
+
+class ModelError(StreamclfError):
+    """A model is damaged, missing, or from a newer release."""
+
+
+class TrainingError(StreamclfError):
+    """These examples, or this recipe, cannot make a model."""
+
+
+class SettingsError(StreamclfError):
+    """A flag, variable or settings file is wrong."""
+
+
+class BrokerError(StreamclfError):
+    """Kafka cannot be reached, or refused a request."""

@@ -1,0 +1,9 @@
+import os
+
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith("STREAMCLF_")]:
+    del os.environ[name]
