@@ -1,0 +1,98 @@
+"""Apache Kafka on free loopback ports, started through scripts/kafka. Benchmarks use it too, so no pytest here."""
+
+import functools
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+SCRIPT = [sys.executable, str(Path(__file__).parents[2] / "scripts" / "kafka")]
+STARTED = b"Kafka Server started"
+START_SECONDS = 180
+
+
+@functools.cache
+def missing():
+    """Why Apache Kafka cannot run on this machine, or None if it can."""
+    check = subprocess.run([*SCRIPT, "--check"], capture_output=True, text=True)
+    return check.stderr.strip().removeprefix("error: ") if check.returncode else None
+
+
+def free_ports(count):
+    with ExitStack() as held:
+        return [
+            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
+        ]
+
+
+class Kafka:
+    """A cluster with its data and logs in `folder`. Nodes count from 0, and those are their broker ids.
+
+    `properties` are added to each node's; in a value, `{port}` and `{controller_port}` stand for that
+    node's ports. `users` maps SCRAM user names to passwords.
+    """
+
+    def __init__(self, folder, nodes=1, properties=None, users=None):
+        self.folder = Path(folder)
+        self.properties = properties or {}
+        self.users = users or {}
+        ports = free_ports(2 * nodes)
+        self.ports, self.controller_ports = ports[:nodes], ports[nodes:]
+        self.address = ",".join(f"127.0.0.1:{port}" for port in self.ports)
+        self.processes = {}
+
+    def __enter__(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            # No node is ready before most of them run, so launch all before waiting for any.
+            marks = [self._launch(node) for node in range(len(self.ports))]
+            for node, mark in enumerate(marks):
+                self._await(node, mark)
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def log(self, node=0):
+        return self.folder / f"node-{node}.log"
+
+    def start(self, node=0):
+        """Start a killed node again, on its ports and with its data, and wait until it serves."""
+        self._await(node, self._launch(node))
+
+    def kill(self, node=0):
+        process = self.processes.pop(node)
+        process.kill()
+        process.wait()
+
+    def stop(self):
+        for node in list(self.processes):
+            self.kill(node)
+
+    def _launch(self, node):
+        command = [*SCRIPT, f"--port={self.ports[node]}", f"--data={self.folder / f'node-{node}'}"]
+        command += [f"--node={node}", f"--controllers={','.join(map(str, self.controller_ports))}"]
+        for key, value in self.properties.items():
+            value = str(value).replace("{port}", str(self.ports[node]))
+            command.append(
+                f"--set={key}={value.replace('{controller_port}', str(self.controller_ports[node]))}"
+            )
+        command += [f"--scram={name}={password}" for name, password in self.users.items()]
+        with self.log(node).open("ab") as log:
+            mark = log.tell()
+            self.processes[node] = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        return mark
+
+    def _await(self, node, mark):
+        deadline = time.monotonic() + START_SECONDS
+        while STARTED not in (said := self.log(node).read_bytes()[mark:]):
+            if self.processes[node].poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(
+                    f"Kafka node {node} did not start:\n{said[-4000:].decode(errors='replace')}"
+                )
+            time.sleep(0.1)
