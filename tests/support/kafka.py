@@ -1,4 +1,4 @@
-"""Apache Kafka on free loopback ports, started through scripts/kafka. Benchmarks use it too, so no pytest here."""
+"""Apache Kafka on free loopback ports, through scripts/kafka. Benchmarks use it too, so no pytest here."""
 
 import functools
 import socket
