@@ -1,0 +1,28 @@
+"""The public corpora beside the checkout. Standard library only, so that the rivals' venv can import it."""
+
+import gzip
+import json
+import sys
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parents[2] / "shared" / "corpora"
+SEVEN = ("thucnews_titles", "zh10", "sogou", "products", "csldcp", "tncc_titles", "banking77")
+# Several corpora as one, for speed with many classes.
+MIXTURES = {
+    "107_classes": ("thucnews_titles", "products", "csldcp"),
+    "119_classes": ("products", "tncc_titles", "banking77"),
+}
+
+
+def load(name, part):
+    """(texts, labels) of a corpus's "train" or "test" part."""
+    if name in MIXTURES:
+        parts = {each: load(each, part) for each in MIXTURES[name]}
+        texts = [text for texts, _ in parts.values() for text in texts]
+        return texts, [f"{each}/{label}" for each, (_, labels) in parts.items() for label in labels]
+    path = FOLDER / name / f"{part}.jsonl.gz"
+    if not path.exists():
+        sys.exit(f"this benchmark needs the public corpus {path}")
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        rows = [json.loads(line) for line in lines]
+    return [row["text"] for row in rows], [row["label"] for row in rows]

@@ -1,0 +1,17 @@
+"""Selection, weighting, learners, recipes, calibration and evaluation."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streamclf.learning.pipeline import Fit, fit, train
+
+__all__ = ["Fit", "fit", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that evaluation does not wait for scipy and liblinear.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from streamclf.learning import pipeline
+
+    return getattr(pipeline, name)

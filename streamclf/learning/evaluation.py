@@ -1,0 +1,99 @@
+"""How well answers match the true labels."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from streamclf.errors import CorpusError
+
+if TYPE_CHECKING:
+    from streamclf.model import Model
+
+_BATCH = 1000
+
+
+@dataclass(frozen=True)
+class Scores:
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+@dataclass(frozen=True)
+class Confusion:
+    true: str
+    predicted: str | None
+    count: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`dataclasses.asdict` makes it JSON. No answer counts against recall and accuracy, not precision."""
+
+    examples: int
+    accuracy: float
+    micro: Scores
+    macro: Scores
+    classes: dict[str, Scores]
+    confusions: list[Confusion]
+
+
+def _scores(right: int, answered: int, support: int) -> Scores:
+    return Scores(
+        right / max(answered, 1), right / max(support, 1), 2 * right / (answered + support), support
+    )
+
+
+def _summarise(pairs: Counter[tuple[str, str | None]]) -> Evaluation:
+    if not pairs:
+        raise CorpusError("there are no examples to evaluate")
+    support, answered = Counter[str](), Counter[str]()
+    for (true, predicted), count in pairs.items():
+        support[true] += count
+        if predicted is not None:
+            answered[predicted] += count
+    classes = {
+        name: _scores(pairs[name, name], answered[name], support[name]) for name in sorted(support | answered)
+    }
+    micro = _scores(sum(pairs[name, name] for name in classes), answered.total(), support.total())
+    each = classes.values()
+    macro = Scores(
+        fmean(s.precision for s in each),
+        fmean(s.recall for s in each),
+        fmean(s.f1 for s in each),
+        micro.support,
+    )
+    confusions = [
+        Confusion(true, predicted, count) for (true, predicted), count in pairs.items() if true != predicted
+    ]
+    confusions.sort(key=lambda confusion: (-confusion.count, confusion.true, confusion.predicted or ""))
+    return Evaluation(micro.support, micro.recall, micro, macro, classes, confusions)
+
+
+def score(true_labels: Iterable[str], predicted_labels: Iterable[str | None]) -> Evaluation:
+    """Macro figures are means over the labels that are true or predicted at least once."""
+    return _summarise(Counter(zip(true_labels, predicted_labels, strict=True)))
+
+
+def evaluate(
+    model: "Model",
+    texts: Iterable[str],
+    labels: Iterable[str],
+    *,
+    progress: Callable[[float, float | None], None] | None = None,
+) -> Evaluation:
+    """Score the model's own answers: its memory of training texts is not asked."""
+
+    def answers() -> Iterator[str | None]:
+        remaining, done = iter(texts), 0
+        while batch := list(islice(remaining, _BATCH)):
+            yield from model.classify(batch, memory=False).labels
+            done += len(batch)
+            if progress:
+                progress(done, None)
+
+    return score(labels, answers())

@@ -1,0 +1,62 @@
+"""Counts to weighted vectors, by the arithmetic that the compiled scorer repeats."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from streamclf.learning.counting import Counts
+from streamclf.model.compiled import lean_kernel
+from streamclf.model.file import Tf
+from streamclf.model.vocabulary import tf_table
+from streamclf.text.folding import Array
+
+
+class Weighting(NamedTuple):
+    """A term's value is tf(count) * terms[term], over the vector's length if `normalise`.
+
+    Each feature that is not a term adds `unknown` to that length as a term of its own would, so a
+    text that the model barely knows gets small scores.
+    """
+
+    terms: Array
+    tf: Tf = "log"
+    normalise: bool = True
+    unknown: float = 0.0
+
+    def apply(self, counts: Counts) -> csr_matrix:
+        matrix = counts.matrix
+        values = np.empty(matrix.nnz, np.float32)
+        squares = (counts.totals - counts.known()) * float(self.unknown) ** 2
+        weights = tf_table(self.tf), self.terms.astype(np.float32)
+        _weigh(matrix.indptr, matrix.indices, matrix.data, *weights, squares, self.normalise, values)
+        return csr_matrix((values, matrix.indices.copy(), matrix.indptr), matrix.shape)
+
+
+@lean_kernel
+def _weigh(
+    starts: Array,
+    terms: Array,
+    counts: Array,
+    tf: Array,
+    weights: Array,
+    squares: Array,
+    normalise: bool,
+    values: Array,
+) -> None:
+    for i in range(len(squares)):
+        square = squares[i]
+        for j in range(starts[i], starts[i + 1]):
+            values[j] = tf[counts[j]] * weights[terms[j]]
+            square += values[j] * values[j]
+        if normalise and square > 0:
+            shrink = 1 / np.sqrt(square)
+            for j in range(starts[i], starts[i + 1]):
+                values[j] *= shrink
+
+
+def smooth_idf(counts: Counts, targets: Array, classes: int) -> Weighting:
+    # idf = ln((1 + N) / (1 + df)) + 1
+    documents = len(targets)
+    idf = np.log((1 + documents) / (1 + counts.frequencies())) + 1
+    return Weighting(idf, unknown=float(np.log((1 + documents) / 2) + 1))

@@ -1,0 +1,121 @@
+"""The model file: magic, format, SHA-256 of the rest, a JSON header, then safetensors arrays."""
+
+import hashlib
+import struct
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from streamclf.errors import ModelError
+from streamclf.text.features import Features
+from streamclf.text.folding import CODE_POINTS, LONGEST_FOLD, Array, Folding, Kind
+
+MAGIC = b"STREAMCLF MODEL\n"
+FORMAT = 1
+_PREFIX = struct.Struct("<16sI32s")
+_LENGTH = struct.Struct("<I")
+
+Tf = Literal["log", "log1p", "raw", "binary"]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Size = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
+
+
+class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Confidence is softmax(sharpness * scores).
+
+    An answer is for review under `threshold`, or when the model knows less than the share
+    `familiar` of the text's features.
+    """
+
+    sharpness: Size
+    familiar: Share
+    threshold: Share
+    precision: Share
+
+
+class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    recipe: str
+    labels: Annotated[tuple[str, ...], msgspec.Meta(min_length=2)]
+    examples: Annotated[int, msgspec.Meta(ge=0)]
+    tokenizer: str = "units"
+    features: Features
+    tf: Tf
+    normalise: bool
+    unknown_weight: Size
+    scorer: str = "linear"
+    reject: float | None = None  # no answer when every score is under this
+    calibration: Calibration
+    settings: dict[str, Any] = {}  # of the tokenizer and the scorer
+
+
+def damaged(cause: str) -> ModelError:
+    return ModelError(f"the model is damaged: {cause}; copy it again or train a new one")
+
+
+def encode(header: Header, arrays: dict[str, Array]) -> bytes:
+    text = msgspec.json.encode(header, order="deterministic")
+    tensors = safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+    content = _LENGTH.pack(len(text)) + text + tensors
+    return _PREFIX.pack(MAGIC, FORMAT, hashlib.sha256(content).digest()) + content
+
+
+def decode(data: bytes) -> tuple[str, Header, dict[str, Array]]:
+    """The version, the header and the arrays. Whoever uses an array checks it first, with `take`."""
+    if not data.startswith(MAGIC):
+        raise ModelError("this is not a streamclf model; `streamclf train` makes one")
+    start = _PREFIX.size + _LENGTH.size
+    if len(data) < start:
+        raise damaged("it is cut short")
+    _, number, checksum = _PREFIX.unpack_from(data)
+    if number > FORMAT:
+        raise ModelError(f"the model has format {number} and this release reads {FORMAT}; upgrade streamclf")
+    if number < 1 or hashlib.sha256(memoryview(data)[_PREFIX.size :]).digest() != checksum:
+        raise damaged("its checksum does not match")
+    stop = start + _LENGTH.unpack_from(data, _PREFIX.size)[0]
+    try:
+        header = msgspec.json.decode(data[start:stop], type=Header)
+        arrays = safetensors.numpy.load(data[stop:])
+    except (msgspec.MsgspecError, SafetensorError, KeyError, ValueError, RecursionError) as error:
+        raise damaged(str(error)) from None
+    if len(set(header.labels)) < len(header.labels):
+        raise damaged("a label is there twice")
+    return checksum[:6].hex(), header, arrays
+
+
+def take(
+    arrays: dict[str, Array],
+    name: str,
+    dtype: type,
+    *shape: int | None,
+    below: int | None = None,
+    ascending: bool = False,
+) -> Array:
+    """An array of this type and shape (None is any length): finite, and in [0, below) if that is given."""
+    array = arrays.get(name)
+    if array is None:
+        raise damaged(f"it has no array {name}")
+    fits = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True))
+    if array.dtype != dtype or not fits:
+        raise damaged(f"{name} has the wrong type or shape")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise damaged(f"{name} is not finite")
+    if below is not None and array.size and not 0 <= array.min() <= array.max() < below:
+        raise damaged(f"{name} points outside its range")
+    if ascending and not (array[1:] > array[:-1]).all():
+        raise damaged(f"{name} is out of order")
+    return array
+
+
+def take_folding(arrays: dict[str, Array]) -> Folding:
+    sources = take(arrays, "fold_from", np.uint32, None, below=CODE_POINTS, ascending=True)
+    sizes = take(arrays, "fold_sizes", np.uint8, len(sources), below=LONGEST_FOLD + 1)
+    targets = take(arrays, "fold_to", np.uint32, int(sizes.sum()), below=CODE_POINTS)
+    starts = take(arrays, "kind_starts", np.uint32, None, below=CODE_POINTS, ascending=True)
+    if not len(starts) or starts[0]:
+        raise damaged("some characters have no kind")
+    return Folding(
+        sources, sizes, targets, starts, take(arrays, "kinds", np.uint8, len(starts), below=len(Kind))
+    )

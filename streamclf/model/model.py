@@ -1,0 +1,112 @@
+"""A trained classifier."""
+
+import os
+import secrets
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from streamclf.errors import ModelError
+from streamclf.model import file
+from streamclf.model.explanation import Span, explain
+from streamclf.model.kernels import classify_linear, recall
+from streamclf.model.linear import LinearScorer
+from streamclf.model.lookup import build_table
+from streamclf.model.predictions import Predictions
+from streamclf.text.features import chunks, text_hashes
+from streamclf.text.folding import Array
+
+
+def _listed(texts: Iterable[str]) -> Sequence[str]:
+    if isinstance(texts, str | bytes):
+        raise TypeError(f"texts must be a list of str, not one {type(texts).__name__}: pass [text]")
+    return texts if isinstance(texts, list) else list(texts)
+
+
+class Model:
+    """Made by `train`, `load` or `from_bytes`. It never changes, and threads may share it."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self.version, header, arrays = file.decode(data)
+        self.labels: Sequence[str] = header.labels
+        self.recipe = header.recipe
+        self.examples = header.examples
+        self.threshold = header.calibration.threshold
+        self._calibration = header.calibration.sharpness, header.calibration.familiar, self.threshold
+        if (header.tokenizer, header.scorer) != ("units", "linear"):
+            raise ModelError(f"the model needs {header.tokenizer} and {header.scorer}; upgrade streamclf")
+        self._scorer = LinearScorer(header, arrays)
+        self._hashes = file.take(arrays, "memory_hashes", np.uint64, None, ascending=True)
+        taught = file.take(arrays, "memory_labels", np.int32, len(self._hashes), below=len(self.labels))
+        self._memory, slots = build_table(self._hashes, 2)
+        self._memory.rows[slots, 1] = taught + 1
+
+    def __repr__(self) -> str:
+        return f"<Model {self.version}: {self.recipe}, {len(self.labels)} labels, {self.examples} examples>"
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        return cls(bytes(data))
+
+    def to_bytes(self) -> bytes:
+        return self._data
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        try:
+            with Path(path).open("rb") as source:
+                # A large file of another kind is refused unread.
+                start = source.read(len(file.MAGIC))
+                return cls(start + source.read() if start == file.MAGIC else start)
+        except OSError as error:
+            raise ModelError(f"cannot read the model {path}: {error.strerror}") from None
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Whoever reads `path` meanwhile, or after a crash, finds the old file or the new one."""
+        target = Path(path).resolve()
+        partial = target.parent / f".{secrets.token_hex(8)}.partial"
+        try:
+            if target.exists() and not target.is_file():
+                raise ModelError(f"cannot save the model as {path}: that is not a file")
+            with partial.open("xb") as out:
+                out.write(self._data)
+                out.flush()
+                os.fsync(out.fileno())
+            partial.replace(target)
+        except OSError as error:
+            raise ModelError(f"cannot save the model as {path}: {error.strerror}") from None
+        finally:
+            if partial.exists():
+                partial.unlink()
+
+    def classify(self, texts: Iterable[str], *, memory: bool = True) -> Predictions:
+        """With `memory`, a text that was a training example gets the label that it was taught."""
+        texts = _listed(texts)
+        out = Predictions(self.labels, len(texts))
+        answers = out.top, out.top_scores, out.review
+        vocabulary, linear = self._scorer.vocabulary, self._scorer.arguments
+        for first, codes, sizes in chunks(texts):
+            scratch = vocabulary.scratch(len(codes))
+            classify_linear(
+                codes, sizes, vocabulary.arguments, linear, self._calibration, scratch, first, *answers
+            )
+            if memory:
+                recall(codes, sizes, *self._memory, first, *answers, out.human)
+        return out
+
+    def knows(self, texts: Iterable[str]) -> Array:
+        """Whether each very text, outer white space aside, was a training example."""
+        hashes = text_hashes(_listed(texts))
+        return np.searchsorted(self._hashes, hashes, "right") > np.searchsorted(self._hashes, hashes)
+
+    def explain(self, text: str) -> list[Span]:
+        """The spans of the text that speak most for the answered label, strongest first."""
+        label = int(self.classify([text]).top[0, 0])
+        if label < 0:
+            return []
+        return explain(text, self._scorer.vocabulary, lambda slots: self._scorer.support(slots, label))

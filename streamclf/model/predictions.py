@@ -1,0 +1,40 @@
+"""What `Model.classify` returns."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from streamclf.model.kernels import TOP
+from streamclf.text.folding import Array
+
+
+class Predictions:
+    """One entry a text.
+
+    `top` holds indices into the model's labels, best first, padded with -1, and `top_scores` their
+    probabilities. `human` marks a text that was answered from the memory of training examples.
+    """
+
+    def __init__(self, names: Sequence[str], count: int) -> None:
+        self._names = names
+        self.top: Array = np.empty((count, TOP), np.int32)
+        self.top_scores: Array = np.empty((count, TOP), np.float32)
+        self.review: Array = np.empty(count, np.bool_)
+        self.human: Array = np.zeros(count, np.bool_)
+
+    def __len__(self) -> int:
+        return len(self.top)
+
+    def __repr__(self) -> str:
+        return f"Predictions(labels={self.labels}, confidence={self.confidence}, review={self.review})"
+
+    @cached_property
+    def labels(self) -> list[str | None]:
+        """None where the model knows nothing in the text."""
+        names = (*self._names, None)
+        return [names[index] for index in self.top[:, 0].tolist()]
+
+    @property
+    def confidence(self) -> Array:
+        return self.top_scores[:, 0]

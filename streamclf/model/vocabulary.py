@@ -1,0 +1,91 @@
+"""A model's terms, laid out for the kernels."""
+
+import threading
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from streamclf.model.compiled import LANES
+from streamclf.model.file import Header, Tf, take, take_folding
+from streamclf.model.kernels import HIGHEST_COUNT, ROW_HEAD, TERM_WEIGHT, count_terms
+from streamclf.model.lookup import build_table
+from streamclf.text.features import CHUNK, character_table, chunks, room
+from streamclf.text.folding import Array
+
+
+@cache
+def tf_table(tf: Tf) -> Array:
+    """What a term weighs, by how often it is in the document."""
+    counts = np.arange(1, HIGHEST_COUNT + 1)
+    weights = {"log": 1 + np.log(counts), "log1p": np.log1p(counts), "raw": counts, "binary": counts > 0}
+    return np.concatenate([[0], weights[tf]]).astype(np.float32)
+
+
+class Vocabulary:
+    """Term i of the file's arrays is row `slots[i]` of the table, which has room for `classes` weights."""
+
+    def __init__(self, header: Header, arrays: dict[str, Array], classes: int = 0) -> None:
+        keys = take(arrays, "keys", np.uint64, None, ascending=True)
+        self.term_weights = take(arrays, "term_weights", np.float32, len(keys))
+        self.folding = take_folding(arrays)
+        self.characters = character_table(self.folding, header.features)
+        self.lanes = -(-classes // LANES) * LANES
+        self.table, self.slots = build_table(keys, (ROW_HEAD + self.lanes) // 8)
+        self.floats = self.table.rows.view(np.float32)
+        self.floats[self.slots, TERM_WEIGHT] = self.term_weights
+        self.tf = tf_table(header.tf)
+        self.arguments = (
+            *(self.characters, header.features.flags, *self.table, self.floats),
+            *(self.tf, header.unknown_weight, header.normalise),
+        )
+        self.header = header
+        self._local = threading.local()
+
+    def scratch(self, characters: int) -> tuple[Array, ...]:
+        """Working arrays for a chunk: this thread's own, or for one long text some that are not kept."""
+        kept: tuple[Array, ...] | None = getattr(self._local, "scratch", None)
+        if kept and characters <= CHUNK:
+            return kept
+        size = room(max(characters, CHUNK))
+        made = (
+            *(np.empty(size, dtype) for dtype in (np.uint64, np.uint32, np.float32)),
+            np.zeros(len(self.table.rows), np.uint16),
+            np.zeros(self.lanes, np.float32),
+        )
+        if characters <= CHUNK:
+            self._local.scratch = made
+        return made
+
+    def vectors(self, texts: Sequence[str]) -> tuple[Array, Array, Array, Array]:
+        """For scorers that are not linear: the weighted vectors as CSR (values, terms, row starts), and
+        the share of each text's features that are known."""
+        term_of = np.zeros(len(self.table.rows), np.int32)
+        term_of[self.slots] = np.arange(len(self.slots))
+        totals, lengths = np.zeros(len(texts), np.int64), np.zeros(len(texts), np.int64)
+        parts: list[Any] = [np.empty((2, 0), np.int32)]
+        for first, codes, sizes in chunks(texts):
+            ends, found = np.empty(len(sizes), np.int64), np.empty((2, room(len(codes))), np.int32)
+            count_terms(
+                codes,
+                sizes,
+                self.arguments,
+                self.scratch(len(codes)),
+                ends,
+                found[0],
+                found[1],
+                totals[first:],
+            )
+            lengths[first : first + len(sizes)] = np.diff(ends, prepend=0)
+            parts.append(found[:, : ends[-1]].copy())
+        slots, counts = np.concatenate(parts, axis=1)
+        terms, text_of = term_of[slots], np.repeat(np.arange(len(texts)), lengths)
+        values = self.tf[counts] * self.term_weights[terms]
+        known = np.bincount(text_of, counts, len(texts))
+        if self.header.normalise:
+            squares = (
+                np.bincount(text_of, values**2, len(texts)) + (totals - known) * self.header.unknown_weight**2
+            )
+            values /= np.sqrt(np.where(squares > 0, squares, 1))[text_of]
+        return values, terms, np.concatenate([[0], np.cumsum(lengths)]), known / np.maximum(totals, 1)

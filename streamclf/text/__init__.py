@@ -1,0 +1,1 @@
+"""Folding, cutting text into features, tokenizers and stop words."""

@@ -1,0 +1,223 @@
+"""Text to 64-bit feature keys. Training and serving both count with `scan`.
+
+Stored models hold these keys, so the arithmetic here is part of the file format.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamclf.text.compiled import lean_kernel, step
+from streamclf.text.folding import CODE_POINTS, LONGEST_FOLD, Array, Folding, Kind
+
+U = np.uint64
+
+LONGEST_TEXT = 1_000_000  # characters that are read; the rest of a longer text is passed over
+CHUNK = 1 << 15  # characters in one kernel call: few enough to stay in the processor's cache
+
+
+class Features(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Which features a model uses.
+
+    With `cut`, the text is words that a tokenizer has joined with spaces, and each is one unit.
+    """
+
+    units: bool = True
+    pairs: bool = True
+    grams: bool = True
+    punctuation: bool = True
+    cut: bool = False
+
+    @property
+    def flags(self) -> int:
+        return self.units * _UNITS | self.pairs * _PAIRS | self.grams * _GRAMS
+
+
+_UNITS, _PAIRS, _GRAMS = 1, 2, 4
+PAIR, GRAM = -1, -2
+
+# An entry of the character table is an action in the top byte and a code point below it.
+_ACTION_SHIFT, _CODE = U(24), U(0xFFFFFF)
+_ALONE, _BREAK, _WORD, _SYLLABLE, _SKIP, _EXPAND, _RETURN = range(7)
+
+_UNIT_FACTOR = U(0x9E3779B97F4A7C15)
+_PAIR_FACTOR = U(0xD6E8FEB86659FD93)
+_GRAM_FACTOR = U(0xA0761D6478BD642F)
+_EDGE = U(0x20)  # stands before and after a word in its 4-grams
+_ONE = U(1)
+
+
+def character_table(folding: Folding, features: Features) -> Array:
+    """An entry for each code point, then the characters of those that fold to several."""
+    actions = np.full(len(Kind), _WORD, np.uint32)
+    actions[[Kind.IGNORED, Kind.SPACE]] = _SKIP, _BREAK
+    if not features.cut:
+        actions[[Kind.TSHEG, Kind.CJK, Kind.TIBETAN]] = _BREAK, _ALONE, _SYLLABLE
+        actions[Kind.PUNCTUATION] = _ALONE if features.punctuation else _BREAK
+    table = (actions << 24)[folding.all_kinds()]
+    table |= np.arange(CODE_POINTS, dtype=np.uint32)
+    sizes = folding.fold_sizes.astype(np.int64)
+    ends = np.cumsum(sizes)
+    expansions = np.insert(table[folding.fold_to], ends, _RETURN << 24)
+    starts = ends - sizes + np.arange(len(sizes))
+    table[folding.fold_from] = np.where(sizes == 1, expansions[starts], _EXPAND << 24 | CODE_POINTS + starts)
+    return np.concatenate([table, expansions])
+
+
+def room(characters: int) -> int:
+    """The size of a buffer that `scan` cannot overrun on a text of this length."""
+    return 3 * (LONGEST_FOLD * min(characters, LONGEST_TEXT) + 2)
+
+
+def _code_points(texts: Sequence[str]) -> Array:
+    return np.frombuffer("".join(texts).encode("utf-32", "surrogatepass"), np.uint32, offset=4)
+
+
+def chunks(texts: Sequence[str]) -> Iterator[tuple[int, Array, Array]]:
+    """Yield (index of the first text, code points, each text's length) for runs of texts."""
+    try:
+        sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+        start = 0
+        while start < len(texts):
+            stop = start + 1 if len(texts) == 1 else _chunk_end(sizes, start)
+            yield start, _code_points(texts[start:stop]), sizes[start:stop]
+            start = stop
+    except TypeError:
+        index, text = next((i, text) for i, text in enumerate(texts) if not isinstance(text, str))
+        raise TypeError(f"text {index} is {type(text).__name__}, not str") from None
+
+
+@lean_kernel
+def _chunk_end(sizes: Array, start: int) -> int:
+    total, stop = sizes[start], start + 1
+    while stop < len(sizes) and total + sizes[stop] <= CHUNK:
+        total += sizes[stop]
+        stop += 1
+    return stop
+
+
+@step
+def _join(left: Any, right: Any, factor: Any) -> Any:
+    return ((left << U(27) | left >> U(37)) ^ right) * factor
+
+
+@step
+def _note(spans: Any, at: Any, start: Any, stop: Any) -> None:
+    if spans is not None:
+        spans[at, 0], spans[at, 1] = start, stop
+
+
+@step
+def scan(codes: Array, table: Array, flags: int, keys: Array, spans: Any) -> tuple[int, int]:
+    """Write the keys of a text's 4-grams, units and pairs into `keys`, and say from where to where.
+
+    Units and then pairs grow up from a point in the buffer and 4-grams grow down from it, so that
+    they end as one run. `spans`, unless None, gets for a unit its start and end in the text, for a
+    4-gram (the number of its unit, GRAM), and for a pair (the number of its first unit, PAIR).
+    """
+    end = U(min(len(codes), LONGEST_TEXT))
+    middle = U(LONGEST_FOLD) * end + _ONE
+    low = high = middle
+    at = expansion = began = word = gram = letters = U(0)
+    inside: Any = _BREAK
+    while True:
+        if expansion:
+            entry = U(table[expansion])
+            expansion += _ONE
+        elif at < end:
+            entry = U(table[codes[at]])
+            at += _ONE
+        elif inside != _BREAK:
+            entry = U(_BREAK) << _ACTION_SHIFT
+            at += _ONE
+        else:
+            break
+        action, code = np.int64(entry >> _ACTION_SHIFT), entry & _CODE
+        if action >= _SKIP:
+            if action != _SKIP:
+                expansion = code if action == _EXPAND else U(0)
+            continue
+        if action != inside and inside != _BREAK:
+            if inside == _WORD and letters >= U(3):
+                low -= _ONE
+                keys[low] = (gram << U(16) ^ _EDGE) * _GRAM_FACTOR
+                _note(spans, low, high - middle, GRAM)
+            keys[high] = word
+            _note(spans, high, began, max(at - _ONE, began + _ONE))
+            high += _ONE
+            inside = _BREAK
+        if action == _ALONE:
+            keys[high] = code * _UNIT_FACTOR
+            _note(spans, high, at - _ONE, at)
+            high += _ONE
+            # Most of a Chinese text passes through this loop alone.
+            while not expansion and at < end and table[codes[at]] <= _CODE:
+                keys[high] = U(table[codes[at]]) * _UNIT_FACTOR
+                _note(spans, high, at, at + _ONE)
+                high += _ONE
+                at += _ONE
+        elif action != _BREAK:
+            if inside == _BREAK:
+                inside, began, word, gram, letters = action, at - _ONE, U(0), _EDGE, U(0)
+            word = _join(word, code, _UNIT_FACTOR)
+            gram = gram << U(16) ^ code
+            letters += _ONE
+            keys[low - _ONE] = gram * _GRAM_FACTOR
+            _note(spans, low - _ONE, high - middle, GRAM)
+            low -= U(letters >= U(3) and action == _WORD)
+    stop = high
+    if flags & _PAIRS and high > middle:
+        units, pairs = keys[middle:high], keys[high:]
+        for i in range(len(units) - 1):
+            pairs[i] = _join(units[i], units[U(i + 1)], _PAIR_FACTOR)
+            _note(spans, high + U(i), i, PAIR)
+        stop += U(len(units) - 1)
+    if not flags & _GRAMS:
+        low = middle
+    if not flags & _UNITS:
+        low = high
+    return int(np.int64(low)), int(np.int64(stop))
+
+
+@step
+def _is_space(code: Any) -> Any:
+    """What `str.strip` removes."""
+    if code < 0x85:
+        return 9 <= code <= 13 or 28 <= code <= 32
+    if code > 0x3000:
+        return False
+    return 0x2000 <= code <= 0x200A or code in (0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
+
+
+@step
+def text_hash(codes: Array) -> Any:
+    """A hash of the exact text, outer white space aside. It is a sum, so that it runs in vector lanes."""
+    start, stop = 0, len(codes)
+    while start < stop and _is_space(codes[start]):
+        start += 1
+    while start < stop and _is_space(codes[stop - 1]):
+        stop -= 1
+    kept = codes[start:stop]
+    total = _PAIR_FACTOR
+    for i in range(len(kept)):
+        mixed = (U(i + 1) << U(21) | U(kept[i])) * _UNIT_FACTOR
+        mixed = (mixed ^ mixed >> U(32)) * _GRAM_FACTOR
+        total += mixed ^ mixed >> U(29)
+    return total
+
+
+@lean_kernel
+def _hash_each(codes: Array, sizes: Array, hashes: Array) -> None:
+    start = 0
+    for i in range(len(sizes)):
+        hashes[i] = text_hash(codes[start : start + sizes[i]])
+        start += sizes[i]
+
+
+def text_hashes(texts: Sequence[str]) -> Array:
+    hashes = np.empty(len(texts), np.uint64)
+    for first, codes, sizes in chunks(texts):
+        _hash_each(codes, sizes, hashes[first:])
+    return hashes
