@@ -1,0 +1,59 @@
+"""Compound files: Word 6 to 2003, and WPS Office's .wps, which is the same format."""
+
+import struct
+from io import BytesIO
+
+import office_oxide
+
+from streamclf.documents.kinds import unsupported
+from streamclf.documents.limits import Limits
+from streamclf.errors import ExtractionError
+
+_FREE_SECTOR = b"\xff" * 4
+_OTHER_STREAMS = {
+    "Workbook": "an Excel spreadsheet",
+    "Book": "an Excel spreadsheet",
+    "PowerPoint Document": "a PowerPoint presentation",
+    "CONTENTS": "a Microsoft Works document",
+    "MatOST": "a Microsoft Works document",
+    "VisioDocument": "a Visio drawing",
+    "__properties_version1.0": "an Outlook message",
+}
+
+
+def read(data: bytes, limits: Limits) -> str:
+    if _is_cut_off(data):
+        raise ExtractionError("corrupt", "the Office file is cut off")
+    try:
+        return office_oxide.Document.from_bytes(data, "doc").plain_text()
+    except office_oxide.OfficeOxideError as error:
+        raise _refusal(data, str(error)) from None
+
+
+def _is_cut_off(data: bytes) -> bool:
+    """Whether the allocation table has sectors in use past the end. The parser would read what is left."""
+    if len(data) < 512:
+        return True
+    size = 1 << int.from_bytes(data[30:32], "little")
+    present = (len(data) - 1) // size  # some writers do not pad the last sector
+    for index, sector in enumerate(struct.unpack_from("<109i", data, 76)):
+        if sector >= present:
+            return True
+        if sector >= 0:
+            table = data[(sector + 1) * size : (sector + 2) * size]
+            beyond = table[max(0, present * 4 - index * size) :]
+            if beyond.replace(_FREE_SECTOR, b"").strip(b"\0"):
+                return True
+    return False
+
+
+def _refusal(data: bytes, problem: str) -> ExtractionError:
+    import olefile
+
+    streams = {path[0] for path in olefile.OleFileIO(BytesIO(data)).listdir(storages=True)}
+    if "EncryptedPackage" in streams or "encrypted" in problem:
+        return ExtractionError("encrypted", "the Office file needs a password; save a copy without one")
+    if "WordDocument" in streams:
+        return ExtractionError("corrupt", f"the Word file is damaged: {problem}")
+    known = (what for stream, what in _OTHER_STREAMS.items() if stream in streams)
+    return unsupported(next(known, "an Office file that is not a Word document"))

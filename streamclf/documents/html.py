@@ -1,0 +1,77 @@
+"""HTML, which is also what many systems export under the name .doc."""
+
+import re
+from contextlib import suppress
+
+from lxml import etree
+
+from streamclf.documents import txt
+from streamclf.documents.limits import Limits
+from streamclf.errors import ExtractionError
+
+_PARSER = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+_LEFT_OUT = ("script", "style", "template", "noscript", "xml", "del", "rt", "rp", "iframe")
+_BLOCKS = re.findall(
+    r"\w+",
+    """address article aside blockquote br button caption center dd div dt figcaption footer form h1 h2 h3 h4
+    h5 h6 header hr li main nav ol option p pre section summary table td th title tr ul""",
+)
+_BREAK = "\u2029"
+# Pages that say GB2312 or Big5 use those encodings' larger successors, as browsers know.
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "big5hkscs"}
+_SOURCE_BREAK = re.compile(r"\n(?<=[\u0f0b\u3000-\u9fff\uff00-\uffef]\n)(?=[\u0f00-\u0fff\u3000-\u9fff\uff00-\uffef])")
+
+
+def read(data: bytes, limits: Limits) -> str:
+    if _is_cut_off(data.lower()):
+        raise ExtractionError("corrupt", "the HTML is cut off: it stops before </html>")
+    return text_of(data)
+
+
+def text_of(data: bytes, charset: str | None = None) -> str:
+    root = etree.fromstring(_decode(data, charset).encode(), _PARSER)
+    if any(error.type == etree.ErrorTypes.ERR_RESOURCE_LIMIT for error in _PARSER.error_log):
+        raise ExtractionError("too_large", "the HTML is nested more than 2,048 elements deep")
+    if root is None:
+        return ""
+    # What follows </html> is shown by browsers, and parsed into further roots.
+    return "\n".join(filter(None, map(_shown, (root, *root.itersiblings()))))
+
+
+def _shown(root: etree._Element) -> str:
+    etree.strip_elements(root, *_LEFT_OUT, with_tail=False)
+    for block in root.iter(*_BLOCKS):
+        # New nodes, because lxml refuses to assign text that holds a page's stray control characters.
+        for place in (0, len(block) + 1):
+            mark = etree.Element("b")
+            mark.text = _BREAK
+            block.insert(place, mark)
+        block[0].tail, block.text = _printable(block.text), None
+    text = _SOURCE_BREAK.sub("", etree.tostring(root, method="text", encoding="unicode").replace("\r", ""))
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split(_BREAK))))
+
+
+def _printable(text: str | None) -> str | None:
+    return text and re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", " ", text)
+
+
+def _decode(data: bytes, charset: str | None) -> str:
+    # UTF-8 comes first: crawlers convert a page and leave its old declaration in place.
+    with suppress(UnicodeDecodeError):
+        return data.decode("utf-8-sig")
+    declared = re.search(rb"charset=[\"']?([\w-]+)", data[:4096], re.IGNORECASE)
+    if name := charset or (declared and declared[1].decode().lower()):
+        with suppress(UnicodeError, LookupError):
+            return data.decode(_SUPERSETS.get(name, name))
+    return txt.decode(data)
+
+
+def _is_cut_off(page: bytes) -> bool:
+    """A page may leave out </html>, but then it stops after a tag, with those closed that must be."""
+    if b"<html" not in page[:4096] or b"</html" in page or b"</body" in page:
+        return False
+    return (
+        not page.rstrip().endswith(b">")
+        or b"xmlns" in page[:4096]
+        or any(page.count(b"<" + tag) > page.count(b"</" + tag) for tag in (b"div", b"table", b"span", b"style"))
+    )

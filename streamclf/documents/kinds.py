@@ -1,0 +1,123 @@
+"""What some bytes are, judged by their content. Runs in the caller's process, so it parses nothing."""
+
+import re
+
+from streamclf.errors import ExtractionError
+
+# Tab, line ends, form feed, DOS's end-of-file mark and a terminal's escape are at home in text.
+CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
+ZIP, COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+_FOREIGN = {
+    rb"\x89PNG": "a PNG image",
+    rb"\xff\xd8\xff": "a JPEG image",
+    rb"GIF8[79]a": "a GIF image",
+    rb"II\*\0|MM\0\*": "a TIFF image",
+    rb"BM....\0\0\0\0": "a BMP image",
+    rb"RIFF....WEBP": "a WebP image",
+    rb"....ftyp(?:hei|avif|mif1)": "a HEIF image",
+    rb"\0...ftyp|RIFF....(?:WAVE|AVI )|ID3[\2-\4]|OggS\0|fLaC\0|\x1aE\xdf\xa3": "audio or video",
+    rb"\x1f\x8b": "gzip-compressed data",
+    rb"\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY&SY|\x04\x22\x4d\x18|\x82SNAPPY|\x78[\x01\x9c\xda]": "compressed data",
+    rb"Rar!\x1a|7z\xbc\xaf|PK\x05\x06|.{257}ustar[\0 ]": "an archive of files",
+    rb"Obj\x01": "an Avro container",
+    rb"PAR1\x15": "a Parquet table",
+    rb"SQLite format 3\0": "an SQLite database",
+    rb"\x7fELF|MZ.\0|\xca\xfe\xba\xbe": "a program",
+    rb"\xac\xed\0\x05": "a serialised Java object",
+    rb"%!PS-": "PostScript",
+    # A zero byte, then a 32-bit schema id. Big-endian UTF-16 has no second zero in that place.
+    rb"\0\0[^\xfe]..": "a message in Schema Registry framing (Avro, Protobuf or JSON Schema)",
+}
+_foreign = re.compile(b"|".join(b"(%b)" % pattern for pattern in _FOREIGN), re.DOTALL).match
+
+_MARKUP = re.compile(
+    rb"""(?:\xef\xbb\xbf)?\s*+(?:
+      (?P<rtf>\{\\rtf)
+    | (?P<pdf>%PDF-\d\.\d\s*?[\r\n%])
+    | (?P<json>(?:\[\s*+)?\{\s*+")
+    | (?P<mhtml>(?=MIME-Version:|From:\ )(?:[^\r\n]++\r?\n){0,20}?Content-Type:\s*multipart/related)
+    | (?:<\?.*?\?>\s*+|<!--.*?-->\s*+){0,9}+
+      (?P<html><(?:!doctype\s+html|html|head|body|meta|title|link|style|script|div|p|span|table|h[1-6]
+                  |ul|ol|article|section|main|header|font|center|br|img)[\s>/])
+    | (?P<xml><\?xml\s|<(?:w:wordDocument|pkg:package|office:document|svg)\s)
+    )""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+
+
+def unsupported(what: str) -> ExtractionError:
+    return ExtractionError(
+        "unsupported", f"this seems to be {what}; send text, or a DOC, DOCX, WPS, PDF, RTF, ODT or HTML file"
+    )
+
+
+def require_text(text: str) -> str:
+    if not text or text.isspace():
+        raise ExtractionError("no_text", "the document holds no text")
+    return text
+
+
+def signature(data: bytes) -> str | None:
+    """The format that the data's start announces: "json", or a module of this package. Refuses the rest."""
+    if data.startswith(ZIP):
+        return "archive"
+    if data.startswith(COMPOUND):
+        return "doc"
+    if found := _MARKUP.match(data, 0, 1 << 16):
+        return found.lastgroup
+    if found := _foreign(data):
+        raise unsupported(list(_FOREIGN.values())[(found.lastindex or 0) - 1])
+    # PDF readers let a download's debris stand before the header.
+    if b"%PDF-" in data[:1024] and b"startxref" in data[-1024:]:
+        return "pdf"
+    return None
+
+
+def recognise(data: bytes) -> str:
+    """Name the module that reads this, or "utf8" for text that needs none."""
+    kind = signature(data)
+    if kind == "json":
+        raise _json_refusal(data)
+    if kind:
+        return kind
+    start = data[:256]
+    controls = len(start) - len(start.translate(None, CONTROLS))
+    if controls and _is_protobuf(data):
+        raise unsupported("a Protobuf message")
+    # A stray control character is common in scraped text. Many mean UTF-16, or no text at all.
+    if controls <= 1 + len(start) // 50 and 0 not in data:
+        try:
+            data.decode()
+            return "utf8"
+        except UnicodeDecodeError:
+            pass
+    return "txt"
+
+
+def _json_refusal(data: bytes) -> ExtractionError:
+    if data.rstrip().endswith((b"}", b"]")):
+        return unsupported("JSON, which holds messages or a table and is not itself a document")
+    return ExtractionError("invalid_message", "this seems to be JSON that was cut off")
+
+
+def _is_protobuf(data: bytes) -> bool:
+    """Whether a few numbered fields, in rising order and with some string among them, span the data."""
+    at, last_field, strings = 0, 1, 0
+    for _ in range(64):
+        field, wire_type = divmod(data[at], 8)
+        if not last_field <= field < 16 or wire_type not in (0, 1, 2, 5):
+            return False
+        last_field, at = field, at + 1
+        if wire_type in (1, 5):
+            at += 8 if wire_type == 1 else 4
+        elif varint := re.match(rb"[\x80-\xff]{0,9}[\0-\x7f]", data[at : at + 10]):
+            at += varint.end()
+            if wire_type == 2:
+                at += sum((byte & 127) << 7 * place for place, byte in enumerate(varint[0]))
+                strings += 1
+        else:
+            return False
+        if at >= len(data):
+            return at == len(data) and strings > 0 and data[0] < 32
+    return False
