@@ -67,7 +67,10 @@ def _related(archive: Archive, part: str) -> Iterator[tuple[str, str]]:
         for link in parse_xml(archive.read(index)):
             if link.get("TargetMode") != "External":
                 target = posixpath.normpath(posixpath.join(folder, link.get("Target", ""))).lstrip("/")
-                yield link.get("Type", "").rpartition("/")[2], target if target in archive else unquote(target)
+                yield (
+                    link.get("Type", "").rpartition("/")[2],
+                    target if target in archive else unquote(target),
+                )
 
 
 def _embedded(data: bytes, limits: Limits) -> str:

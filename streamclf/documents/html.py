@@ -19,7 +19,9 @@ _BLOCKS = re.findall(
 _BREAK = "\u2029"
 # Pages that say GB2312 or Big5 use those encodings' larger successors, as browsers know.
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "big5hkscs"}
-_SOURCE_BREAK = re.compile(r"\n(?<=[\u0f0b\u3000-\u9fff\uff00-\uffef]\n)(?=[\u0f00-\u0fff\u3000-\u9fff\uff00-\uffef])")
+_SOURCE_BREAK = re.compile(
+    r"\n(?<=[\u0f0b\u3000-\u9fff\uff00-\uffef]\n)(?=[\u0f00-\u0fff\u3000-\u9fff\uff00-\uffef])"
+)
 
 
 def read(data: bytes, limits: Limits) -> str:
@@ -73,5 +75,7 @@ def _is_cut_off(page: bytes) -> bool:
     return (
         not page.rstrip().endswith(b">")
         or b"xmlns" in page[:4096]
-        or any(page.count(b"<" + tag) > page.count(b"</" + tag) for tag in (b"div", b"table", b"span", b"style"))
+        or any(
+            page.count(b"<" + tag) > page.count(b"</" + tag) for tag in (b"div", b"table", b"span", b"style")
+        )
     )

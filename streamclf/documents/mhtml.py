@@ -10,7 +10,10 @@ from streamclf.errors import ExtractionError
 
 def read(data: bytes, limits: Limits) -> str:
     message = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip())
-    if any(isinstance(flaw, CloseBoundaryNotFoundDefect | StartBoundaryNotFoundDefect) for flaw in message.defects):
+    if any(
+        isinstance(flaw, CloseBoundaryNotFoundDefect | StartBoundaryNotFoundDefect)
+        for flaw in message.defects
+    ):
         raise ExtractionError("corrupt", "the MHTML file is cut off")
     texts = []
     for part in message.walk():

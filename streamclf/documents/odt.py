@@ -11,7 +11,15 @@ from streamclf.errors import ExtractionError
 
 _LEFT_OUT = [
     f"{{*}}{name}"
-    for name in ("tracked-changes", "annotation", "ruby-text", "note-citation", "binary-data", "script", "desc")
+    for name in (
+        "tracked-changes",
+        "annotation",
+        "ruby-text",
+        "note-citation",
+        "binary-data",
+        "script",
+        "desc",
+    )
 ]
 _MARKS = {"s": " ", "tab": "\t", "line-break": "\n", "p": "\n", "h": "\n"}
 

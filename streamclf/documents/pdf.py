@@ -55,7 +55,9 @@ def _mend(text: str) -> str:
     text, unmapped = _UNMAPPED.subn("", text)
     text = text.strip()
     if unmapped and unmapped * 2 > len("".join(text.split())):
-        raise ExtractionError("no_text", "the PDF's fonts do not say which characters they draw; run OCR on it")
+        raise ExtractionError(
+            "no_text", "the PDF's fonts do not say which characters they draw; run OCR on it"
+        )
     if not text:
         raise ExtractionError("no_text", "the PDF holds no text, so it may be a scan; run OCR on it")
     text = _LOOK_ALIKE.sub(lambda c: _LOOK_ALIKES.get(c[0]) or unicodedata.normalize("NFKC", c[0]), text)

@@ -136,7 +136,9 @@ class ParserProcess:
 def _spawn(limits: Limits) -> tuple["subprocess.Popen[bytes]", FileIO]:
     # A folder of received files may hold a `zipfile.py`: the child imports from anywhere but here.
     here = os.path.realpath(".") if Path().exists() and Path().stat().st_nlink else None
-    path = [entry for entry in map(str, sys.path) if entry.startswith("/") and os.path.realpath(entry) != here]
+    path = [
+        entry for entry in map(str, sys.path) if entry.startswith("/") and os.path.realpath(entry) != here
+    ]
     theirs, ours = os.pipe()
     lifeline = FileIO(ours, "w")
     setup = json.dumps([path, asdict(limits), theirs])

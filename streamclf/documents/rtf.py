@@ -21,7 +21,9 @@ _SKIPPED = set(
     shprslt sp xe tc txe annotation pn private""".split()
 )
 _OPTIONAL_TEXT = {b"shpinst", b"footnote", b"do", b"ud", b"fldinst"}
-_APART = set(b"footnote shptxt dptxbxtext header headerl headerr headerf footer footerl footerr footerf".split())
+_APART = set(
+    b"footnote shptxt dptxbxtext header headerl headerr headerf footer footerl footerr footerf".split()
+)
 _CHARACTERS = {
     **dict.fromkeys([b"par", b"line", b"row", b"nestrow", b"sect", b"page", b"\\\n", b"\\\r"], "\n"),
     **dict.fromkeys([b"tab", b"cell", b"nestcell"], "\t"),
@@ -76,7 +78,9 @@ class _Reader:
                 self.add_bytes(token[0][1:])
             elif token[0] in _CHARACTERS:
                 self.add(_CHARACTERS[token[0]])
-            if len(self.groups) == 1 and not self.data[self.at : self.at + 64].lstrip().startswith((b"{", b"\\")):
+            if len(self.groups) == 1 and not self.data[self.at : self.at + 64].lstrip().startswith(
+                (b"{", b"\\")
+            ):
                 # \u gives a character beyond the BMP as two surrogates.
                 units = "".join(self.pieces).encode("utf-16-le", "surrogatepass")
                 return units.decode("utf-16-le", "ignore").replace("\0", "").strip()
@@ -174,7 +178,9 @@ class _Reader:
 
 def _codec(page: int) -> str:
     try:
-        return codecs.lookup({936: "gb18030", 54936: "gb18030", 10000: "mac-roman"}.get(page, f"cp{page}")).name
+        return codecs.lookup(
+            {936: "gb18030", 54936: "gb18030", 10000: "mac-roman"}.get(page, f"cp{page}")
+        ).name
     except LookupError:
         return "cp1252"
 

@@ -18,7 +18,9 @@ def archive(members):
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as package:
         for name, content in members.items():
-            package.writestr(zipfile.ZipInfo(name), content, 0 if name == "mimetype" else zipfile.ZIP_DEFLATED)
+            package.writestr(
+                zipfile.ZipInfo(name), content, 0 if name == "mimetype" else zipfile.ZIP_DEFLATED
+            )
     return out.getvalue()
 
 
@@ -131,12 +133,15 @@ def pdf(text, padding=b"", pages=1):
     return pdf_of(
         [
             b"<</Type/Catalog/Pages 2 0 R>>",
-            b"<</Type/Pages/Kids[%b]/Count %d/MediaBox[0 0 595 842]/Resources<</Font<</F 4 0 R>>>>>>" % (kids, pages),
+            b"<</Type/Pages/Kids[%b]/Count %d/MediaBox[0 0 595 842]/Resources<</Font<</F 4 0 R>>>>>>"
+            % (kids, pages),
             pdf_stream(zlib.compress(content.encode()), b"/Filter/FlateDecode"),
             b"<</Type/Font/Subtype/Type0/BaseFont/Sample/Encoding/Identity-H/ToUnicode 5 0 R/DescendantFonts"
             b"[<</Type/Font/Subtype/CIDFontType2/BaseFont/Sample/DW 1000"
             b"/CIDSystemInfo<</Registry(Adobe)/Ordering(Identity)/Supplement 0>>>>]>>",
-            pdf_stream(f"begincmap 1 begincodespacerange <0000> <ffff> endcodespacerange\n{mapping}endcmap".encode()),
+            pdf_stream(
+                f"begincmap 1 begincodespacerange <0000> <ffff> endcodespacerange\n{mapping}endcmap".encode()
+            ),
             pdf_stream(padding),
             *[b"<</Type/Page/Parent 2 0 R/Contents 3 0 R>>"] * pages,
         ]

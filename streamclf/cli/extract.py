@@ -1,0 +1,34 @@
+"""`streamclf extract`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamclf.cli.output import AsJson, print_json, printable
+from streamclf.errors import ExtractionError, StreamclfError
+
+
+def extract(
+    file: Annotated[Path, typer.Argument(help="A document, or - for standard input.", allow_dash=True)],
+    as_json: AsJson = False,
+) -> None:
+    """Print the text of a DOC, DOCX, WPS, PDF, RTF, ODT, HTML or TXT file."""
+    from streamclf import documents
+    from streamclf.corpus.source import Source, read_whole
+
+    with Source(str(file)) as source:
+        try:
+            text = documents.extract(read_whole(source, documents.Limits.max_bytes))
+        except ExtractionError as error:
+            if as_json:
+                print_json({"file": source.name, "reason": error.reason, "message": str(error)})
+            raise StreamclfError(printable(f"{source.name}: {error.reason}: {error}")) from None
+    if as_json:
+        print_json({"file": source.name, "text": text})
+    elif sys.stdout.isatty():
+        print("\n".join(printable(line.expandtabs()) for line in text.splitlines()))
+    else:
+        sys.stdout.buffer.write(text.encode() if text.endswith("\n") else f"{text}\n".encode())
+        sys.stdout.buffer.flush()

@@ -1,0 +1,18 @@
+"""Labelled files in and out, and the documents to classify."""
+
+from streamclf.corpus.inputs import Input, read_inputs
+from streamclf.corpus.reader import Corpus, Example, open_corpus, read_corpus
+from streamclf.corpus.report import CorpusWarning, Report
+from streamclf.corpus.writer import write_corpus
+
+__all__ = [
+    "Corpus",
+    "CorpusWarning",
+    "Example",
+    "Input",
+    "Report",
+    "open_corpus",
+    "read_corpus",
+    "read_inputs",
+    "write_corpus",
+]

@@ -1,0 +1,90 @@
+"""CSV and TSV: find the separator, and cut lines into cells so that a stray quote spoils no other row."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from streamclf.corpus.columns import GARBLED, Flaw, Wanted, is_garbled
+from streamclf.corpus.grid import SAMPLE, Cells, header_row
+from streamclf.corpus.source import MAX_ROW
+
+_SEPARATORS = "\t,;|，"
+# A spreadsheet runs a cell that starts so as a formula, unless an apostrophe stands before it.
+_FORMULA = r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])"
+_is_formula = re.compile(rf"(?![+-]?\d+(?:\.\d+)?\Z){_FORMULA}").match
+
+
+def defuse(cell: str) -> str:
+    return f"'{cell}" if _is_formula(cell) else cell
+
+
+def _restore(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _is_formula(cell, 1) else cell
+
+
+def delimited_cells(lines: Iterator[str], wanted: Wanted, suffix: str) -> Cells:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
+    sample = list(islice(lines, SAMPLE))
+    if sample and (hint := re.fullmatch(r'"?sep=(.)"?\s*', sample[0])):
+        separator, sample[0] = hint[1], ""
+    else:
+        separator = max(_SEPARATORS, key=lambda separator: _fit(sample[:100], separator, wanted, suffix))
+    return _cells(chain(sample, lines), separator)
+
+
+def _fit(sample: list[str], separator: str, wanted: Wanted, suffix: str) -> tuple[float, ...]:
+    rows = [cells for _, cells in _cells(iter(sample), separator) if isinstance(cells, list) and any(cells)]
+    width, count = next(iter(Counter(map(len, rows)).most_common(1)), (0, 0))
+    header = header_row(rows, wanted)
+    named = 0 if header is None else min(len(rows[header]), 2)
+    regular = count / len(rows) if width > 1 else 0
+    # Prose has commas of its own, and hardly ever a tab.
+    if separator == "\t" and regular > 0.5:
+        regular += 1
+    return named, regular * (separator != "，"), separator == {".tsv": "\t", ".csv": ","}.get(suffix)
+
+
+def _cells(lines: Iterator[str], separator: str) -> Cells:
+    returned: deque[str] = deque()
+    taken: list[str] = []
+
+    def rest_of_row() -> Iterator[str]:
+        yield taken[0]
+        while line := returned.popleft() if returned else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    number = 0
+    while (line := returned.popleft() if returned else next(lines, None)) is not None:
+        number += 1
+        first = number
+        cells: list[str] | Flaw | None = None
+        if '"' in line:
+            taken = [line]
+            cells = _quoted(rest_of_row(), separator)
+            if cells is None or (separator == "\t" and _are_rows(taken)):
+                returned.extendleft(reversed(taken[1:]))
+                cells = None
+            elif len(taken) > 1:
+                number, line = number + len(taken) - 1, "".join(taken)
+        if cells is None:
+            cells = line.rstrip("\r\n\x1a").split(separator)
+        if is_garbled(line):
+            cells = Flaw(GARBLED)
+        elif "'" in line and isinstance(cells, list):
+            cells = [_restore(cell) for cell in cells]
+        yield first, cells
+
+
+def _quoted(lines: Iterator[str], separator: str) -> list[str] | None:
+    try:
+        return next(csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True))
+    except csv.Error:
+        return None
+
+
+def _are_rows(lines: list[str]) -> bool:
+    """Most TSV is written without quoting, where one text may open a quotation and a later one close it."""
+    return len(lines) > 1 and all("\t" in line for line in lines)

@@ -1,0 +1,151 @@
+"""The documents that `classify` and `send` take: files, folders, tables and standard input."""
+
+import base64
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from streamclf.corpus.columns import Flaw, Row, Wanted, as_text
+from streamclf.corpus.report import warn
+from streamclf.corpus.source import STDIN, Source, display_name, read_document, read_whole, walk
+from streamclf.corpus.tables import TABLE_SUFFIXES, suffix_of, table_rows
+from streamclf.documents.limits import Limits, too_large
+from streamclf.errors import CorpusError, ExtractionError
+
+
+class Input(NamedTuple):
+    """One of `text`, `data` (a file's bytes) and `error` is set. `source` is a path, or path:row."""
+
+    id: str
+    source: str
+    text: str | None = None
+    meta: Any = None
+    data: bytes | None = None
+    filename: str | None = None
+    error: ExtractionError | None = None
+
+
+def read_inputs(
+    paths: Iterable[str | os.PathLike[str]],
+    *,
+    text_column: str | None = None,
+    id_column: str | None = None,
+    max_bytes: int = Limits.max_bytes,
+    progress: Callable[[float, float | None], object] | None = None,
+    idle: Callable[[], object] = lambda: None,
+    note: Callable[[str], object] = warn,
+    skip: Callable[[Path], bool] = lambda path: False,
+) -> Iterator[Input]:
+    """Stream the documents. A missing path raises CorpusError before any is read.
+
+    `progress` gets bytes done and in all. `idle` is called before waiting on a pipe: the time to flush.
+    `skip` keeps files of a folder out, such as the one being written.
+    """
+    names = [os.fspath(path) for path in paths]
+    for name in names:
+        if name != STDIN and not Path(name).exists():
+            raise CorpusError(f"{display_name(name)}: no such file or folder")
+    reader = _Reader(Wanted("id", text_column, id_column), max_bytes, progress, idle, note)
+
+    def files() -> Iterator[tuple[str, bool]]:
+        for name in names:
+            if name != STDIN and Path(name).is_dir():
+                yield from ((str(path), False) for path in walk(Path(name)) if not skip(path))
+            else:
+                yield name, True
+
+    if progress and not any(map(_is_pipe, names)):
+        reader.total = sum(_size(name) for name, _ in files())
+    return (item for name, named in files() for item in reader.read(name, named))
+
+
+class _Reader:
+    def __init__(
+        self,
+        wanted: Wanted,
+        max_bytes: int,
+        progress: Callable[[float, float | None], object] | None,
+        idle: Callable[[], object],
+        note: Callable[[str], object],
+    ) -> None:
+        self.wanted, self.max_bytes, self.progress, self.idle, self.note = (
+            wanted,
+            max_bytes,
+            progress,
+            idle,
+            note,
+        )
+        self.done = 0
+        self.total: int | None = None
+
+    def read(self, path: str, named: bool) -> Iterator[Input]:
+        name = "stdin" if path == STDIN else display_name(path)
+        piped = named and _is_pipe(path)
+        try:
+            if piped or (suffix_of(path) in TABLE_SUFFIXES and Path(path).is_file()):
+                with Source(path, self.idle) as source:
+                    yield from self.stream(source, piped and suffix_of(path) not in TABLE_SUFFIXES)
+            else:
+                yield Input(name, name, data=read_document(Path(path), self.max_bytes), filename=_base(name))
+        except ExtractionError as error:
+            yield Input(name, name, error=error)
+        except CorpusError as error:
+            # One odd table in a folder is one refusal. A table that was named needs the user's answer.
+            if named:
+                raise
+            yield Input(name, name, error=ExtractionError("unsupported", str(error)))
+        if self.progress:
+            self.done += _size(path)
+            self.progress(self.done, self.total)
+
+    def stream(self, source: Source, unnamed: bool) -> Iterator[Input]:
+        if unnamed and source.is_one_document():
+            yield Input(source.name, source.name, data=read_whole(source, self.max_bytes))
+            return
+        position, name = 0, source.name
+        new = tuple.__new__  # a NamedTuple's own constructor is a Python call
+        surely_fits = self.max_bytes // 4
+        for row in table_rows(source, self.wanted, self.note, a_text_a_line=unnamed and not self.wanted.text):
+            place, text, given_id, meta = row
+            where = f"{name}:{place}"
+            key = (given_id if type(given_id) is str else as_text(given_id)) or where
+            if type(text) is str and 0 < len(text) < surely_fits and not text.isspace():
+                yield new(Input, (key, where, text, meta, None, None, None))
+            else:
+                yield self.unusual(row, Input(key, where, meta=meta))
+            if self.progress and position != source.position:
+                position = source.position
+                self.progress(self.done + position, self.total)
+
+    def unusual(self, row: Row, item: Input) -> Input:
+        value = row[1]
+        if isinstance(value, Flaw):
+            return item._replace(error=ExtractionError("invalid_message", f"the row {value.why}"))
+        if isinstance(value, dict) and "content_base64" in value:
+            try:
+                data = base64.b64decode("".join(value["content_base64"].split()), validate=True)
+            except (ValueError, AttributeError, TypeError):
+                return item._replace(error=ExtractionError("invalid_message", "content_base64 is not Base64"))
+            item, size = item._replace(data=data, filename=as_text(value.get("filename"))), len(data)
+        elif value is None or isinstance(value, dict | list):
+            return item._replace(error=ExtractionError("invalid_message", "the row has no text field"))
+        elif (text := as_text(value)) and not text.isspace():
+            item, size = item._replace(text=text), len(text.encode())
+        else:
+            return item._replace(error=ExtractionError("no_text", "the row's text is empty"))
+        if size > self.max_bytes:
+            return item._replace(text=None, data=None, error=too_large("the row", self.max_bytes))
+        return item
+
+
+def _is_pipe(path: str) -> bool:
+    return path == STDIN or not (Path(path).is_file() or Path(path).is_dir())
+
+
+def _size(path: str) -> int:
+    return 0 if _is_pipe(path) else Path(path).stat().st_size
+
+
+def _base(name: str) -> str:
+    return name.rpartition("/")[2]

@@ -1,0 +1,66 @@
+"""Excel and OpenDocument workbooks."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from io import BytesIO
+from itertools import islice
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from streamclf.corpus.columns import Row, Wanted, as_text
+from streamclf.corpus.grid import SAMPLE, grid_rows, header_row
+from streamclf.corpus.source import Source
+from streamclf.errors import CorpusError
+
+# A workbook cannot be streamed: a sheet and the strings that it shares are held whole.
+_MAX_UNPACKED = 2 << 30
+
+
+def sheet_rows(source: Source, wanted: Wanted, note: Callable[[str], object]) -> Iterator[Row]:
+    """Every visible sheet that has the columns. With no header anywhere, the first sheet alone."""
+    sheets = _sheets(source)
+    named = {}
+    for name, sheet in sheets.items():
+        with_header = header_row([row for _, row in islice(_cells(sheet), SAMPLE)], wanted) is not None
+        if with_header:
+            named[name] = sheet
+    chosen = named or dict(islice(sheets.items(), 1))
+    for name in sheets:
+        if name not in chosen:
+            note(f"{source.name}: left out the sheet {name!r}, which has no header that names the columns")
+    for name, sheet in chosen.items():
+        file = source.name if len(sheets) == 1 else f"{source.name}, sheet {name!r}"
+        for number, text, second, meta in grid_rows(_cells(sheet), wanted, file, note):
+            yield number if len(chosen) == 1 else f"{name}!{number}", text, second, meta
+
+
+def _sheets(source: Source) -> dict[str, Any]:
+    import python_calamine as calamine
+
+    data = source.stream().read(_MAX_UNPACKED)
+    with suppress(BadZipFile), ZipFile(BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED:
+            raise CorpusError(f"{source.name}: the workbook unpacks to over 2 GiB; save it as CSV")
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(BytesIO(data))
+        sheets = {
+            sheet.name: book.get_sheet_by_name(sheet.name)
+            for sheet in book.sheets_metadata
+            if sheet.visible == calamine.SheetVisibleEnum.Visible
+        }
+    except calamine.CalamineError as error:
+        if isinstance(error, calamine.PasswordError) or "EncryptedPackage".encode("utf-16-le") in data:
+            raise CorpusError(
+                f"{source.name}: the workbook needs a password; save a copy without one"
+            ) from None
+        raise CorpusError(f"{source.name}: this is not a workbook, or it is damaged ({error})") from None
+    return {name: sheet for name, sheet in sheets.items() if sheet.start is not None}
+
+
+def _cells(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+    # Rows count from the top of the sheet, but start at its first used column.
+    margin = [""] * sheet.start[1]
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        cells = [cell if type(cell) is str else as_text(cell) or "" for cell in row]
+        if any(cells):
+            yield number, margin + cells

@@ -1,0 +1,202 @@
+"""A file or a pipe, gzipped or not, whose start can be looked at before it is read."""
+
+import gzip
+import io
+import os
+import select
+import stat
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from streamclf.documents.kinds import signature
+from streamclf.documents.limits import too_large
+from streamclf.documents.txt import encoding_of
+from streamclf.errors import CorpusError, ExtractionError
+
+STDIN = "-"
+MAX_ROW = 64 << 20
+_BLOCK = 1 << 18
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+
+class _Replay(io.RawIOBase):
+    """Bytes that were already taken from a stream, then the rest of it."""
+
+    def __init__(self, taken: bytes, read: Callable[[int], bytes]) -> None:
+        self._taken, self._read = io.BytesIO(taken), read
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._taken.read(len(buffer)) or self._read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+class Source:
+    """With `idle`, a pipe is read as it arrives, and `idle` is called before each wait for more."""
+
+    def __init__(self, path: str | os.PathLike[str], idle: Callable[[], object] | None = None) -> None:
+        self.name = "stdin" if path == STDIN else display_name(path)
+        try:
+            self._file = io.FileIO(0, closefd=False) if path == STDIN else io.FileIO(path)
+        except OSError as error:
+            raise CorpusError(f"{self.name}: {error.strerror}") from None
+        status = os.fstat(self._file.fileno())
+        self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        self.position = 0
+        self._idle = idle if self.size is None else None
+        self._read: Callable[[int], bytes] = self._read_file
+        self.head = b""
+        self._fill_head()
+        if self.head.startswith(b"\x1f\x8b"):
+            self._unzipped = gzip.GzipFile(fileobj=self.stream())
+            self._read, self.head = self._read_unzipped, b""
+            self._fill_head()
+
+    @property
+    def live(self) -> bool:
+        return self._idle is not None
+
+    def _read_file(self, size: int) -> bytes:
+        if self._idle and not self._ready():
+            self._idle()
+        data = self._file.read(size)
+        self.position += len(data)
+        return data
+
+    def _ready(self, seconds: float = 0.005) -> bool:
+        return bool(select.select([self._file], [], [], seconds)[0])
+
+    def _read_unzipped(self, size: int) -> bytes:
+        try:
+            return self._unzipped.read1(size)
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise CorpusError(f"{self.name}: the gzip file is cut off or damaged") from None
+
+    def _fill_head(self) -> None:
+        while len(self.head) < _BLOCK and (data := self._read(_BLOCK)):
+            self.head += data
+            if self.live and data.endswith(b"\n") and not self._ready(0.1):
+                break
+
+    def stream(self) -> "io.BufferedReader[Any]":
+        return io.BufferedReader(_Replay(self.head, self._read), _BLOCK)
+
+    def text(self) -> "io.TextIOWrapper[Any]":
+        """Bytes that do not decode become lone surrogates, which spoil only their own row."""
+        encoding = self._encoding()
+        errors = "surrogatepass" if encoding.startswith("utf-16") else "surrogateescape"
+        return io.TextIOWrapper(self.stream(), encoding, errors, newline="")
+
+    def lines(self) -> Iterator[str]:
+        """Lines with their ends."""
+        stream = self.text()
+        try:
+            line = stream.readline(MAX_ROW).removeprefix("\ufeff")
+            while line:
+                if len(line) == MAX_ROW:
+                    raise CorpusError(f"{self.name}: a line is over the limit of {MAX_ROW >> 20} MiB")
+                yield line
+                line = stream.readline(MAX_ROW)
+        except UnicodeDecodeError:
+            raise CorpusError(f"{self.name}: the {stream.encoding} text is cut off or damaged") from None
+
+    def _encoding(self) -> str:
+        # ASCII says nothing about the encoding, so look ahead for the first lines that are not.
+        ahead = [self.head]
+        while ahead[-1].isascii() and not self.live and len(ahead) < 64 and (data := self._read(_BLOCK)):
+            ahead.append(data)
+        self.head = b"".join(ahead)
+        sample = b"".join(ahead[-2:])
+        wide = sample.startswith(_UTF16_MARKS) or sample.count(0) > sample.count(b"\n") / 2
+        lines = [line for line in sample.splitlines() if not line.isascii()]
+        broken = [line for line in lines if not _is_utf8(line)]
+        if not wide and len(broken) * 2 <= len(lines):
+            return "utf-8"
+        return encoding_of(sample if wide else b"\n".join(lines)) or "utf-8"
+
+    def kind(self) -> str | None:
+        """What `signature` makes of the start, or "foreign"."""
+        try:
+            return signature(self.head)
+        except ExtractionError:
+            return "foreign"
+
+    def is_one_document(self) -> bool:
+        """Whether a pipe carries a file, as against lines of text or a workbook."""
+        kind = self.kind()
+        if kind is None:
+            return 0 in self.head and not self._encoding().startswith("utf-16")
+        if kind == "html":  # lines of scraped text may start with a tag too
+            return b"<html" in self.head.lower()
+        return kind != "json" and not (kind == "archive" and b"xl/workbook" in self.head)
+
+    def __enter__(self) -> "Source":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+
+def display_name(path: str | os.PathLike[str]) -> str:
+    """A name that can be printed. Archives from Chinese Windows unpack to names in GBK."""
+    name = os.fsencode(path)
+    parts = (
+        part.decode() if _is_utf8(part) else part.decode("gb18030", "replace") for part in name.split(b"/")
+    )
+    return "/".join(parts)
+
+
+def _is_utf8(data: bytes) -> bool:
+    return data.isascii() or data.decode(errors="ignore").encode() == data
+
+
+def is_litter(name: str) -> bool:
+    """What operating systems and office programs leave in folders."""
+    return name.startswith((".", "~$")) or name.lower() in ("thumbs.db", "desktop.ini", "__macosx", "icon\r")
+
+
+def walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Every file under a folder, in order. A folder that cannot be listed is yielded, and fails as a file."""
+    if (real := folder.resolve()) in above:  # a link back up
+        return
+    try:
+        names = sorted(os.listdir(folder))  # noqa: PTH208 (a Path for each of a million names is too much)
+    except OSError:
+        yield folder
+        return
+    for name in names:
+        if not is_litter(name):
+            path = folder / name
+            if path.is_dir():
+                yield from walk(path, (*above, real))
+            else:
+                yield path
+
+
+def read_document(path: Path, limit: int) -> bytes:
+    try:
+        status = path.stat()
+        if status.st_size > limit:
+            raise too_large(f"the file ({status.st_size:,} bytes)", limit)
+        if not stat.S_ISREG(status.st_mode) and not stat.S_ISDIR(status.st_mode):
+            raise ExtractionError("unsupported", "this is a pipe or a device, not a file")
+        if path.suffix.lower() != ".gz":
+            return path.read_bytes()
+        with Source(path) as source:
+            return read_whole(source, limit)
+    except OSError as error:
+        raise ExtractionError("corrupt", f"the file cannot be read: {error.strerror}") from None
+    except CorpusError as error:
+        raise ExtractionError("corrupt", str(error)) from None
+
+
+def read_whole(source: Source, limit: int) -> bytes:
+    data = source.stream().read(limit + 1)
+    if len(data) > limit:
+        raise too_large("the file", limit)
+    return data

@@ -1,0 +1,89 @@
+"""Files that streamclf writes: JSON Lines, and CSV that Excel opens safely."""
+
+import csv
+import gzip
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO, cast
+
+import msgspec
+
+from streamclf.corpus.delimited import defuse
+from streamclf.corpus.tables import suffix_of
+from streamclf.errors import CorpusError
+
+Destination = str | os.PathLike[str] | None
+
+
+def wants_csv(destination: Destination) -> bool:
+    suffix = suffix_of(os.fspath(destination or ""))
+    if suffix in (".xlsx", ".xls", ".ods", ".tsv"):
+        raise CorpusError(f"{destination}: cannot write {suffix}; use .csv, which Excel opens, or .jsonl")
+    return suffix == ".csv"
+
+
+@contextmanager
+def open_output(destination: Destination) -> Iterator[IO[bytes]]:
+    """Standard output for None or "-". A file takes its name only once it is whole."""
+    if destination is None or destination == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    path = Path(destination)
+    if path.exists() and not path.is_file():
+        with path.open("wb") as device:
+            yield device
+        return
+    target = path.resolve()
+    partial = target.with_name(f".{os.getpid()}.streamclf.partial{id(path)}")
+    try:
+        file = partial.open("xb")
+    except OSError as error:
+        raise CorpusError(f"cannot write {path}: {error.strerror}") from None
+    try:
+        with file:
+            if target.exists():
+                partial.chmod(target.stat().st_mode)
+            if path.suffix.lower() == ".gz":
+                with gzip.GzipFile("", "wb", 3, file) as zipped:
+                    yield cast(IO[bytes], zipped)
+            else:
+                yield file
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def csv_header(names: Sequence[str]) -> bytes:
+    # Without the mark, Excel reads the file in the system's code page.
+    return b"\xef\xbb\xbf" + csv_lines([names])
+
+
+def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
+    out = io.StringIO()
+    # Quoted, a text stays one cell also where Excel's separator is the semicolon.
+    csv.writer(out, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        [defuse(cell) if type(cell) is str else cell for cell in row] for row in rows
+    )
+    return out.getvalue().encode()
+
+
+def write_corpus(examples: Iterable[tuple[str, str]], destination: Destination = None) -> int:
+    """Write CSV for a name in .csv and JSON Lines otherwise, gzipped for .gz. Returns how many."""
+    as_csv = wants_csv(destination)
+    encode = msgspec.json.Encoder().encode_lines
+    examples, count = iter(examples), 0
+    with open_output(destination) as out:
+        if as_csv:
+            out.write(csv_header(("text", "label")))
+        while batch := list(islice(examples, 256)):
+            count += len(batch)
+            out.write(
+                csv_lines(batch) if as_csv else encode([{"text": t, "label": label} for t, label in batch])
+            )
+    return count
