@@ -1,0 +1,83 @@
+"""`streamclf classify`"""
+
+import os
+import sys
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamclf.cli.corpora import IdColumn, TextColumn
+from streamclf.cli.output import note, progress
+from streamclf.errors import StreamclfError
+
+
+def classify(
+    model: Annotated[Path, typer.Argument(help="A model file, as `train` writes it.")],
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(help="Documents, folders and tables (a document a row), or - for standard input."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write to this .jsonl or .csv file; .gz compresses.")
+    ] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Write CSV that Excel opens.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Write JSON Lines, the default.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Add the spans that decided.")] = False,
+    include_text: Annotated[bool, typer.Option("--include-text", help="Add each document's text.")] = False,
+    text_column: TextColumn = None,
+    id_column: IdColumn = None,
+) -> None:
+    """Label documents. One that cannot be read gets a row with the reason, and the exit status is 1."""
+    from streamclf.cli.results import ResultWriter
+    from streamclf.corpus import read_inputs
+    from streamclf.corpus.writer import open_output, wants_csv
+    from streamclf.model import Model
+
+    if as_csv and as_json:
+        raise StreamclfError("give --csv or --json, not both")
+    if not files and sys.stdin.isatty():
+        raise StreamclfError("name the files to classify, or pipe texts in, one a line")
+    files = files or ["-"]
+    as_csv = (wants_csv(output) or as_csv) and not as_json
+    written = _status(output)
+    if output and any(_is_same(Path(name), written) for name in (model, *files)):
+        raise StreamclfError(f"{output} is also an input, and would be overwritten; choose another name")
+    loaded = Model.load(model)
+
+    # Results that scroll by are their own sign of progress, and would tear a bar.
+    bar = progress("Classifying") if output or not sys.stdout.isatty() else nullcontext(None)
+    with open_output(output) as out, bar as update:
+        results = ResultWriter(loaded, out, as_csv=as_csv, explain=explain, include_text=include_text)
+        inputs = read_inputs(
+            files,
+            text_column=text_column,
+            id_column=id_column,
+            progress=update if sys.stderr.isatty() else None,
+            idle=results.flush,
+            note=note,
+            skip=lambda path: _is_same(path, written),
+        )
+        results.write(inputs)
+
+    if results.refused:
+        for line in results.first_refusals:
+            note(line)
+        raise StreamclfError(
+            f"{results.refused:,} of {results.count:,} documents could not be read; their rows give the reason"
+        )
+    if not results.count:
+        note("found no documents to classify")
+    elif output:
+        note(f"wrote {results.count:,} results to {output}")
+
+
+def _status(output: Path | None) -> os.stat_result | None:
+    with suppress(OSError):
+        return output.stat() if output else os.fstat(1)
+    return None
+
+
+def _is_same(path: Path, written: os.stat_result | None) -> bool:
+    return written is not None and path.is_file() and os.path.samestat(path.stat(), written)

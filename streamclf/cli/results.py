@@ -1,0 +1,139 @@
+"""The rows that `classify` writes, a batch at a time."""
+
+from collections.abc import Iterable
+from typing import IO, Any
+
+import msgspec
+
+from streamclf.corpus import Input
+from streamclf.corpus.writer import csv_header, csv_lines
+from streamclf.documents import extract
+from streamclf.errors import ExtractionError
+from streamclf.model import Model
+
+_BATCH_ROWS = 500
+_BATCH_CHARACTERS = 1 << 20
+_REFUSALS_NAMED = 5
+_NO_META: dict[str, Any] = {}
+
+
+class Result(msgspec.Struct, omit_defaults=True, gc=False):
+    id: str
+    label: str | None
+    confidence: float
+    review: bool
+    scores: dict[str, float]
+    by: str
+    model: str
+    source: str
+    meta: Any
+    explanation: list[dict[str, Any]] | None = None
+    text: str | None = None
+
+
+class Refusal(msgspec.Struct, gc=False):
+    id: str
+    reason: str
+    message: str
+    source: str
+    meta: Any
+
+
+class ResultWriter:
+    def __init__(
+        self, model: Model, out: IO[bytes], *, as_csv: bool, explain: bool, include_text: bool
+    ) -> None:
+        self._model, self._out = model, out
+        self._as_csv, self._explain, self._include_text = as_csv, explain, include_text
+        self._encode_lines = msgspec.json.Encoder().encode_lines
+        self._batch: list[Input] = []
+        self.count = self.refused = 0
+        self.first_refusals: list[str] = []
+
+    def write(self, inputs: Iterable[Input]) -> None:
+        batch, characters = self._batch, 0
+        for item in inputs:
+            if item.data is not None:
+                item = _extracted(item, item.data)
+            batch.append(item)
+            characters += len(item.text or "")
+            if characters > _BATCH_CHARACTERS or len(batch) >= _BATCH_ROWS:
+                self.flush()
+                characters = 0
+        self.flush()
+
+    def flush(self) -> None:
+        if self._batch:
+            rows = self._rows(self._batch)
+            if self._as_csv and not self.count:
+                self._out.write(csv_header(self._columns()))
+            self._out.write(csv_lines(map(self._cells, rows)) if self._as_csv else self._encode_lines(rows))
+            self._out.flush()
+            self.count += len(rows)
+            self._batch.clear()
+
+    def _rows(self, batch: list[Input]) -> list[Result | Refusal]:
+        answers = self._model.classify([item.text or "" for item in batch])
+        names, version = self._model.labels, self._model.version
+        rows: list[Result | Refusal] = []
+        for (name, source, text, meta, _, _, error), label, (a, b, c), (x, y, z), review, human in zip(
+            batch,
+            answers.labels,
+            answers.top.tolist(),
+            answers.top_scores.astype(float).round(4).tolist(),
+            answers.review.tolist(),
+            answers.human.tolist(),
+            strict=True,
+        ):
+            meta = _NO_META if meta is None else meta
+            if error:
+                rows.append(Refusal(name, error.reason, str(error), source, meta))
+                self.refused += 1
+                if self.refused <= _REFUSALS_NAMED:
+                    self.first_refusals.append(f"{source}: {error.reason}: {error}")
+                continue
+            if c >= 0:
+                scores = {names[a]: x, names[b]: y, names[c]: z}
+            else:
+                scores = {names[index]: score for index, score in ((a, x), (b, y)) if index >= 0}
+            row = Result(name, label, x, review, scores, "human" if human else "model", version, source, meta)
+            if self._explain:
+                spans = self._model.explain(text or "")
+                row.explanation = [span._asdict() | {"weight": round(span.weight, 4)} for span in spans]
+            if self._include_text:
+                row.text = text
+            rows.append(row)
+        return rows
+
+    def _columns(self) -> list[str]:
+        columns = ["id", "label", "confidence", "review", "second_label", "second_score", "by", "model"]
+        columns += ["source", "meta", "reason", "message"]
+        return columns + ["explanation"] * self._explain + ["text"] * self._include_text
+
+    def _cells(self, row: Result | Refusal) -> list[object]:
+        meta = "" if row.meta is _NO_META else msgspec.json.encode(row.meta).decode()
+        if isinstance(row, Refusal):
+            blanks = [""] * (self._explain + self._include_text)
+            return [row.id, *[""] * 7, row.source, meta, row.reason, row.message, *blanks]
+        second = [*row.scores.items(), ("", ""), ("", "")][1]
+        cells: list[object] = [
+            row.id,
+            row.label or "",
+            row.confidence,
+            "true" if row.review else "false",
+            *second,
+        ]
+        cells += [row.by, row.model, row.source, meta, "", ""]
+        if self._explain:
+            cells.append(" | ".join(span["text"] for span in row.explanation or ()))
+        if self._include_text:
+            cells.append(row.text)
+        return cells
+
+
+def _extracted(item: Input, data: bytes) -> Input:
+    try:
+        return item._replace(text=extract(data), data=None)
+    except ExtractionError as error:
+        # The traceback would keep the file's bytes alive for as long as the batch.
+        return item._replace(error=ExtractionError(error.reason, str(error)), data=None)
