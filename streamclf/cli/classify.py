@@ -42,7 +42,7 @@ def classify(
     files = files or ["-"]
     as_csv = (wants_csv(output) or as_csv) and not as_json
     written = _status(output)
-    if output and any(_is_same(Path(name), written) for name in (model, *files)):
+    if output and any(_is_same(Path(name), written) for name in (str(model), *files)):
         raise StreamclfError(f"{output} is also an input, and would be overwritten; choose another name")
     loaded = Model.load(model)
 
@@ -65,7 +65,7 @@ def classify(
         for line in results.first_refusals:
             note(line)
         raise StreamclfError(
-            f"{results.refused:,} of {results.count:,} documents could not be read; their rows give the reason"
+            f"{results.refused:,} of {results.count:,} documents could not be read; their rows say why"
         )
     if not results.count:
         note("found no documents to classify")

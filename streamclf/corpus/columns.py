@@ -12,21 +12,22 @@ from streamclf.errors import CorpusError
 _NAMES = {
     "text": (
         "text texts content contents body sentence document 文本 内容 正文 句子 文本内容 內容 文本內容",
-        "review comment message description abstract summary question query utterance tweet article title"
-        " headline subject doc txt input 评论 評論 评论内容 描述 摘要 问题 問題 标题 標題 文章 新闻 新聞 新闻内容"
-        " 新闻标题 文档 文字 商品名称 商品标题 名称",
+        """review comment message description abstract summary question query utterance tweet article title
+        headline subject doc txt input 评论 評論 评论内容 描述 摘要 问题 問題 标题 標題 文章 新闻 新聞
+        新闻内容 新闻标题 文档 文字 商品名称 商品标题 名称""",
     ),
     "label": (
         "label labels category class 标签 类别 分类 標籤 標簽 類別 分類",
-        "categories tag tags topic intent target type sentiment cat y labeltext labelname classname categoryname"
-        " 类型 類型 类目 類目 主题 主題 意图 情感 标注 種類 种类 类别名称 分类名称 类别标签 分类标签 所属类别 栏目",
+        """categories tag tags topic intent target type sentiment cat y labeltext labelname classname
+        categoryname 类型 類型 类目 類目 主题 主題 意图 情感 标注 種類 种类 类别名称 分类名称 类别标签
+        分类标签 所属类别 栏目""",
     ),
     "id": ("id", "docid documentid uuid 编号 編號 序号 序號"),
     "meta": ("meta", ""),
 }
 _TIERS = {role: [set(names.split()) for names in tiers] for role, tiers in _NAMES.items()}
 
-# Where in the file, the text, the label or the id, the meta. A row that cannot be read has a Flaw for its text.
+# Place in the file, text, label or id, meta. A row that cannot be read has a Flaw for its text.
 Row = tuple[int | str, Any, Any, Any]
 
 
@@ -74,8 +75,12 @@ def choose(names: Sequence[str], role: str, given: str | None, wanted: Wanted, f
             f"the {role}; choose with {wanted.flags}"
         )
     if given is not None and not found:
-        raise CorpusError(f"{file}: --{role}-column {given!r} is not among the columns {listed(names)}")
+        raise absent(given, role, names, file)
     return found[0] if found else None
+
+
+def absent(given: str, role: str, names: Sequence[str], file: str) -> CorpusError:
+    return CorpusError(f"{file}: --{role}-column {given!r} is not among the columns {listed(names)}")
 
 
 def undecided(names: Sequence[str], wanted: Wanted, file: str) -> CorpusError:

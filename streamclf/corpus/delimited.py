@@ -39,11 +39,12 @@ def _fit(sample: list[str], separator: str, wanted: Wanted, suffix: str) -> tupl
     width, count = next(iter(Counter(map(len, rows)).most_common(1)), (0, 0))
     header = header_row(rows, wanted)
     named = 0 if header is None else min(len(rows[header]), 2)
-    regular = count / len(rows) if width > 1 else 0
-    # Prose has commas of its own, and hardly ever a tab.
+    regular = count / len(rows) if width > 1 and named != 1 else 0
+    # Prose has commas of its own, and hardly ever a tab: so a single column is best cut at tabs too.
     if separator == "\t" and regular > 0.5:
         regular += 1
-    return named, regular * (separator != "，"), separator == {".tsv": "\t", ".csv": ","}.get(suffix)
+    usual = "," if regular and suffix == ".csv" else "\t"
+    return named, regular * (separator != "，"), separator == usual
 
 
 def _cells(lines: Iterator[str], separator: str) -> Cells:

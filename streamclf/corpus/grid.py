@@ -8,7 +8,7 @@ from itertools import chain, islice
 from statistics import mean
 from typing import Any
 
-from streamclf.corpus.columns import Flaw, Row, Wanted, choose, is_garbled, listed, matches, undecided
+from streamclf.corpus.columns import Flaw, Row, Wanted, absent, choose, is_garbled, listed, matches, undecided
 from streamclf.errors import CorpusError
 
 SAMPLE = 1000
@@ -55,7 +55,9 @@ def grid_rows(cells: Cells, wanted: Wanted, file: str, note: Callable[[str], obj
             note(f"{file}: took what is above row {readable[start][0]} for a title")
     else:
         start, names = header, rows[header]
-        text, second = _by_name(names, rows[header + 1 :], wanted, file)
+        text, second = _by_name(names, rows[header + 1 :], wanted, file, note)
+        if any(_cell(row, text) and _cell(row, second or 0) for row in rows[:header]):
+            note(f"{file}: took what is above row {readable[header][0]} for a title")
     first = readable[start][0] + bool(names)
     body = ((number, row) for number, row in chain(sample, cells) if number >= first)
     meta = None if wanted.labelled else choose(names, "meta", None, wanted, file)
@@ -90,7 +92,9 @@ def _meta(row: list[str], column: int | None) -> Any:
     return {"meta": row[column]}
 
 
-def _by_name(names: list[str], rows: list[list[str]], wanted: Wanted, file: str) -> tuple[int, int | None]:
+def _by_name(
+    names: list[str], rows: list[list[str]], wanted: Wanted, file: str, note: Callable[[str], object]
+) -> tuple[int, int | None]:
     def column(role: str, given: str | None) -> int | None:
         if given not in names and _number(given):
             return _numbered(given, len(names), role, file)
@@ -101,12 +105,17 @@ def _by_name(names: list[str], rows: list[list[str]], wanted: Wanted, file: str)
     others = [
         index for index in _used([names, *rows]) if index not in (text, second, *ids) and _cell(names, index)
     ]
+    guessed = text is None or (second is None and wanted.labelled)
+    passed_over = wanted.text is None and matches([names[index] for index in others], "text", None)
     if text is None and len(others) == 1:
         text = others[0]
     elif second is None and wanted.labelled and len(others) == 1:
         second = others[0]
     if text is None or text == second or (second is None and wanted.labelled):
         raise undecided(names, wanted, file)
+    if guessed or passed_over:
+        label = f" and {names[second]!r} for the label" if wanted.labelled and second is not None else ""
+        note(f"{file}: took {names[text]!r} for the text{label}; to change that, give {wanted.flags}")
     return text, second
 
 
@@ -117,8 +126,8 @@ def _without_names(rows: list[list[str]], wanted: Wanted, file: str) -> tuple[in
     rows = rows[start:]
     width = _width(rows)
     for role, given in (("text", wanted.text), (wanted.second_role, wanted.second)):
-        if not _number(given):
-            choose(rows[0], role, given, wanted, file) if given is not None else None
+        if given is not None and not _number(given):
+            raise absent(given, role, rows[0], file)
     text = _numbered(wanted.text, width, "text", file)
     second = _numbered(wanted.second, width, wanted.second_role, file)
     free = [index for index in _used(rows) if index < width and index not in (text, second)]

@@ -121,7 +121,7 @@ def open_corpus(
     label_column: str | None = None,
     progress: Progress | None = None,
 ) -> Corpus:
-    """Stream a corpus. A column is a name or a number from 1; `progress(done, total)` is called as it goes."""
+    """Stream a corpus. A column is a name or a number from 1. `progress` gets (done, total)."""
     given = (None if column is None else str(column) for column in (text_column, label_column))
     return Corpus(path, Wanted("label", *given), progress)
 

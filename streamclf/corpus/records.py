@@ -14,22 +14,27 @@ from streamclf.errors import CorpusError
 
 _SAMPLE = 100
 _decode = msgspec.json.Decoder().decode
-_BETWEEN = re.compile(r"[\s,\[\]]*")
-_WRAPPER = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*\[\s*(?=\{)')
-_SPREAD_OUT = re.compile(r"\s*(?:\[|\{[ \t]*[\r\n])")
+_BETWEEN = re.compile(r"[\s,]*")
+_ARRAY = re.compile(r'\s*(\{\s*"(?:data|rows|items|records|examples|documents|results|train)"\s*:\s*)?\[')
+_PIECE = 1 << 16
 
 Records = Iterator[tuple[int | str, Any]]
 
 
-def looks_like_json(start: str) -> bool:
-    return re.match(r'\s*(?:\[\s*)?\{\s*"', start) is not None
+def looks_like_json(opening: str) -> bool:
+    # One broken line at the top does not make JSON Lines something else.
+    lines = opening.split("\n", 20)[:20]
+    mostly = sum(line.startswith('{"') for line in lines) * 2 > len(lines)
+    return mostly or re.match(r'\s*(?:\[\s*)?\{\s*"', opening) is not None
 
 
-def json_rows(source: Source, lines: Iterator[str], wanted: Wanted) -> Iterator[Row]:
-    start = _start(lines)
-    lines = chain([start[-1]] if len(start) == 1 else start, lines)
-    opening = "".join(start)
-    records = _values(source, lines) if _SPREAD_OUT.match(opening) or _wraps(opening) else _lines(lines)
+def json_rows(source: Source, wanted: Wanted) -> Iterator[Row]:
+    opening = source.opening()
+    array = _ARRAY.match(opening)
+    if array and array[1] and re.search(r"\}\r?\n\{", opening):
+        array = None  # JSON Lines, whose first field is a list
+    spread_out = array or re.match(r"\s*\{[ \t]*[\r\n]", opening)
+    records = _values(source, array) if spread_out else _lines(source.json_lines())
     sample = list(islice(records, 1 if source.live else _SAMPLE))
     text_key, second_key = _keys([record for _, record in sample], wanted, source.name)
     labelled = wanted.labelled
@@ -47,20 +52,6 @@ def json_rows(source: Source, lines: Iterator[str], wanted: Wanted) -> Iterator[
             yield place, record, None, None
         else:
             yield place, Flaw("is not a JSON object"), None, None
-
-
-def _start(lines: Iterator[str]) -> list[str]:
-    start = []
-    for line in lines:
-        start.append(line)
-        if line.strip():
-            break
-    return start
-
-
-def _wraps(opening: str) -> bool:
-    """Whether this is {"data": [{...}, ...]}, and not a row whose first field is a list."""
-    return bool(_WRAPPER.match(opening)) and re.search(r"(?:\]\s*\}|[\[{,])\s*$", opening[-100:]) is not None
 
 
 def _keys(records: list[Any], wanted: Wanted, file: str) -> tuple[str, str]:
@@ -84,13 +75,15 @@ def _respelt(record: dict[str, Any], key: str) -> Any:
     return next((value for name, value in record.items() if plain(name) == plain(key)), None)
 
 
-def _lines(lines: Iterator[str]) -> Records:
+def _lines(lines: Iterator[str] | Iterator[bytes]) -> Records:
+    line: Any
     for number, line in enumerate(lines, 1):
         try:
             yield number, _decode(line)
         except (ValueError, RecursionError):
-            if line.strip(" \t\r\n\x1a\u3000\ufeff"):
-                yield number, _lenient(line)
+            text = line if isinstance(line, str) else line.decode(errors="surrogateescape")
+            if text.strip(" \t\r\n\x1a\u3000\ufeff"):
+                yield number, _lenient(text)
 
 
 def _lenient(line: str) -> Any:
@@ -116,13 +109,12 @@ def _checked(record: Any) -> Any:
     return record
 
 
-def _values(source: Source, lines: Iterator[str]) -> Records:
+def _values(source: Source, array: re.Match[str] | None) -> Records:
     """The values of an array, or objects that follow each other, one at a time."""
     scan = json.JSONDecoder(strict=False).raw_decode
-    text, at, number, more = _take(lines, 1 << 16), 0, 0, True
-    if wrapper := _WRAPPER.match(text):
-        at = wrapper.end()
-    closing = "]}" if wrapper else "]" if text.lstrip().startswith("[") else ""
+    lines = source.pieces(_PIECE)
+    text, at, number, more = _take(lines, _PIECE), array.end() if array else 0, 0, True
+    closing = "" if not array else "]}" if array[1] else "]"
     while True:
         start = _BETWEEN.match(text, at).end()  # type: ignore[union-attr]
         try:
@@ -130,7 +122,7 @@ def _values(source: Source, lines: Iterator[str]) -> Records:
         except (ValueError, RecursionError) as error:
             if more and len(text) - at < MAX_ROW:
                 # Doubling keeps the retries on one long value linear.
-                added = _take(lines, max(1 << 16, len(text) - at))
+                added = _take(lines, max(_PIECE, len(text) - at))
                 text, at, more = text[at:] + added, 0, bool(added)
                 continue
             if "".join(text[at:].split()).strip(",\x1a") == closing:

@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from io import BytesIO
@@ -37,14 +38,14 @@ def sheet_rows(source: Source, wanted: Wanted, note: Callable[[str], object]) ->
 def _sheets(source: Source) -> dict[str, Any]:
     import python_calamine as calamine
 
-    data = source.stream().read(_MAX_UNPACKED)
+    data = source.stream().read()
     with suppress(BadZipFile), ZipFile(BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED:
             raise CorpusError(f"{source.name}: the workbook unpacks to over 2 GiB; save it as CSV")
     try:
         book = calamine.CalamineWorkbook.from_filelike(BytesIO(data))
         sheets = {
-            sheet.name: book.get_sheet_by_name(sheet.name)
+            sheet.name: _sheet(book, sheet.name)
             for sheet in book.sheets_metadata
             if sheet.visible == calamine.SheetVisibleEnum.Visible
         }
@@ -57,10 +58,30 @@ def _sheets(source: Source) -> dict[str, Any]:
     return {name: sheet for name, sheet in sheets.items() if sheet.start is not None}
 
 
+def _sheet(book: Any, name: str) -> Any:
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _cells(sheet: Any) -> Iterator[tuple[int, list[str]]]:
     # Rows count from the top of the sheet, but start at its first used column.
     margin = [""] * sheet.start[1]
+    # A label merged down over its texts is stored in the top cell alone.
+    merged = defaultdict(list)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        merged[top + 1].append((left, bottom + 1))
+    carried: dict[int, tuple[str, int]] = {}
     for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = [cell if type(cell) is str else as_text(cell) or "" for cell in row]
+        cells = margin + [cell if type(cell) is str else as_text(cell) or "" for cell in row]
         if any(cells):
-            yield number, margin + cells
+            for column, (value, last) in carried.items():
+                if number <= last:
+                    cells[column] = value
+            for column, last in merged.get(number, ()):
+                if column < len(cells):
+                    carried[column] = cells[column], last
+            yield number, cells

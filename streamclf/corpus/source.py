@@ -7,10 +7,11 @@ import select
 import stat
 import zlib
 from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, AnyStr
 
-from streamclf.documents.kinds import signature
+from streamclf.documents.kinds import is_utf8, signature
 from streamclf.documents.limits import too_large
 from streamclf.documents.txt import encoding_of
 from streamclf.errors import CorpusError, ExtractionError
@@ -18,7 +19,6 @@ from streamclf.errors import CorpusError, ExtractionError
 STDIN = "-"
 MAX_ROW = 64 << 20
 _BLOCK = 1 << 18
-_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 class _Replay(io.RawIOBase):
@@ -86,38 +86,47 @@ class Source:
     def stream(self) -> "io.BufferedReader[Any]":
         return io.BufferedReader(_Replay(self.head, self._read), _BLOCK)
 
-    def text(self) -> "io.TextIOWrapper[Any]":
-        """Bytes that do not decode become lone surrogates, which spoil only their own row."""
-        encoding = self._encoding()
-        errors = "surrogatepass" if encoding.startswith("utf-16") else "surrogateescape"
-        return io.TextIOWrapper(self.stream(), encoding, errors, newline="")
+    def opening(self) -> str:
+        return self.head[: 1 << 16].decode(self.encoding, "ignore").removeprefix("\ufeff")
+
+    def pieces(self, size: int) -> Iterator[str]:
+        """Lines with their ends, cut at `size`. Bad bytes become lone surrogates, to spoil one row only."""
+        errors = "surrogatepass" if self.encoding.startswith("utf-16") else "surrogateescape"
+        stream = io.TextIOWrapper(self.stream(), self.encoding, errors, newline="")
+        try:
+            yield stream.readline(size).removeprefix("\ufeff")
+            yield from iter(partial(stream.readline, size), "")
+        except UnicodeDecodeError:
+            raise CorpusError(f"{self.name}: the {self.encoding} text is cut off or damaged") from None
 
     def lines(self) -> Iterator[str]:
-        """Lines with their ends."""
-        stream = self.text()
-        try:
-            line = stream.readline(MAX_ROW).removeprefix("\ufeff")
-            while line:
-                if len(line) == MAX_ROW:
-                    raise CorpusError(f"{self.name}: a line is over the limit of {MAX_ROW >> 20} MiB")
-                yield line
-                line = stream.readline(MAX_ROW)
-        except UnicodeDecodeError:
-            raise CorpusError(f"{self.name}: the {stream.encoding} text is cut off or damaged") from None
+        return self._whole(self.pieces(MAX_ROW))
 
-    def _encoding(self) -> str:
-        # ASCII says nothing about the encoding, so look ahead for the first lines that are not.
+    def json_lines(self) -> Iterator[str] | Iterator[bytes]:
+        """Left as bytes where a JSON parser can take them, which saves decoding each text twice."""
+        if not self.encoding.startswith("utf-8") or b"\n" not in self.head:
+            return self.lines()
+        return self._whole(iter(partial(self.stream().readline, MAX_ROW), b""))
+
+    def _whole(self, lines: Iterator[AnyStr]) -> Iterator[AnyStr]:
+        for line in lines:
+            if len(line) >= MAX_ROW:
+                raise CorpusError(f"{self.name}: a line is over the limit of {MAX_ROW >> 20} MiB")
+            yield line
+
+    @cached_property
+    def encoding(self) -> str:
+        # ASCII says nothing about the encoding, so the sample is the first block that has more.
         ahead = [self.head]
         while ahead[-1].isascii() and not self.live and len(ahead) < 64 and (data := self._read(_BLOCK)):
             ahead.append(data)
         self.head = b"".join(ahead)
-        sample = b"".join(ahead[-2:])
-        wide = sample.startswith(_UTF16_MARKS) or sample.count(0) > sample.count(b"\n") / 2
-        lines = [line for line in sample.splitlines() if not line.isascii()]
-        broken = [line for line in lines if not _is_utf8(line)]
-        if not wide and len(broken) * 2 <= len(lines):
+        sample = ahead[-1] if len(ahead) == 1 else b"".join(ahead[-2:])[-_BLOCK:].partition(b"\n")[2]
+        # A few damaged lines of UTF-8 are reported one by one, and must not change how the rest is read.
+        sound = [is_utf8(line) for line in sample.splitlines() if not line.isascii()]
+        if sum(sound) * 2 >= len(sound) and sample.count(0) <= sample.count(b"\n") / 2:
             return "utf-8"
-        return encoding_of(sample if wide else b"\n".join(lines)) or "utf-8"
+        return encoding_of(sample)
 
     def kind(self) -> str | None:
         """What `signature` makes of the start, or "foreign"."""
@@ -130,7 +139,7 @@ class Source:
         """Whether a pipe carries a file, as against lines of text or a workbook."""
         kind = self.kind()
         if kind is None:
-            return 0 in self.head and not self._encoding().startswith("utf-16")
+            return 0 in self.head and not self.encoding.startswith("utf-16")
         if kind == "html":  # lines of scraped text may start with a tag too
             return b"<html" in self.head.lower()
         return kind != "json" and not (kind == "archive" and b"xl/workbook" in self.head)
@@ -146,13 +155,9 @@ def display_name(path: str | os.PathLike[str]) -> str:
     """A name that can be printed. Archives from Chinese Windows unpack to names in GBK."""
     name = os.fsencode(path)
     parts = (
-        part.decode() if _is_utf8(part) else part.decode("gb18030", "replace") for part in name.split(b"/")
+        part.decode() if is_utf8(part) else part.decode("gb18030", "replace") for part in name.split(b"/")
     )
     return "/".join(parts)
-
-
-def _is_utf8(data: bytes) -> bool:
-    return data.isascii() or data.decode(errors="ignore").encode() == data
 
 
 def is_litter(name: str) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
 from pathlib import PurePath
 
 from streamclf.corpus.columns import GARBLED, Flaw, Row, Wanted, is_garbled
@@ -33,25 +32,20 @@ def table_rows(
             f"{source.name} is not a table; give JSON Lines, JSON, CSV, TSV, xlsx or fastText lines, "
             "or a folder that has a folder of documents for each label"
         )
-    lines = source.lines()
-    start = list(islice(lines, 1 if source.live else 20))
-    lines, suffix = chain(start, lines), suffix_of(source.name)
-    # One broken line at the top does not make JSON Lines something else.
-    json_lines = sum(line.startswith('{"') for line in start)
-    opening = "".join(line[:1000] for line in start)
-    if kind == "json" or looks_like_json(opening) or json_lines * 2 > len(start) or suffix in _JSON_SUFFIXES:
-        return json_rows(source, lines, wanted)
+    opening, suffix = source.opening(), suffix_of(source.name)
+    if looks_like_json(opening) or suffix in _JSON_SUFFIXES:
+        return json_rows(source, wanted)
     if a_text_a_line:
-        return _plain_rows(lines)
-    labelled_lines = sum(bool(_FASTTEXT_LABEL.search(line)) for line in start)
-    if wanted.labelled and labelled_lines * 2 >= sum(not line.isspace() for line in start) > 0:
-        return _fasttext_rows(lines)
-    return grid_rows(delimited_cells(lines, wanted, suffix), wanted, source.name, note)
+        return _plain_rows(source.lines())
+    marked = [bool(_FASTTEXT_LABEL.search(line)) for line in opening.splitlines()[:20] if line.strip()]
+    if wanted.labelled and sum(marked) * 2 >= len(marked) > 0:
+        return _fasttext_rows(source.lines())
+    return grid_rows(delimited_cells(source.lines(), wanted, suffix), wanted, source.name, note)
 
 
 def _plain_rows(lines: Iterator[str]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
-        if not line.isspace():
+        if line and not line.isspace():
             yield number, Flaw(GARBLED) if is_garbled(line) else line.rstrip("\r\n"), None, None
 
 

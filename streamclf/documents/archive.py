@@ -54,7 +54,7 @@ def read(data: bytes, limits: Limits) -> str:
     for prefix, what in _OTHER_MEMBERS.items():
         if archive.holds(prefix):
             raise unsupported(what)
-    if "content.xml" in archive:
+    if "content.xml" in archive or "encrypted-package" in archive:
         return odt.read_package(archive)
     if "_rels/.rels" in archive or "word/document.xml" in archive:
         return docx.read_package(archive, limits)

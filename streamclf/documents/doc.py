@@ -1,5 +1,6 @@
 """Compound files: Word 6 to 2003, and WPS Office's .wps, which is the same format."""
 
+import re
 import struct
 from io import BytesIO
 
@@ -10,6 +11,10 @@ from streamclf.documents.limits import Limits
 from streamclf.errors import ExtractionError
 
 _FREE_SECTOR = b"\xff" * 4
+# Word keeps text that has ruby inside a field's code, \s\up 9(pronunciation),base), and the parser drops it.
+_RUBY = re.compile(
+    rb"\\\0s\0\\\0u\0p\0(?:..){1,80}?\)\0[,;]\0((?:..){1,80}?)\)\0(?: \0)?[\x14\x15]\0", re.DOTALL
+)
 _OTHER_STREAMS = {
     "Workbook": "an Excel spreadsheet",
     "Book": "an Excel spreadsheet",
@@ -25,9 +30,10 @@ def read(data: bytes, limits: Limits) -> str:
     if _is_cut_off(data):
         raise ExtractionError("corrupt", "the Office file is cut off")
     try:
-        return office_oxide.Document.from_bytes(data, "doc").plain_text()
+        text = office_oxide.Document.from_bytes(data, "doc").plain_text()
     except office_oxide.OfficeOxideError as error:
         raise _refusal(data, str(error)) from None
+    return (text + b"".join(_RUBY.findall(data)).decode("utf-16-le", "ignore")).strip()
 
 
 def _is_cut_off(data: bytes) -> bool:

@@ -14,7 +14,7 @@ from streamclf.documents.xml import Element, local_name, parse_xml
 from streamclf.errors import ExtractionError
 
 _PARTS = ("header", "footer", "footnotes", "endnotes", "diagramData")
-# Deleted and moved-away text, ruby's pronunciation, the second copy of a text box, tab stops, reviewers' notes.
+# Deleted and moved-away text, ruby's pronunciation, a text box's second copy, tab stops, comments.
 _LEFT_OUT = [
     f"{{*}}{name}" for name in ("del", "moveFrom", "rt", "Fallback", "tabs", "comments", "glossaryDocument")
 ]

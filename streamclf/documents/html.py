@@ -1,11 +1,11 @@
 """HTML, which is also what many systems export under the name .doc."""
 
 import re
-from contextlib import suppress
 
 from lxml import etree
 
 from streamclf.documents import txt
+from streamclf.documents.kinds import is_utf8
 from streamclf.documents.limits import Limits
 from streamclf.errors import ExtractionError
 
@@ -17,8 +17,6 @@ _BLOCKS = re.findall(
     h5 h6 header hr li main nav ol option p pre section summary table td th title tr ul""",
 )
 _BREAK = "\u2029"
-# Pages that say GB2312 or Big5 use those encodings' larger successors, as browsers know.
-_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "big5hkscs"}
 _SOURCE_BREAK = re.compile(
     r"\n(?<=[\u0f0b\u3000-\u9fff\uff00-\uffef]\n)(?=[\u0f00-\u0fff\u3000-\u9fff\uff00-\uffef])"
 )
@@ -30,8 +28,10 @@ def read(data: bytes, limits: Limits) -> str:
     return text_of(data)
 
 
-def text_of(data: bytes, charset: str | None = None) -> str:
-    root = etree.fromstring(_decode(data, charset).encode(), _PARSER)
+def text_of(data: bytes) -> str:
+    if not is_utf8(data):
+        data = txt.decode(data, self_declared=b"charset=" in data[:4096].lower()).encode()
+    root = etree.fromstring(data, _PARSER)
     if any(error.type == etree.ErrorTypes.ERR_RESOURCE_LIMIT for error in _PARSER.error_log):
         raise ExtractionError("too_large", "the HTML is nested more than 2,048 elements deep")
     if root is None:
@@ -55,17 +55,6 @@ def _shown(root: etree._Element) -> str:
 
 def _printable(text: str | None) -> str | None:
     return text and re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", " ", text)
-
-
-def _decode(data: bytes, charset: str | None) -> str:
-    # UTF-8 comes first: crawlers convert a page and leave its old declaration in place.
-    with suppress(UnicodeDecodeError):
-        return data.decode("utf-8-sig")
-    declared = re.search(rb"charset=[\"']?([\w-]+)", data[:4096], re.IGNORECASE)
-    if name := charset or (declared and declared[1].decode().lower()):
-        with suppress(UnicodeError, LookupError):
-            return data.decode(_SUPERSETS.get(name, name))
-    return txt.decode(data)
 
 
 def _is_cut_off(page: bytes) -> bool:

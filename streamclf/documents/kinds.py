@@ -18,7 +18,7 @@ _FOREIGN = {
     rb"....ftyp(?:hei|avif|mif1)": "a HEIF image",
     rb"\0...ftyp|RIFF....(?:WAVE|AVI )|ID3[\2-\4]|OggS\0|fLaC\0|\x1aE\xdf\xa3": "audio or video",
     rb"\x1f\x8b": "gzip-compressed data",
-    rb"\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY&SY|\x04\x22\x4d\x18|\x82SNAPPY|\x78[\x01\x9c\xda]": "compressed data",
+    rb"\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY&SY|\x04\x22\x4d\x18|\x82SNAPPY|\x78\x9c": "compressed data",
     rb"Rar!\x1a|7z\xbc\xaf|PK\x05\x06|.{257}ustar[\0 ]": "an archive of files",
     rb"Obj\x01": "an Avro container",
     rb"PAR1\x15": "a Parquet table",
@@ -86,13 +86,15 @@ def recognise(data: bytes) -> str:
     if controls and _is_protobuf(data):
         raise unsupported("a Protobuf message")
     # A stray control character is common in scraped text. Many mean UTF-16, or no text at all.
-    if controls <= 1 + len(start) // 50 and 0 not in data:
-        try:
-            data.decode()
-            return "utf8"
-        except UnicodeDecodeError:
-            pass
-    return "txt"
+    return "utf8" if controls <= 1 + len(start) // 50 and 0 not in data and is_utf8(data) else "txt"
+
+
+def is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _json_refusal(data: bytes) -> ExtractionError:

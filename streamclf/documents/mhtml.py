@@ -19,5 +19,5 @@ def read(data: bytes, limits: Limits) -> str:
     for part in message.walk():
         page = part.get_payload(decode=True)
         if part.get_content_type() == "text/html" and isinstance(page, bytes) and page.strip():
-            texts.append(html.text_of(page, part.get_content_charset()))
+            texts.append(html.text_of(page))
     return "\n".join(texts)

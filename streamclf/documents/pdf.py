@@ -20,13 +20,20 @@ _SUPPLEMENT = (
 _LOOK_ALIKES = dict(zip(_SUPPLEMENT[::2], _SUPPLEMENT[1::2], strict=True))
 _LOOK_ALIKE = re.compile("[\u2e80-\u2fd5\uf900-\ufb06]")  # with compatibility ideographs and ligatures
 _UNSPACED = "[\u0f00-\u0fff\u2014\u2018-\u201d\u2026\u3001-\u9fff\uff00-\uffef\U00020000-\U0003ffff]"
-_BREAK_IN_SENTENCE = re.compile(rf"\n(?<={_UNSPACED}\n)(?<![。！？།]\n)(?={_UNSPACED})")
+_EITHER_SIDE = r"[\d,;:()]"
+_BREAK_IN_SENTENCE = re.compile(
+    rf"\n(?<![。！？།༎]\n)(?:(?<={_UNSPACED}\n)(?={_UNSPACED}|{_EITHER_SIDE})|(?<={_EITHER_SIDE}\n)(?={_UNSPACED}))"
+)
+# PDFium takes wide letter-spacing for spaces: 关 于 防 汛.
+_SPREAD = re.compile(
+    " (?<=[\u3001-\u9fff\uff00-\uffef] )(?:[\u3001-\u9fff\uff00-\uffef] )+(?=[\u3001-\u9fff\uff00-\uffef])"
+)
 _UNMAPPED = re.compile("[\0-\x08\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
 
 
 def read(data: bytes, limits: Limits) -> str:
     # PDFium rebuilds what it can of a cut-off file, and the missing pages come back blank.
-    end = data.rfind(b"%%EOF")
+    end = max(data.rfind(b"%%EOF"), data.rfind(b"startxref"))
     if end < 0 or b" obj" in data[end:]:
         raise ExtractionError("corrupt", "the PDF is cut off: it has no end marker")
     try:
@@ -61,4 +68,4 @@ def _mend(text: str) -> str:
     if not text:
         raise ExtractionError("no_text", "the PDF holds no text, so it may be a scan; run OCR on it")
     text = _LOOK_ALIKE.sub(lambda c: _LOOK_ALIKES.get(c[0]) or unicodedata.normalize("NFKC", c[0]), text)
-    return _BREAK_IN_SENTENCE.sub("", text)
+    return _BREAK_IN_SENTENCE.sub("", _SPREAD.sub(lambda run: run[0].replace(" ", ""), text))

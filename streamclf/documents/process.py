@@ -133,12 +133,14 @@ class ParserProcess:
         return status.rstrip(b"\0"), self._read(size)
 
 
+def _import_path() -> list[str]:
+    """Ours, less the current folder: a folder of received files may hold a `zipfile.py`."""
+    entries = (Path(entry) for entry in sys.path)
+    return [str(path) for path in entries if path.is_absolute() and path.exists() and not path.samefile(".")]
+
+
 def _spawn(limits: Limits) -> tuple["subprocess.Popen[bytes]", FileIO]:
-    # A folder of received files may hold a `zipfile.py`: the child imports from anywhere but here.
-    here = os.path.realpath(".") if Path().exists() and Path().stat().st_nlink else None
-    path = [
-        entry for entry in map(str, sys.path) if entry.startswith("/") and os.path.realpath(entry) != here
-    ]
+    path = _import_path()
     theirs, ours = os.pipe()
     lifeline = FileIO(ours, "w")
     setup = json.dumps([path, asdict(limits), theirs])

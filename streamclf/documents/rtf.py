@@ -28,13 +28,13 @@ _CHARACTERS = {
     **dict.fromkeys([b"par", b"line", b"row", b"nestrow", b"sect", b"page", b"\\\n", b"\\\r"], "\n"),
     **dict.fromkeys([b"tab", b"cell", b"nestcell"], "\t"),
     **dict.fromkeys([b"emspace", b"enspace", b"qmspace", b"\\~"], " "),
-    **{b"emdash": "—", b"endash": "–", b"bullet": "•", b"\\_": "-"},
-    **{b"lquote": "‘", b"rquote": "’", b"ldblquote": "“", b"rdblquote": "”"},
+    **dict(
+        zip(b"emdash endash bullet \\_ lquote rquote ldblquote rdblquote".split(), "—–•-‘’“”", strict=True)
+    ),
 }
-_CHARSET_PAGES = {
-    **{128: 932, 129: 949, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258},
-    **{177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250},
-}
+_DOUBLE_BYTE = re.compile(rb"[\x80-\xff]{2}")
+_CHARSET_PAGES = {0: 1252, 128: 932, 129: 949, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258}
+_CHARSET_PAGES |= {177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250}
 # Word writes ruby as a field with no result: EQ ... \o\ad(\s\up 9(pronunciation),base).
 _RUBY = re.compile(r"EQ .*\\s\\up ?\d+\(.*\)[,;](.*)\)\s*", re.DOTALL)
 
@@ -172,7 +172,11 @@ class _Reader:
 
     def flush(self) -> None:
         if self.pending:
-            self.pieces.append(self.pending.decode(self.groups[-1].codec or self.document_codec, "ignore"))
+            codec = self.groups[-1].codec
+            # Generators leave Chinese in a Western font, and rely on the document's code page.
+            if not codec or (codec == "cp1252" and _DOUBLE_BYTE.search(self.pending)):
+                codec = self.document_codec
+            self.pieces.append(self.pending.decode(codec, "ignore"))
             self.pending.clear()
 
 

@@ -7,35 +7,59 @@ from streamclf.documents.kinds import recognise, unsupported
 from streamclf.documents.limits import Limits
 from streamclf.errors import ExtractionError
 
+# Every further encoding makes short Chinese texts go wrong more often.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
+_EVERYDAY = re.compile(
+    r"[\s -~\u0370-\u0fff\u2010-\u2027\u20ac\u3000-\u30ff\uff01-\uff5e]+|(?<![^ -~])[¡-ÿ]{1,2}"
+)
+_RUN = re.compile(r"[A-Z]?[a-z]+ ?|[A-Z]+ ?|[\u0370-\u0fff]+|[\d.\u3000-\ud7a3\uff01-\uff5e]+ ?|(\S)\1*")
 
 
-def encoding_of(data: bytes) -> str | None:
+def encoding_of(data: bytes, self_declared: bool = False) -> str:
     import chardet
 
-    found = chardet.detect(data, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False)
-    return found["encoding"]
+    # chardet finds no match for Tibetan in GB18030, and takes UTF-16 with little ASCII in it for binary data.
+    allowed = None if self_declared else _ENCODINGS
+    found = chardet.detect(data, include_encodings=allowed, no_match_encoding="gb18030", compat_names=False)
+    return found["encoding"] or "utf-16-le"
 
 
-def decode(data: bytes) -> str:
-    encoding = encoding_of(data)
-    if not encoding:
-        raise unsupported("binary data")
+def decode(data: bytes, self_declared: bool = False) -> str:
+    encoding = encoding_of(data, self_declared)
     try:
-        return data.decode(encoding)
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        raise ExtractionError(
-            "corrupt", f"the {encoding} text is damaged or cut off at byte {error.start:,}"
-        ) from None
+        if error.end == len(data) and len(data) > 8 and not is_noise(data[: error.start].decode(encoding)):
+            raise ExtractionError("corrupt", "the text is cut off inside a character") from None
+        raise unsupported("binary data, or text that is damaged") from None
+    if "\0" in text:
+        raise unsupported("binary data, or text with NUL bytes in it")
+    return text
+
+
+def is_noise(text: str) -> bool:
+    """Most bytes decode as something. Writing keeps to everyday characters, in runs of one kind."""
+    sample = text[:2000]
+    rare = sum(not _is_in_daily_use(character) for character in _EVERYDAY.sub("", sample))
+    runs = sum(1 for _ in _RUN.finditer(sample))
+    return rare * 8 > len(sample) or runs > 1.5 + 0.45 * len(sample)
+
+
+def _is_in_daily_use(character: str) -> bool:
+    """The national character sets hold what is in daily use; Big5 puts it first."""
+    return character > "ÿ" and (
+        len(character.encode("gb2312", "ignore")) == 2
+        or b"\xa1" < character.encode("big5", "ignore") < b"\xc7"
+    )
 
 
 def read(data: bytes, limits: Limits) -> str:
     text = decode(data)
-    if re.search("\0", text):
-        raise unsupported("binary data")
     # Word saves HTML and XML as UTF-16 too.
     utf8 = b"\xef\xbb\xbf" + text.encode()
     kind = recognise(utf8)
-    if kind == "txt":
-        raise unsupported("binary data")
-    return text if kind == "utf8" else parse(kind, utf8, limits)
+    if kind not in ("utf8", "txt"):
+        return parse(kind, utf8, limits)
+    if kind == "txt" or (not data.startswith((b"\xff\xfe", b"\xfe\xff")) and is_noise(text)):
+        raise unsupported("binary data, or text that is damaged")
+    return text

@@ -73,8 +73,8 @@ def odt_of(body, kind="text", **members):
     return archive(
         {
             "mimetype": f"application/vnd.oasis.opendocument.{kind}",
-            "content.xml": f"<office:document-content {ODF}><office:body><office:{kind}>{body}</office:{kind}>"
-            "</office:body></office:document-content>",
+            "content.xml": f"<office:document-content {ODF}><office:body>"
+            f"<office:{kind}>{body}</office:{kind}></office:body></office:document-content>",
             **members,
         }
     )
