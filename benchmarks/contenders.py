@@ -1,0 +1,87 @@
+"""Who runs in the stream benchmarks, and how each is started on a topic of documents."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from functools import cache
+from typing import NamedTuple
+
+import streamclf
+from benchmarks import corpora
+from streamclf.kafka import batches, publisher
+from streamclf.topology.settings import Settings
+from tests.support.process import ROOT, Process, Service
+
+PARTITIONS = Settings().partitions
+
+
+class Contender(NamedTuple):
+    title: str
+    module: str | None
+    model: str | None
+    share: float  # of the full backlog, so that each works for a few seconds
+    framework: bool = False
+
+
+CONTENDERS = {
+    "streamclf": Contender("streamclf worker", None, None, 1),
+    "faststream": Contender("FastStream + fastText", "faststream_rival", "fastText", 0.25, framework=True),
+    "bytewax": Contender("Bytewax + fastText", "bytewax_rival", "fastText", 0.25, framework=True),
+    "quix": Contender("Quix Streams + fastText", "quix_rival", "fastText", 0.25, framework=True),
+    "faust": Contender("Faust + jieba + scikit-learn", "faust_rival", "scikit-learn", 0.02, framework=True),
+    "loop": Contender("No framework: confluent-kafka loop + fastText", "loop", "fastText", 0.25),
+    "floor": Contender("The floor: that loop with no classifier", "loop", "nothing", 1),
+}
+
+
+@cache
+def trained(corpus):
+    return streamclf.train(*corpora.load(corpus, "train"))
+
+
+@cache
+def rivals_python():
+    subprocess.run(
+        [ROOT / "benchmarks" / "rivals" / "setup"], check=True, env=os.environ | {"PYTHON": sys.executable}
+    )
+    return ROOT / ".venv-rivals" / "bin" / "python"
+
+
+def documents(corpus):
+    """A function from a number to a message, going round the test set; the id is the number."""
+    tails = [
+        f'", "text": {json.dumps(text, ensure_ascii=False)}}}'.encode()
+        for text in corpora.load(corpus, "test")[0]
+    ]
+    return lambda number: b'{"id": "%d%b' % (number, tails[number % len(tails)])
+
+
+@contextmanager
+def running(name, corpus, topics, topic, prefix, folder, launcher=()):
+    """The contender's process, reading `topic` and writing `<prefix>.results`."""
+    contender, log, brokers = CONTENDERS[name], folder / f"{prefix}.log", topics.config["bootstrap.servers"]
+    if contender.module:
+        topics.create(f"{prefix}.results", PARTITIONS)
+        job = {
+            "brokers": brokers,
+            "group": f"{prefix}.workers",
+            "documents": topic,
+            "results": f"{prefix}.results",
+            "corpus": corpus,
+            "model": contender.model,
+            "consumer": batches.TUNING,
+            "producer": publisher.TUNING,
+        }
+        module = f"benchmarks.rivals.{contender.module}"
+        process = Process([*launcher, rivals_python(), "-m", module, json.dumps(job)], log)
+    else:
+        with streamclf.Client(brokers, prefix=prefix, documents_topic=topic) as client:
+            client.models.publish(trained(corpus))
+        process = Service(
+            "worker", log, launcher=launcher, brokers=brokers, prefix=prefix, documents_topic=topic
+        )
+    with process:
+        yield process
+    topics.delete(name for name in topics.names() if name.startswith(f"{prefix}.") and name != topic)

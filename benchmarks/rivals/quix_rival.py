@@ -1,0 +1,53 @@
+"""Quix Streams. Its dataframe goes a message at a time, so a sink gathers batches for the classifier."""
+
+from quixstreams import Application
+from quixstreams.sinks import BaseSink
+
+from benchmarks.rivals import job as jobs
+from benchmarks.rivals.classifiers import load
+from benchmarks.rivals.loop import results_producer
+
+
+class Classify(BaseSink):
+    def __init__(self, job):
+        super().__init__()
+        self.top_three = load(job)
+        self.producer = results_producer(job)
+        self.results = job.results
+        self.values, self.sources = [], []
+
+    def add(self, value, key, timestamp, headers, topic, partition, offset):
+        self.values.append(value)
+        self.sources.append(f"{topic}/{partition}/{offset}")
+        if len(self.values) == jobs.BATCH:
+            self.publish()
+
+    def publish(self):
+        produce, results = self.producer.produce, self.results
+        for key, value in jobs.answers(self.top_three, self.values, self.sources):
+            produce(results, value, key)
+        self.producer.poll(0)
+        self.values, self.sources = [], []
+
+    def flush(self):
+        """Quix Streams calls this before each commit."""
+        if self.values:
+            self.publish()
+        self.producer.flush()
+
+
+def main(job):
+    app = Application(
+        job.brokers,
+        consumer_group=job.group,
+        auto_offset_reset="earliest",
+        commit_interval=jobs.COMMIT_SECONDS,
+        consumer_extra_config=job.consumer,
+        loglevel="WARNING",
+    )
+    app.dataframe(app.topic(job.documents, value_deserializer="bytes")).sink(Classify(job))
+    app.run()
+
+
+if __name__ == "__main__":
+    main(jobs.given())
