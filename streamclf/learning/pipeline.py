@@ -8,19 +8,30 @@ import numpy as np
 
 from streamclf.errors import TrainingError
 from streamclf.learning.calibration import calibrate
+from streamclf.learning.centroids import Concentration
 from streamclf.learning.counting import Counter, Counts
-from streamclf.learning.examples import read_examples
+from streamclf.learning.examples import Examples, read_examples
+from streamclf.learning.forest import GrownForest, RandomForest
+from streamclf.learning.learners import DefaultLearner
 from streamclf.learning.linear import Linear
-from streamclf.learning.recipes import Recipe, find_recipe
+from streamclf.learning.recipes import Recipe, RecipeLike, load_recipe
+from streamclf.learning.selectors import DefaultSelector, Frequency
+from streamclf.learning.tfidf import TfIdf
 from streamclf.learning.weighting import Weighting
 from streamclf.model import Model
 from streamclf.model.file import Header, encode
+from streamclf.model.neighbours import Neighbours
+from streamclf.model.tokenizer import load_tokenizer
 from streamclf.text.folding import Array, current_folding
 
 Progress = Callable[[float, float | None], None]
+Tick = Callable[[], None]
 
 FOLDS = 3
 ENOUGH_HELD_OUT = 20_000
+# Other learners run only the folds that a temperature needs, and score no more than ENOUGH_HELD_OUT.
+FEW_HELD_OUT = 700
+MOST_WEIGHTS = 400_000_000  # terms x classes
 NO_ANSWER, NOT_SCORED = -1, -2
 
 
@@ -35,32 +46,77 @@ class Fit(NamedTuple):
 class _Trained(NamedTuple):
     columns: Array
     weighting: Weighting
-    learned: Linear
+    learned: Linear | Neighbours | GrownForest
 
 
-def _train(
-    recipe: Recipe, counts: Counts, targets: Array, classes: int, tick: Callable[[], None]
-) -> _Trained:
-    columns = recipe.select(counts, targets, classes)
+class _HeldOut(NamedTuple):
+    """Some examples, their scores by models that never saw them, and their shares of known features."""
+
+    scored: Array
+    scores: Array
+    known: Array
+
+
+def _train(recipe: Recipe, counts: Counts, targets: Array, classes: int, tick: Tick) -> _Trained | None:
+    """None if the selector keeps no term."""
+    columns = recipe.selector(counts, targets, classes)
+    if not len(columns):
+        return None
+    if len(columns) * classes > MOST_WEIGHTS:
+        raise TrainingError(
+            f"{len(columns):,} terms for {classes:,} labels are too many; "
+            f"have the recipe's selector keep at most {MOST_WEIGHTS // classes:,}"
+        )
     counts = counts.columns(columns)
-    weighting = recipe.weigh(counts, targets, classes)
+    weighting = recipe.weighting(counts, targets, classes)
     vectors = weighting.apply(counts)
     del counts
-    return _Trained(columns, weighting, recipe.learn(vectors, targets, classes, tick))
+    return _Trained(columns, weighting, recipe.learner(vectors, targets, classes, tick))
 
 
-def _score(trained: _Trained, counts: Counts) -> tuple[Array, Array]:
-    """The scores, and the share of each text's features that is known."""
-    counts = counts.columns(trained.columns)
-    return trained.learned.scores(trained.weighting.apply(counts)), counts.known() / np.maximum(
-        counts.totals, 1
-    )
+def _known(counts: Counts) -> Array:
+    return np.asarray(counts.known() / np.maximum(counts.totals, 1))
+
+
+def _by_folds(recipe: Recipe, examples: Examples, folds: int, tick: Tick) -> _HeldOut:
+    counts, targets, classes = examples.counts, examples.targets, len(examples.labels)
+    # By the text's hash, so that repeats share a fold and an example stays in its fold as the corpus grows.
+    fold_of = examples.hashes % np.uint64(FOLDS)
+    scored = np.flatnonzero(fold_of < folds)
+    if not isinstance(recipe.learner, DefaultLearner):
+        scored = scored[:: len(scored) // ENOUGH_HELD_OUT + 1]
+    scores, known = np.zeros((len(scored), classes), np.float32), np.zeros(len(scored))
+    for fold in range(folds):
+        rest, held = np.flatnonzero(fold_of != fold), fold_of[scored] == fold
+        if not held.any() or not counts.totals[rest].any():
+            continue
+        if trained := _train(recipe, counts.rows(rest), targets[rest], classes, tick):
+            unseen = counts.rows(scored[held]).columns(trained.columns)
+            scores[held], known[held] = (
+                trained.learned.scores(trained.weighting.apply(unseen)),
+                _known(unseen),
+            )
+    return _HeldOut(scored, scores, known)
+
+
+def _out_of_bag(recipe: Recipe, examples: Examples) -> Array | None:
+    """The examples that a forest can score with the trees that never saw them, which saves growing another.
+
+    None if that would be unfair or too few: labels must not have chosen or weighed the terms, and a tree
+    may have seen a repeat of a text.
+    """
+    blind = isinstance(recipe.selector, Frequency | DefaultSelector) and isinstance(recipe.weighting, TfIdf)
+    if not (blind and isinstance(recipe.learner, RandomForest) and recipe.learner.trees >= 50):
+        return None
+    _, first, repeats = np.unique(examples.hashes, return_index=True, return_counts=True)
+    once = np.sort(first[repeats == 1])
+    return once if 2 * len(once) > len(examples.hashes) else None
 
 
 def fit(
     texts: Iterable[str],
     labels: Iterable[str],
-    recipe: str = "default",
+    recipe: RecipeLike = "default",
     *,
     precision: float = 0.95,
     progress: Progress | None = None,
@@ -72,45 +128,55 @@ def fit(
     if not 0 < precision <= 1:
         raise TrainingError(f"precision must be above 0 and at most 1, such as 0.95, not {precision}")
     report = progress or (lambda done, total: None)
-    chosen, folding = find_recipe(recipe), current_folding()
-    examples = read_examples(
-        texts, labels, Counter(folding, chosen.features), list, lambda n: report(n, None)
-    )
+    recipe, folding = load_recipe(recipe), current_folding()
+    features = recipe.tokenizer.features()
+    tokenizer = recipe.parts()["tokenizer"]["name"] if features.cut else "units"
+    prepare = load_tokenizer(tokenizer, recipe.carried, folding) if features.cut else list
+    examples = read_examples(texts, labels, Counter(folding, features), prepare, lambda n: report(n, None))
     counts, targets, classes = examples.counts, examples.targets, len(examples.labels)
 
-    # By the text's hash, so that repeats share a fold and an example stays in its fold as the corpus grows.
-    fold_of = examples.hashes % np.uint64(FOLDS)
-    folds = min(FOLDS, -(-FOLDS * ENOUGH_HELD_OUT // len(targets)))
+    bagged = _out_of_bag(recipe, examples)
+    enough = ENOUGH_HELD_OUT if isinstance(recipe.learner, DefaultLearner) else FEW_HELD_OUT
+    folds = min(FOLDS, -(-FOLDS * enough // len(targets))) if bagged is None else 0
     steps, total = count(1), (folds + 1) * classes
 
     def tick() -> None:
         report(min(next(steps), total), total)
 
-    scored = np.flatnonzero(fold_of < folds)
-    scores, known = np.zeros((len(scored), classes), np.float32), np.zeros(len(scored))
-    for fold in range(folds):
-        rest, held = np.flatnonzero(fold_of != fold), fold_of[scored] == fold
-        if held.any() and counts.totals[rest].any():
-            trained = _train(chosen, counts.rows(rest), targets[rest], classes, tick)
-            scores[held], known[held] = _score(trained, counts.rows(scored[held]))
+    scored, scores, known = _by_folds(recipe, examples, folds, tick)
+    if not (trained := _train(recipe, counts, targets, classes, tick)):
+        raise TrainingError(
+            f"the recipe {recipe.name} keeps no term of these {len(targets):,} examples; "
+            "add examples, or loosen its selector"
+        )
+    columns, weighting, learned = trained
+    if bagged is not None and isinstance(learned, GrownForest):
+        # A term that is in one document would be unknown to a model that never saw it.
+        shared = columns[counts.frequencies()[columns] > 1]
+        scored, scores, known = bagged, learned.out_of_bag[bagged], _known(counts.columns(shared))[bagged]
+    reject = recipe.learner.reject if isinstance(recipe.learner, Concentration) else None
+    if reject is not None:
+        known[scores.max(axis=1) < reject] = 0
     held_out = np.full(len(targets), NOT_SCORED, np.int32)
     held_out[scored] = np.where(known > 0, scores.argmax(axis=1), NO_ANSWER)
-    calibration = calibrate(scores, known, targets[scored], precision)
-    del scores
 
-    columns, weighting, learned = _train(chosen, counts, targets, classes, tick)
     header = Header(
-        recipe=chosen.name,
+        recipe=recipe.name,
         labels=examples.labels,
         examples=len(targets),
-        features=chosen.features,
+        tokenizer=tokenizer,
+        features=features,
         tf=weighting.tf,
         normalise=weighting.normalise,
         unknown_weight=weighting.unknown,
-        calibration=calibration,
+        scorer="linear" if isinstance(learned, Linear) else learned.name,
+        reject=reject,
+        calibration=calibrate(scores, known, targets[scored], precision),
     )
     terms = {"keys": examples.keys[columns], "term_weights": weighting.terms.astype(np.float32)}
-    model = Model(encode(header, folding._asdict() | terms | learned.arrays() | examples.memory()))
+    model = Model(
+        encode(header, folding._asdict() | recipe.carried | terms | learned.arrays() | examples.memory())
+    )
     report(total, total)
     return Fit(model, held_out)
 
@@ -118,7 +184,7 @@ def fit(
 def train(
     texts: Iterable[str],
     labels: Iterable[str],
-    recipe: str = "default",
+    recipe: RecipeLike = "default",
     *,
     precision: float = 0.95,
     progress: Progress | None = None,

@@ -13,10 +13,12 @@ from streamclf.model import file
 from streamclf.model.explanation import Span, explain
 from streamclf.model.kernels import classify_linear, recall
 from streamclf.model.linear import LinearScorer
-from streamclf.model.lookup import build_table
 from streamclf.model.predictions import Predictions
+from streamclf.model.tokenizer import load_tokenizer
+from streamclf.model.voting import VOTERS, VotingScorer
 from streamclf.text.features import chunks, text_hashes
 from streamclf.text.folding import Array
+from streamclf.text.lookup import build_table
 
 
 def _listed(texts: Iterable[str]) -> Sequence[str]:
@@ -36,11 +38,16 @@ class Model:
         self.examples = header.examples
         self.threshold = header.calibration.threshold
         self._calibration = header.calibration.sharpness, header.calibration.familiar, self.threshold
-        if (header.tokenizer, header.scorer) != ("units", "linear"):
-            raise ModelError(f"the model needs {header.tokenizer} and {header.scorer}; upgrade streamclf")
-        self._scorer = LinearScorer(header, arrays)
+        if header.scorer != "linear" and header.scorer not in VOTERS:
+            raise ModelError(f"the model needs the scorer {header.scorer!r}; upgrade streamclf")
+        self._scorer: LinearScorer | VotingScorer
+        self._scorer = (LinearScorer if header.scorer == "linear" else VotingScorer)(header, arrays)
+        self._tokenizer = None
+        if header.tokenizer != "units":
+            self._tokenizer = load_tokenizer(header.tokenizer, arrays, self._scorer.vocabulary.folding)
         self._hashes = file.take(arrays, "memory_hashes", np.uint64, None, ascending=True)
         taught = file.take(arrays, "memory_labels", np.int32, len(self._hashes), below=len(self.labels))
+        self.remembered = len(self._hashes)
         self._memory, slots = build_table(self._hashes, 2)
         self._memory.rows[slots, 1] = taught + 1
 
@@ -89,12 +96,22 @@ class Model:
         texts = _listed(texts)
         out = Predictions(self.labels, len(texts))
         answers = out.top, out.top_scores, out.review
-        vocabulary, linear = self._scorer.vocabulary, self._scorer.arguments
+        scorer, tokenizer, calibration = self._scorer, self._tokenizer, self._calibration
         for first, codes, sizes in chunks(texts):
-            scratch = vocabulary.scratch(len(codes))
-            classify_linear(
-                codes, sizes, vocabulary.arguments, linear, self._calibration, scratch, first, *answers
-            )
+            if isinstance(scorer, LinearScorer):
+                words, lengths, longest = codes, sizes, len(codes)
+                if tokenizer:
+                    words, lengths, _ = tokenizer.cut(codes, sizes)
+                    longest = lengths.max()
+                vocabulary, scratch = scorer.vocabulary.arguments, scorer.vocabulary.scratch(longest)
+                classify_linear(
+                    words, lengths, vocabulary, scorer.arguments, calibration, scratch, first, *answers
+                )
+            else:
+                part = texts[first : first + len(sizes)]
+                scorer.answer(
+                    tokenizer(part) if tokenizer else part, calibration, *(a[first:] for a in answers)
+                )
             if memory:
                 recall(codes, sizes, *self._memory, first, *answers, out.human)
         return out
@@ -109,4 +126,11 @@ class Model:
         label = int(self.classify([text]).top[0, 0])
         if label < 0:
             return []
-        return explain(text, self._scorer.vocabulary, lambda slots: self._scorer.support(slots, label))
+        scorer, cut = self._scorer, self._tokenizer.locate(text) if self._tokenizer else None
+
+        def support(slots: Array) -> Array:
+            if isinstance(scorer, LinearScorer):
+                return scorer.support(slots, label)
+            return scorer.support(cut[0] if cut else text, slots, label)
+
+        return explain(text, scorer.vocabulary, support, cut)

@@ -1,0 +1,89 @@
+"""Learners: weighted vectors in, something that scores vectors and can be stored out."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from streamclf.learning import default
+from streamclf.learning.centroids import BoostedCentroid, Centroid, Concentration, class_sums
+from streamclf.learning.forest import RandomForest
+from streamclf.learning.linear import Linear, one_against_rest
+from streamclf.learning.part import Part, Positive
+from streamclf.model.neighbours import MOST_NEIGHBOURS, Neighbours
+from streamclf.text.folding import Array
+
+Tick = Callable[[], None]
+
+
+class DefaultLearner(Part, tag="default", frozen=True):
+    def __call__(self, vectors: csr_matrix, targets: Array, classes: int, tick: Tick) -> Linear:
+        return default.learn(vectors, targets, classes, tick)
+
+
+class Svm(Part, tag="svm", frozen=True):
+    c: Positive = 1.0
+    tolerance: Positive = 0.1
+    bias: bool = True
+
+    def __call__(self, vectors: csr_matrix, targets: Array, classes: int, tick: Tick) -> Linear:
+        options = f"-s 1 -c {self.c} -e {self.tolerance}"
+        return one_against_rest(vectors, targets, classes, tick, options, float(self.bias))
+
+
+class Logistic(Part, tag="logistic", frozen=True):
+    c: Positive = 10.0
+    tolerance: Positive = 0.01
+    bias: bool = True
+    penalty: Literal["l1", "l2"] = "l2"
+
+    def __call__(self, vectors: csr_matrix, targets: Array, classes: int, tick: Tick) -> Linear:
+        options = f"-s {6 if self.penalty == 'l1' else 0} -c {self.c} -e {self.tolerance}"
+        return one_against_rest(vectors, targets, classes, tick, options, float(self.bias))
+
+
+class NaiveBayes(Part, tag="naive-bayes", frozen=True):
+    smoothing: Positive = 0.05
+
+    def __call__(self, vectors: csr_matrix, targets: Array, classes: int, tick: Tick) -> Linear:
+        # ln P(t | c) = ln((sum of t in c + a) / (sum of all in c + a T))
+        logs = class_sums(vectors, targets, classes, np.ones(len(targets)))
+        logs += self.smoothing
+        logs /= logs.sum(axis=0, dtype=np.float64).astype(np.float32)
+        np.log(logs, out=logs)
+        # What a term adds to every class decides nothing, and would use up the stored byte's range.
+        logs -= logs.mean(axis=1, keepdims=True)
+        priors = np.maximum(np.bincount(targets, minlength=classes), 1e-9) / len(targets)
+        return Linear(logs, np.log(priors).astype(np.float32))
+
+
+class NearestNeighbours(Part, tag="knn", frozen=True):
+    k: Annotated[int, msgspec.Meta(ge=1, le=MOST_NEIGHBOURS)] = 15
+
+    def __call__(self, vectors: csr_matrix, targets: Array, classes: int, tick: Tick) -> Neighbours:
+        by_term = vectors.tocsc()
+        lengths = np.sqrt(np.bincount(by_term.indices, by_term.data**2, len(targets)))
+        values = by_term.data / np.where(lengths > 0, lengths, 1).astype(np.float32)[by_term.indices]
+        arrays = {
+            "knn_k": np.array([self.k], np.int32),
+            "knn_starts": by_term.indptr.astype(np.int64),
+            "knn_documents": by_term.indices.astype(np.int32),
+            "knn_values": values.astype(np.float16),
+            "knn_labels": targets.astype(np.int32),
+        }
+        return Neighbours(arrays, vectors.shape[1], classes)
+
+
+Learner = (
+    DefaultLearner
+    | Svm
+    | Logistic
+    | NaiveBayes
+    | NearestNeighbours
+    | Centroid
+    | BoostedCentroid
+    | Concentration
+    | RandomForest
+)
