@@ -11,17 +11,20 @@ from streamclf.corpus.grid import SAMPLE, Cells, header_row
 from streamclf.corpus.source import MAX_ROW
 
 _SEPARATORS = "\t,;|，"
-# A spreadsheet runs a cell that starts so as a formula, unless an apostrophe stands before it.
-_FORMULA = r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])"
-_is_formula = re.compile(rf"(?![+-]?\d+(?:\.\d+)?\Z){_FORMULA}").match
+# What a spreadsheet would run as a formula, or turn from 1.0 into 1, unless an apostrophe stands before it.
+_needs_guard = re.compile(r"(?![+-]?\d+(?:\.\d*[1-9])?\Z)'*(?:[\t\r]|\s*[=+\-@＝＋－＠]|\d+\.0+\Z)").match
+_whole_number = re.compile(r"(-?\d+)\.0+").fullmatch
 
 
 def defuse(cell: str) -> str:
-    return f"'{cell}" if _is_formula(cell) else cell
+    return f"'{cell}" if _needs_guard(cell) else cell
 
 
 def _restore(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _is_formula(cell, 1) else cell
+    # pandas writes the label 3 as 3.0 when its column has a gap.
+    if number := _whole_number(cell):
+        return number[1]
+    return cell[1:] if cell.startswith("'") and _needs_guard(cell, 1) else cell
 
 
 def delimited_cells(lines: Iterator[str], wanted: Wanted, suffix: str) -> Cells:
@@ -31,11 +34,13 @@ def delimited_cells(lines: Iterator[str], wanted: Wanted, suffix: str) -> Cells:
         separator, sample[0] = hint[1], ""
     else:
         separator = max(_SEPARATORS, key=lambda separator: _fit(sample[:100], separator, wanted, suffix))
-    return _cells(chain(sample, lines), separator)
+    padded = all(f"{separator} " in line for line in sample if line.strip())
+    return _cells(chain(sample, lines), separator, padded)
 
 
 def _fit(sample: list[str], separator: str, wanted: Wanted, suffix: str) -> tuple[float, ...]:
-    rows = [cells for _, cells in _cells(iter(sample), separator) if isinstance(cells, list) and any(cells)]
+    found = _cells(iter(sample), separator, padded=True)
+    rows = [cells for _, cells in found if isinstance(cells, list) and any(cells)]
     width, count = next(iter(Counter(map(len, rows)).most_common(1)), (0, 0))
     header = header_row(rows, wanted)
     named = 0 if header is None else min(len(rows[header]), 2)
@@ -47,7 +52,7 @@ def _fit(sample: list[str], separator: str, wanted: Wanted, suffix: str) -> tupl
     return named, regular * (separator != "，"), separator == usual
 
 
-def _cells(lines: Iterator[str], separator: str) -> Cells:
+def _cells(lines: Iterator[str], separator: str, padded: bool) -> Cells:
     returned: deque[str] = deque()
     taken: list[str] = []
 
@@ -64,7 +69,7 @@ def _cells(lines: Iterator[str], separator: str) -> Cells:
         cells: list[str] | Flaw | None = None
         if '"' in line:
             taken = [line]
-            cells = _quoted(rest_of_row(), separator)
+            cells = _quoted(rest_of_row(), separator, padded)
             if cells is None or (separator == "\t" and _are_rows(taken)):
                 returned.extendleft(reversed(taken[1:]))
                 cells = None
@@ -72,16 +77,18 @@ def _cells(lines: Iterator[str], separator: str) -> Cells:
                 number, line = number + len(taken) - 1, "".join(taken)
         if cells is None:
             cells = line.rstrip("\r\n\x1a").split(separator)
+            if padded:
+                cells = [cell.lstrip(" ") for cell in cells]
         if is_garbled(line):
             cells = Flaw(GARBLED)
-        elif "'" in line and isinstance(cells, list):
+        elif ("'" in line or ".0" in line) and isinstance(cells, list):
             cells = [_restore(cell) for cell in cells]
         yield first, cells
 
 
-def _quoted(lines: Iterator[str], separator: str) -> list[str] | None:
+def _quoted(lines: Iterator[str], separator: str, padded: bool) -> list[str] | None:
     try:
-        return next(csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True))
+        return next(csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=padded))
     except csv.Error:
         return None
 

@@ -1,6 +1,7 @@
 """A labelled corpus, from a table or from a folder for each label."""
 
 import os
+import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -111,7 +112,7 @@ def _label(value: object) -> str:
     label = (as_text(value) or "").strip().strip("\u200b\ufeff").strip()
     if not label:
         raise ValueError("has no label")
-    return label
+    return unicodedata.normalize("NFKC", label) if label.isdecimal() else label
 
 
 def open_corpus(

@@ -30,7 +30,11 @@ def read(data: bytes, limits: Limits) -> str:
     if _is_cut_off(data):
         raise ExtractionError("corrupt", "the Office file is cut off")
     try:
-        text = office_oxide.Document.from_bytes(data, "doc").plain_text()
+        document = office_oxide.Document.from_bytes(data, "doc")
+        # The parser goes by the content too, and would read a spreadsheet.
+        if document.format != "doc":
+            raise _refusal(data, "it holds another kind of file")
+        text = document.plain_text()
     except office_oxide.OfficeOxideError as error:
         raise _refusal(data, str(error)) from None
     return (text + b"".join(_RUBY.findall(data)).decode("utf-16-le", "ignore")).strip()

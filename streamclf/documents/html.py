@@ -58,12 +58,12 @@ def _printable(text: str | None) -> str | None:
 
 
 def _is_cut_off(page: bytes) -> bool:
-    """A page may leave out </html>, but then it stops after a tag, with those closed that must be."""
+    """A page may omit </html>. Then it omits </head> too, ends on a tag, and closes what must be closed."""
     if b"<html" not in page[:4096] or b"</html" in page or b"</body" in page:
         return False
     return (
         not page.rstrip().endswith(b">")
-        or b"xmlns" in page[:4096]
+        or b"</head" in page
         or any(
             page.count(b"<" + tag) > page.count(b"</" + tag) for tag in (b"div", b"table", b"span", b"style")
         )

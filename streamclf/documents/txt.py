@@ -9,6 +9,7 @@ from streamclf.errors import ExtractionError
 
 # Every further encoding makes short Chinese texts go wrong more often.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _EVERYDAY = re.compile(
     r"[\s -~\u0370-\u0fff\u2010-\u2027\u20ac\u3000-\u30ff\uff01-\uff5e]+|(?<![^ -~])[¡-ÿ]{1,2}"
 )
@@ -18,6 +19,9 @@ _RUN = re.compile(r"[A-Z]?[a-z]+ ?|[A-Z]+ ?|[\u0370-\u0fff]+|[\d.\u3000-\ud7a3\u
 def encoding_of(data: bytes, self_declared: bool = False) -> str:
     import chardet
 
+    # It judges by the start, where ASCII lines would crowd out the ones that tell.
+    if not self_declared and 0 not in data and not data.startswith(_UTF16_MARKS):
+        data = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
     # chardet finds no match for Tibetan in GB18030, and takes UTF-16 with little ASCII in it for binary data.
     allowed = None if self_declared else _ENCODINGS
     found = chardet.detect(data, include_encodings=allowed, no_match_encoding="gb18030", compat_names=False)
@@ -60,6 +64,6 @@ def read(data: bytes, limits: Limits) -> str:
     kind = recognise(utf8)
     if kind not in ("utf8", "txt"):
         return parse(kind, utf8, limits)
-    if kind == "txt" or (not data.startswith((b"\xff\xfe", b"\xfe\xff")) and is_noise(text)):
+    if kind == "txt" or (not data.startswith(_UTF16_MARKS) and is_noise(text)):
         raise unsupported("binary data, or text that is damaged")
     return text

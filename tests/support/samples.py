@@ -122,12 +122,13 @@ def pdf_stream(content, entries=b""):
 
 def pdf(text, padding=b"", pages=1):
     """`padding` rides along as an unused object, to make a big file. Every page shows the whole text."""
-    codes = {character: code for code, character in enumerate(sorted(set(text)), 1)}
+    codes = {character: code for code, character in enumerate(sorted(set(text + " ")), 1)}
     mapping = "".join(
         f"1 beginbfchar <{code:04x}> <{character.encode('utf-16-be').hex()}> endbfchar\n"
         for character, code in codes.items()
     )
-    lines = ("".join(f"{codes[character]:04x}" for character in line) for line in text.split("\n"))
+    # The font has no outlines, and a reader drops a line of one empty glyph: hence the space.
+    lines = ("".join(f"{codes[character]:04x}" for character in line + " ") for line in text.split("\n"))
     content = "BT /F 10 Tf 14 TL 20 800 Td " + " ".join(f"<{line}> Tj T*" for line in lines) + " ET"
     kids = b" ".join(b"%d 0 R" % (7 + page) for page in range(pages))
     return pdf_of(
@@ -188,3 +189,22 @@ def doc(text, encrypted=False):
 
 
 FORMATS = {build.__name__: build for build in (doc, docx, pdf, rtf, odt, html, mhtml, word_xml)}
+
+
+def slow_pdf():
+    """A valid file of 200 KB that keeps a parser busy for minutes: long pages, thousands of them."""
+    return pdf("\n".join(["字"] * 100_000), pages=3000)
+
+
+def bomb(megabytes):
+    """A small DOCX whose text unpacks to this size."""
+    out = io.BytesIO()
+    with (
+        zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as package,
+        package.open("word/document.xml", "w") as part,
+    ):
+        part.write(f"<w:document {W}><w:body>".encode())
+        for _ in range(megabytes):
+            part.write(b"<w:p/>" * (2**20 // 6 + 1))
+        part.write(b"</w:body></w:document>")
+    return out.getvalue()

@@ -1,0 +1,95 @@
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+
+import streamclf
+from streamclf.topology.messages import Result
+from tests.support import samples
+
+SPORT, MONEY = "球队赢得比赛", "股市银行上涨"
+TAUGHT = {"球队比赛进球": "体育", "比赛球队获胜": "体育", "股市银行利率": "=财经", "银行股市下跌": "=财经"}
+
+
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "news.model"
+    streamclf.train(list(TAUGHT), list(TAUGHT.values())).save(path)
+    return [sys.executable, "-m", "streamclf", "classify", str(path)]
+
+
+@pytest.fixture
+def classify(command, tmp_path):
+    def classify(*arguments, piped=b""):
+        return subprocess.run([*command, *arguments], input=piped, capture_output=True, cwd=tmp_path)
+
+    return classify
+
+
+def rows_of(output):
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def test_a_refused_file_is_a_row_among_the_results(classify, tmp_path):
+    (tmp_path / "a.docx").write_bytes(samples.docx(SPORT))
+    (tmp_path / "b.pdf").write_bytes(samples.pdf(SPORT)[:500])
+    (tmp_path / "c.jsonl").write_text('{"id": "d1", "text": "银行股市下跌", "meta": {"k": 1}}\n"ཀཀཀ"')
+    done = classify(".", "--explain")
+    word, cut, taught, unknown = rows_of(done.stdout)
+    assert Result.model_validate(word).label == "体育"
+    assert word["scores"]["体育"] == word["confidence"]
+    span = word["explanation"][0]
+    assert SPORT[span["start"] : span["end"]] == span["text"]
+    assert (cut["id"], cut["reason"]) == ("b.pdf", "corrupt")
+    assert (taught["id"], taught["by"], taught["meta"], taught["source"]) == (
+        "d1",
+        "human",
+        {"k": 1},
+        "c.jsonl:1",
+    )
+    assert (unknown["label"], unknown["review"], unknown["scores"]) == (None, True, {})
+    assert done.returncode == 1
+    assert b"1 of 4 documents" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("piped", "labels"),
+    [
+        (f"{SPORT}, 1\n\n{MONEY}, 2\n".encode("gbk"), ["体育", "=财经"]),
+        (json.dumps({"text": MONEY}).encode(), ["=财经"]),
+        (samples.pdf(f"{SPORT}\n{SPORT}"), ["体育"]),
+        (b"", []),
+    ],
+    ids=["lines", "json", "file", "nothing"],
+)
+def test_standard_input(classify, piped, labels):
+    done = classify("-", piped=piped)
+    assert ([row["label"] for row in rows_of(done.stdout)], done.returncode) == (labels, 0)
+
+
+@pytest.mark.parametrize("spell", [str, lambda text: json.dumps({"text": text})], ids=["lines", "json"])
+def test_a_pipe_is_answered_as_it_goes(command, spell):
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        for text, label in ((SPORT, "体育"), (MONEY, "=财经")):
+            process.stdin.write(f"{spell(text)}\n".encode())
+            process.stdin.flush()
+            assert json.loads(process.stdout.readline())["label"] == label
+
+
+def test_csv_is_safe_for_excel(classify, tmp_path):
+    (tmp_path / "in.csv").write_text(f"id,text\n=1+1,@{MONEY}\n-2,\n")
+    classify("in.csv", "-o", "out.csv", "--include-text", "--explain")
+    assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    good, empty = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
+    assert (good["id"], good["label"], good["text"]) == ("'=1+1", "'=财经", f"'@{MONEY}")
+    assert (empty["id"], empty["label"], empty["reason"], empty["text"]) == ("-2", "", "no_text", "")
+
+
+def test_the_output_is_never_an_input(classify, tmp_path):
+    (tmp_path / "a.csv").write_text(f"text\n{SPORT}\n")
+    assert b"also an input" in classify("a.csv", "-o", "./a.csv").stderr
+    for _ in range(2):
+        assert classify(".", "-o", "out.jsonl").returncode == 0
+    assert [row["id"] for row in rows_of((tmp_path / "out.jsonl").read_text())] == ["a.csv:2"]
