@@ -44,3 +44,7 @@ class SettingsError(StreamclfError):
 
 class BrokerError(StreamclfError):
     """Kafka cannot be reached, or refused a request."""
+
+
+class RequestError(StreamclfError):
+    """A client was asked for something that the topology would refuse or cannot find."""

@@ -7,3 +7,5 @@ settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.startswith("STREAMCLF_")]:
     del os.environ[name]
+
+pytest_plugins = ["tests.support.topology"]

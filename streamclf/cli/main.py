@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 import typer
 
+from streamclf.cli import curation, dead_letters, models, services, status, stream
 from streamclf.errors import StreamclfError
 
 app = typer.Typer(
@@ -16,9 +17,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for name in ("train", "evaluate", "classify", "extract", "compare", "console", "demo"):
+for name in ("demo", "train", "evaluate", "classify", "extract", "compare", "segmenter", "console"):
     if find_spec(f"streamclf.cli.{name}"):
         app.command()(getattr(import_module(f"streamclf.cli.{name}"), name))
+for command in (services.up, services.worker, services.trainer):
+    app.command(rich_help_panel="Services")(command)
+for command in (stream.teach, stream.send, stream.tail, stream.export, status.status, status.settings):
+    app.command(rich_help_panel="With Kafka")(command)
+for name, group in (
+    ("models", models.app),
+    ("labels", curation.labels),
+    ("feedback", curation.feedback),
+    ("dead-letters", dead_letters.app),
+):
+    app.add_typer(group, name=name, rich_help_panel="With Kafka")
 
 
 def main() -> None:

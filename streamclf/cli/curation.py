@@ -1,0 +1,155 @@
+"""`streamclf labels` and `streamclf feedback`: changes to the training set."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamclf.cli.flags import with_settings
+from streamclf.cli.output import AsJson, local_time, print_json, print_table
+from streamclf.errors import RequestError
+
+if TYPE_CHECKING:
+    from streamclf.topology.curation import Change, Curation
+    from streamclf.topology.settings import Settings
+
+labels = typer.Typer(help="List, rename, merge and drop labels.", no_args_is_help=True)
+feedback = typer.Typer(help="Send a correction; list, accept and retract feedback.", no_args_is_help=True)
+
+
+def _time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter("write a time as 2027-01-31, or 2027-01-31T09:30, or with a zone") from None
+
+
+Annotator = Annotated[str | None, typer.Option(help="Only this annotator's feedback.")]
+Since = Annotated[
+    datetime | None, typer.Option(parser=_time, metavar="TIME", help="Only feedback from then on.")
+]
+Until = Annotated[
+    datetime | None, typer.Option(parser=_time, metavar="TIME", help="Only feedback up to then.")
+]
+
+
+def _training_set(settings: "Settings") -> "Curation":
+    from streamclf.topology.client import Client
+
+    return Client(settings).training_set
+
+
+def _report(change: "Change") -> None:
+    if change.applied:
+        print(f"Changed {change.examples} examples. The next model follows.")
+    else:
+        print(f"This will change {change.examples} examples, as soon as a trainer takes it in.")
+
+
+@labels.command("list")
+@with_settings()
+def list_labels(settings: "Settings", as_json: AsJson = False) -> None:
+    """Show each label with its number of examples."""
+    counts = _training_set(settings).summary().labels
+    print_json(counts) if as_json else print_table(["label", "examples"], counts.items())
+
+
+@labels.command()
+@with_settings()
+def rename(settings: "Settings", old: str, new: str) -> None:
+    """Give a label another name."""
+    _report(_training_set(settings).rename(old, new))
+
+
+@labels.command()
+@with_settings()
+def merge(
+    settings: "Settings",
+    names: Annotated[list[str], typer.Argument(metavar="LABEL...")],
+    into: Annotated[str | None, typer.Option(help="The label that remains; the last one by default.")] = None,
+) -> None:
+    """Join labels into one."""
+    if into is None:
+        *names, into = names
+    if not names:
+        raise RequestError("name at least two labels to merge")
+    _report(_training_set(settings).merge(names, into))
+
+
+@labels.command()
+@with_settings()
+def drop(settings: "Settings", names: Annotated[list[str], typer.Argument(metavar="LABEL...")]) -> None:
+    """Delete labels, with their examples. `streamclf export` keeps a copy first."""
+    _report(_training_set(settings).drop(names))
+
+
+@feedback.command()
+@with_settings()
+def send(
+    settings: "Settings",
+    label: str,
+    id: Annotated[str | None, typer.Option(help="The document's id.")] = None,
+    source: Annotated[str | None, typer.Option(help="Or a result's source.")] = None,
+    text: Annotated[str | None, typer.Option(help="Or the text itself.")] = None,
+    annotator: Annotated[str | None, typer.Option(help="Who says so.")] = None,
+) -> None:
+    """Label one document."""
+    from streamclf.topology.client import Client
+
+    Client(settings).feedback(label, id=id, source=source, text=text, annotator=annotator)
+    print(f"Sent to {settings.feedback_topic}.")
+
+
+@feedback.command("list")
+@with_settings()
+def list_set_aside(settings: "Settings", as_json: AsJson = False) -> None:
+    """Show the feedback that the gate set aside, and why."""
+    found = [
+        (opinion, example)
+        for example in _training_set(settings).set_aside()
+        for opinion in example.opinions
+        if opinion.aside
+    ]
+    names = ["time", "annotator", "label", "text", "reason"]
+    rows = [
+        (
+            datetime.fromtimestamp(opinion.time).astimezone(),
+            opinion.annotator,
+            opinion.label,
+            example.text,
+            opinion.aside,
+        )
+        for opinion, example in sorted(found, key=lambda pair: pair[0].serial)
+    ]
+    if as_json:
+        print_json([dict(zip(names, (time.isoformat(), *rest), strict=True)) for time, *rest in rows])
+    elif rows:
+        print_table(
+            names,
+            [(local_time(time), who or "", label, text[:40], why) for time, who, label, text, why in rows],
+        )
+    else:
+        print("No feedback is set aside.")
+
+
+@feedback.command()
+@with_settings()
+def accept(
+    settings: "Settings", annotator: Annotator = None, since: Since = None, until: Until = None
+) -> None:
+    """Train on feedback that the gate set aside: all of it, or an annotator's, or a time's."""
+    _report(_training_set(settings).accept(annotator=annotator, since=since, until=until))
+
+
+@feedback.command()
+@with_settings()
+def retract(
+    settings: "Settings",
+    annotator: Annotator = None,
+    since: Since = None,
+    until: Until = None,
+    set_aside: Annotated[bool, typer.Option("--set-aside", help="Only what the gate set aside.")] = False,
+) -> None:
+    """Delete feedback. An example that had an earlier label goes back to it."""
+    training_set = _training_set(settings)
+    _report(training_set.retract(annotator=annotator, since=since, until=until, set_aside_only=set_aside))

@@ -1,0 +1,89 @@
+"""The commands that show how things stand: `status` and `settings`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from streamclf.cli.flags import with_settings
+from streamclf.cli.output import AsJson, local_time, print_json, print_table, printable
+
+if TYPE_CHECKING:
+    from streamclf.topology.sampling import Estimate
+    from streamclf.topology.settings import Settings
+    from streamclf.topology.status import Status
+
+
+@with_settings()
+def status(settings: "Settings", as_json: AsJson = False) -> None:
+    """Show the live model, the services, the backlog and the live accuracy."""
+    from streamclf.topology.client import Client
+
+    with Client(settings) as client:
+        found = client.status()
+    if as_json:
+        return print_json(found.model_dump(mode="json"))
+    last = None
+    for subject, fact in _facts(found):
+        print(printable(f"{subject if subject != last else '':14}{fact}"))
+        last = subject
+
+
+@with_settings()
+def settings(settings: "Settings", as_json: AsJson = False) -> None:
+    """Show every setting as the flags, the environment and the file leave it. Secrets are masked."""
+    shown = settings.shown()
+    if as_json:
+        return print_json(shown)
+    shown |= {f"kafka.{name}": value for name, value in shown.pop("kafka").items()}
+    shown["text_fields"] = ",".join(shown["text_fields"])
+    print_table(
+        ["setting", "value"], [(name, "" if value is None else value) for name, value in shown.items()]
+    )
+
+
+def _facts(status: "Status") -> Iterator[tuple[str, str]]:
+    yield "Brokers", status.brokers
+    if model := status.model:
+        scored = f", {model.scores.accuracy:.1%} right out of fold" if model.scores else ""
+        yield "Model", f"{model.version} ({model.recipe}, {local_time(model.time)})"
+        yield "Model", f"{len(model.labels)} labels, {model.examples} examples{scored}"
+        if status.rolled_back:
+            yield "Model", "held by a rollback until `streamclf models release`"
+    else:
+        yield "Model", "none yet"
+    for subject, beats in (("Workers", status.workers), ("Trainers", status.trainers)):
+        if not beats:
+            yield subject, "none running"
+        for beat in beats:
+            work = f", model {beat.model}, {sum(beat.results.values())} results" if beat.model else ""
+            yield (
+                subject,
+                f"{beat.instance}: {beat.state}{work}" + (f"; {beat.detail}" if beat.detail else ""),
+            )
+            if beat.waiting_feedback:
+                yield subject, f"{beat.waiting_feedback} feedback messages wait for their documents' results"
+    for topic in status.topics.values():
+        lag = "" if topic.lag is None else f", {topic.lag} to do"
+        yield "Topics", f"{topic.name}: {topic.messages} messages{lag}"
+    for label, name in status.label_topics.items():
+        yield "Label topics", f"{label}: {name}"
+    if training := status.training:
+        yield "Training set", f"{training.examples} examples of {len(training.labels)} labels"
+        yield "Live accuracy", _estimate(training.live_accuracy)
+        if training.confident_accuracy:
+            yield "Live accuracy", f"where not flagged for review: {_estimate(training.confident_accuracy)}"
+        for group in training.set_aside:
+            yield (
+                "Set aside",
+                f"{group.count} labels from {group.annotator or 'no named annotator'}: {group.reason}",
+            )
+        if training.set_aside:
+            yield "Set aside", "settle them with `streamclf feedback accept` or `retract`"
+    for warning in status.warnings:
+        yield "Warning", warning
+
+
+def _estimate(estimate: "Estimate | None") -> str:
+    if estimate is None:
+        return "unknown until the review topic's sampled documents are labelled"
+    interval = f"95% interval {estimate.low:.1%} to {estimate.high:.1%}"
+    return f"{estimate.value:.1%} ({interval}, {estimate.samples} sampled documents)"

@@ -1,0 +1,169 @@
+"""The commands that put documents and labels into a topology, and read from it."""
+
+import sys
+from collections import Counter
+from enum import StrEnum
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamclf.cli.corpora import IdColumn, LabelColumn, TextColumn, show_report
+from streamclf.cli.flags import with_settings
+from streamclf.cli.output import AsJson, note, print_json, printable, progress
+from streamclf.errors import ExtractionError, RequestError
+
+if TYPE_CHECKING:
+    from streamclf.topology.settings import Settings
+
+
+@with_settings()
+def teach(
+    settings: "Settings",
+    corpus: Annotated[Path, typer.Argument(help="Labelled examples: a table, or a folder for each label.")],
+    annotator: Annotated[
+        str | None, typer.Option(help="Whose labels these are; the corpus's name by default.")
+    ] = None,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send a corpus to the trainer, as feedback."""
+    from streamclf.corpus import open_corpus
+    from streamclf.corpus.source import display_name
+    from streamclf.topology.client import Client
+    from streamclf.topology.messages import MAX_LABEL_CHARS
+    from streamclf.topology.status import read_heartbeats
+
+    annotator = annotator or display_name(corpus.resolve().name)[:MAX_LABEL_CHARS]
+    labels, refused = Counter[str](), 0
+    with Client(settings) as client:
+        with progress("Teaching") as update, client.batch() as batch:
+            examples = open_corpus(
+                corpus, text_column=text_column, label_column=label_column, progress=update
+            )
+            for number, (text, label) in enumerate(examples, 1):
+                try:
+                    batch.feedback(label, text=text, annotator=annotator)
+                    labels[label] += 1
+                except (ExtractionError, RequestError) as error:
+                    note(f"example {number} was not sent: {error}")
+                    refused += 1
+        show_report(examples.report)
+        if as_json:
+            print_json(
+                {"examples": labels.total(), "labels": labels, "annotator": annotator, "refused": refused}
+            )
+        else:
+            print(
+                printable(
+                    f"Sent {labels.total()} examples of {len(labels)} labels, as annotator {annotator}."
+                )
+            )
+        if not any(beat.role == "trainer" for beat in read_heartbeats(client.topology)):
+            note("No trainer is running. They wait in Kafka for `streamclf trainer` or `streamclf up`.")
+    if refused:
+        raise typer.Exit(1)
+
+
+@with_settings()
+def send(
+    settings: "Settings",
+    files: Annotated[
+        list[str] | None, typer.Argument(help="Files, folders, tables, or - for standard input.")
+    ] = None,
+    text: Annotated[list[str] | None, typer.Option(help="A text to send; may be repeated.")] = None,
+    text_column: TextColumn = None,
+    id_column: IdColumn = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send documents to be classified. `streamclf tail` shows their results."""
+    from streamclf.corpus import read_inputs
+    from streamclf.topology.client import Client
+
+    if not (files or text):
+        raise RequestError("name the files to send, or - for standard input, or give --text")
+    sent = refused = 0
+    with Client(settings) as client, progress("Sending") as update, client.batch() as batch:
+        inputs = read_inputs(
+            files or [],
+            text_column=text_column,
+            id_column=id_column,
+            max_bytes=settings.max_document_bytes,
+            progress=update,
+            idle=batch.flush,
+            note=note,
+        )
+        for given in text or []:
+            batch.send(given)
+            sent += 1
+        for item in inputs:
+            try:
+                if item.error:
+                    raise item.error
+                batch.send(item.text or item.data or b"", id=item.id, meta=item.meta)
+                sent += 1
+            except (ExtractionError, RequestError) as error:
+                note(f"{item.source} was not sent: {error}")
+                refused += 1
+    if as_json:
+        print_json({"sent": sent, "refused": refused})
+    else:
+        print(f"Sent {sent} document{'s' * (sent != 1)} to {settings.documents_topic}.")
+    if refused:
+        raise typer.Exit(1)
+
+
+class Stream(StrEnum):
+    RESULTS = "results"
+    REVIEW = "review"
+
+
+@with_settings()
+def tail(
+    settings: "Settings",
+    stream: Annotated[Stream, typer.Argument(help="Which topic to follow.")] = Stream.RESULTS,
+    last: Annotated[int, typer.Option("--last", "-n", min=0, help="Start this many results back.")] = 10,
+    from_start: Annotated[
+        bool, typer.Option("--from-start", help="Start with all that Kafka holds.")
+    ] = False,
+    count: Annotated[int | None, typer.Option(min=0, help="Stop after this many.")] = None,
+    timeout: Annotated[float | None, typer.Option(min=0, help="Stop after this many quiet seconds.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Follow the results: as lines on a terminal, as JSON Lines anywhere else."""
+    from streamclf.topology.client import Client
+    from streamclf.topology.messages import Result
+
+    readable = sys.stdout.isatty() and not as_json
+    with Client(settings) as client:
+        topic = settings.results_topic if stream is Stream.RESULTS else settings.review_topic
+        messages = client.tail(topic, last=None if from_start else last, timeout=timeout)
+        for value in islice(filter(None, (message.value() for message in messages)), count):
+            if readable:
+                result = Result.model_validate_json(value)
+                mark = "by a person" if result.by == "human" else "review" if result.review else ""
+                print(printable(f"{result.confidence:4.0%}  {result.label or '-'}  {result.id}  {mark}"))
+            else:
+                # Meta is copied as it came, perhaps over several lines.
+                sys.stdout.buffer.write(value.replace(b"\n", b" ").replace(b"\r", b" ") + b"\n")
+            sys.stdout.flush()
+
+
+@with_settings()
+def export(
+    settings: "Settings",
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .jsonl, .jsonl.gz or .csv file; else standard output."),
+    ] = None,
+) -> None:
+    """Write the training set out, as a corpus."""
+    from streamclf.corpus import write_corpus
+    from streamclf.topology.client import Client
+
+    with Client(settings) as client:
+        if not client.training_set.catch_up():
+            note("Some feedback is left out: no trainer has taken it in yet.")
+        note(f"Exported {write_corpus(client.training_set.examples(), output)} examples.")

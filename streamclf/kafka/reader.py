@@ -1,0 +1,178 @@
+"""Reading chosen offsets of a topic, outside any group and without commits."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
+
+from streamclf.errors import BrokerError
+from streamclf.kafka.cluster import Cluster, Span, explained
+from streamclf.kafka.source import Source
+
+_STALL_SECONDS = 20.0
+_ENDLESS = 2**62
+# Reading through a gap of this many messages is quicker than asking again beyond it.
+_NEAR = 500
+
+Row = TypeVar("Row")
+
+
+def take(consumer: Consumer, most: int, wait: float) -> list[Message]:
+    """What has arrived, as soon as anything has. `consume` alone would wait for all of `most`."""
+    messages = consumer.consume(most, 0)
+    return messages or consumer.consume(1, wait)
+
+
+class Reader:
+    """Safe to share between threads."""
+
+    def __init__(self, cluster: Cluster, group: str) -> None:
+        self.cluster = cluster
+        self._group = group
+        self._idle: list[Consumer] = []
+
+    def read(self, topic: str, spans: Mapping[int, Span]) -> Iterator[Message]:
+        """Each partition's span in order, less what Kafka has deleted or compacted."""
+        spans = {number: span for number, span in spans.items() if span.start < span.end}
+        ends = {number: span.end for number, span in spans.items()}
+        if not ends:
+            return
+        with self._assigned(topic, spans) as consumer:
+            deadline = time.monotonic() + _STALL_SECONDS
+            while ends:
+                messages = take(consumer, 1000, 0.5)
+                for message in messages:
+                    number, offset = message.partition() or 0, message.offset() or 0
+                    at_end = _is_end(message)
+                    if number not in ends:
+                        continue
+                    if not at_end and spans[number].start <= offset < ends[number]:
+                        yield message
+                    if at_end or offset + 1 >= ends[number]:
+                        del ends[number]
+                if messages:
+                    deadline = time.monotonic() + _STALL_SECONDS
+                elif time.monotonic() > deadline:
+                    raise BrokerError(f"Kafka at {self.cluster.brokers} stopped answering reads of {topic}")
+
+    def latest(self, topic: str, count: int) -> Iterator[Message]:
+        """The last `count` messages of each partition."""
+        spans = self.cluster.spans(topic)
+        return self.read(topic, {n: Span(max(start, end - count), end) for n, (start, end) in spans.items()})
+
+    def pick(self, sources: Iterable[Source]) -> Iterator[Message]:
+        """Those of these messages that Kafka holds, in no set order."""
+        wanted: dict[str, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+        for source in sources:
+            wanted[source.topic][source.partition].add(source.offset)
+        for topic, partitions in wanted.items():
+            runs = {
+                number: _runs(offset for offset in partitions[number] if start <= offset < end)
+                for number, (start, end) in self.cluster.spans(topic).items()
+            }
+            while spans := {number: left.pop() for number, left in runs.items() if left}:
+                for message in self.read(topic, spans):
+                    if message.offset() in partitions[message.partition() or 0]:
+                        yield message
+
+    def follow(self, topic: str, starts: Mapping[int, int], idle: float | None) -> Iterator[Message]:
+        """Messages from `starts` on, as they come, until none has for `idle` seconds."""
+        with self._assigned(topic, {n: Span(start, _ENDLESS) for n, start in starts.items()}) as consumer:
+            known, last = set(starts), time.monotonic()
+            checked = last
+            while idle is None or time.monotonic() - last < idle:
+                for message in take(consumer, 1000, 0.1):
+                    if not _is_end(message):
+                        yield message
+                        last = time.monotonic()
+                if time.monotonic() - checked > 5:
+                    added = set(self.cluster.metadata(topic).topics[topic].partitions) - known
+                    if added:
+                        consumer.incremental_assign([TopicPartition(topic, number, 0) for number in added])
+                    known, checked = known | added, time.monotonic()
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def _assigned(self, topic: str, spans: Mapping[int, Span]) -> Iterator[Consumer]:
+        try:
+            consumer = self._idle.pop()
+        except IndexError:
+            consumer = self.cluster.client(
+                Consumer,
+                {
+                    "group.id": self._group,
+                    "enable.auto.commit": False,
+                    "enable.auto.offset.store": False,
+                    "enable.partition.eof": True,
+                    "auto.offset.reset": "earliest",
+                    # The next read waits behind this one's last, empty, fetch.
+                    "fetch.wait.max.ms": 20,
+                    "fetch.queue.backoff.ms": 5,
+                    "queued.max.messages.kbytes": 8192,
+                },
+            )
+        sound = True
+        try:
+            with explained(f"cannot read {topic}"):
+                consumer.assign([TopicPartition(topic, number, span.start) for number, span in spans.items()])
+                yield consumer
+        except BrokerError:
+            sound = False
+            raise
+        finally:
+            if sound:
+                consumer.unassign()
+                self._idle.append(consumer)
+            else:
+                consumer.close()
+
+
+class Table(Generic[Row]):
+    """A compacted topic as a dictionary. `decode` gives a message's row, or None to leave it out."""
+
+    def __init__(self, reader: Reader, topic: str, decode: Callable[[Message], Row | None]) -> None:
+        self.rows: dict[str, Row] = {}
+        self._reader = reader
+        self._topic = topic
+        self._decode = decode
+        self._read: dict[int, int] = {}
+
+    def refresh(self) -> bool:
+        """Read to the topic's present end, and say whether there was anything new."""
+        spans = self._reader.cluster.spans(self._topic)
+        if any(span.end < self._read.get(number, 0) for number, span in spans.items()):
+            # The topic was deleted and made again.
+            self.rows.clear()
+            self._read.clear()
+        unread = {n: Span(max(start, self._read.get(n, 0)), end) for n, (start, end) in spans.items()}
+        changed = False
+        for message in self._reader.read(self._topic, unread):
+            key = (message.key() or b"").decode(errors="replace")
+            if message.value() is None:
+                self.rows.pop(key, None)
+            elif (row := self._decode(message)) is not None:
+                self.rows[key] = row
+            changed = True
+        self._read = {number: span.end for number, span in spans.items()}
+        return changed
+
+
+def _is_end(message: Message) -> bool:
+    error = message.error()
+    if error and error.code() != KafkaError._PARTITION_EOF:
+        raise BrokerError(f"cannot read {message.topic()}: {error.str()}")
+    return error is not None
+
+
+def _runs(offsets: Iterable[int]) -> list[Span]:
+    runs: list[Span] = []
+    for offset in sorted(offsets):
+        start = runs.pop().start if runs and offset - runs[-1].end < _NEAR else offset
+        runs.append(Span(start, offset + 1))
+    return runs

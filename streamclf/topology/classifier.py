@@ -1,0 +1,117 @@
+"""One batch of documents in; its results, reviews, labelled results and dead letters out."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from confluent_kafka import Message
+
+from streamclf.errors import ExtractionError
+from streamclf.kafka.batches import Batch
+from streamclf.kafka.publisher import Headers, Publisher
+from streamclf.kafka.source import Source
+from streamclf.model import Model
+from streamclf.topology.dead_letters import bury
+from streamclf.topology.intake import NO_META, Intake, trace_of
+from streamclf.topology.layout import label_topic
+from streamclf.topology.messages import EXCERPT_CHARS
+from streamclf.topology.metrics import Metrics
+from streamclf.topology.rendering import Renderer, as_review, with_text
+from streamclf.topology.sampling import is_sampled
+from streamclf.topology.settings import Settings
+
+log = logging.getLogger(__name__)
+
+# Room for a result's key, trace headers and excerpt.
+_EXTRA_BYTES = 24 * 1024
+
+
+class Classifier:
+    """Serves one model. Making it compiles and tries the model, so that no batch has to wait for that."""
+
+    def __init__(
+        self, model: Model, settings: Settings, intake: Intake, publisher: Publisher, metrics: Metrics
+    ) -> None:
+        self.version = model.version
+        self._model = model
+        self._settings = settings
+        self._intake = intake
+        self._publisher = publisher
+        self._metrics = metrics
+        self._renderer = Renderer(model, settings.documents_topic)
+        self._counters = [metrics.results.labels(label) for label in ("", *model.labels)]
+        self._label_topics = [label_topic(settings.prefix, x) for x in model.labels if settings.label_topics]
+        outputs = [settings.results_topic, settings.review_topic, *self._label_topics]
+        self._room = min(map(publisher.room, outputs))
+        nowhere = np.zeros(1, np.int64)
+        self._renderer.render(["id"], [NO_META], model.classify(["试 test"]), nowhere, nowhere)
+
+    def handle(self, batch: Batch) -> int:
+        """Returns how many of the batch's messages were dealt with."""
+        settings = self._settings
+        documents = self._intake.read_batch(batch.messages)
+        messages, partitions, offsets = batch.messages, batch.partitions, batch.offsets
+        if len(documents.rows) < len(messages):
+            self._metrics.tombstones.inc(documents.done - len(documents.rows) - len(documents.refused))
+            messages = [messages[row] for row in documents.rows]
+            rows = np.array(documents.rows, np.intp)
+            partitions, offsets = partitions[rows], offsets[rows]
+        ids, texts = documents.ids, documents.texts
+        answers = self._model.classify(texts)
+        results = self._renderer.render(ids, documents.metas, answers, partitions, offsets)
+        if settings.include_text:
+            results = list(map(with_text, results, texts))
+
+        sendable = np.ones(len(results), np.bool_)
+        if max(map(len, results), default=0) + _EXTRA_BYTES > self._room:
+            sendable = np.array([len(result) + _EXTRA_BYTES <= self._room for result in results])
+            error = ExtractionError("too_large", "its result is too big for the topics that it must go to")
+            documents.refused += [(messages[row], error) for row in np.flatnonzero(~sendable)]
+        traces = _traces(messages)
+
+        def send(topic: str, rows: Sequence[int], values: Iterable[bytes] | None = None) -> None:
+            whole = len(rows) == len(ids)
+            keys = ids if whole else map(ids.__getitem__, rows)
+            if values is None:
+                values = results if whole else map(results.__getitem__, rows)
+            self._publisher.send_all(topic, keys, values, traces and [traces[row] for row in rows])
+
+        send(settings.results_topic, range(len(ids)) if sendable.all() else np.flatnonzero(sendable).tolist())
+        sampled = is_sampled(partitions, offsets, settings.sample_rate) & ~answers.human
+        asked = np.flatnonzero((answers.review | sampled) & sendable)
+        reviews = [
+            as_review(results[row], texts[row][:EXCERPT_CHARS], drawn)
+            for row, drawn in zip(asked.tolist(), sampled[asked].tolist(), strict=True)
+        ]
+        send(settings.review_topic, asked.tolist(), reviews)
+        best = answers.top[:, 0]
+        if self._label_topics:
+            sure = ~answers.review & sendable & (best >= 0)
+            for label in np.unique(best[sure]).tolist():
+                send(self._label_topics[label], np.flatnonzero(sure & (best == label)).tolist())
+
+        counts = np.bincount(best[sendable] + 1)
+        for label in np.flatnonzero(counts).tolist():
+            self._counters[label].inc(int(counts[label]))
+        self._metrics.uncertain.inc(int(np.count_nonzero(answers.review & sendable)))
+        self.refuse(documents.refused)
+        return documents.done
+
+    def refuse(self, refused: list[tuple[Message, ExtractionError]]) -> None:
+        for message, error in refused:
+            bury(self._publisher, self._settings.dead_letters_topic, message, error, Source.of(message))
+        for reason, count in Counter(error.reason for _, error in refused).items():
+            self._metrics.dead_letters.labels(reason).inc(count)
+            first = next(Source.of(message) for message, error in refused if error.reason == reason)
+            log.warning("dead letters: %d %s, from %s", count, reason, first)
+
+
+def _traces(messages: list[Message]) -> list[Headers] | None:
+    try:
+        if not any(map(Message.headers, messages)):
+            return None
+    except (UnicodeDecodeError, SystemError):
+        pass
+    traces = list(map(trace_of, messages))
+    return traces if any(traces) else None

@@ -1,0 +1,58 @@
+"""Finding a streamed document again, by its id or its source.
+
+There is no index to keep up or to outgrow: results are searched backwards when feedback asks, so the
+cost follows the document's age, and a topology without such feedback pays nothing.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from confluent_kafka import Message
+from pydantic import ValidationError
+
+from streamclf.errors import ExtractionError
+from streamclf.kafka.cluster import Span
+from streamclf.kafka.source import Source
+from streamclf.topology.dead_letters import headers_of
+from streamclf.topology.intake import Intake, Received
+from streamclf.topology.layout import Topology
+from streamclf.topology.messages import CORRECTION_HEADER, Result
+
+_FIRST_WINDOW = 1000
+
+
+def find_results(topology: Topology, ids: Collection[str], spans: Mapping[int, Span]) -> dict[str, Result]:
+    """The workers' latest result for each id, among the last `lookup_depth` results in the spans."""
+    wanted = {name.encode(): name for name in ids}
+    found: dict[str, Result] = {}
+    left, window, budget = dict(spans), _FIRST_WINDOW, topology.settings.lookup_depth
+    while wanted and budget > 0 and (left := {n: span for n, span in left.items() if span.start < span.end}):
+        window = min(window, budget // len(left) + 1)
+        windows = {number: Span(max(start, end - window), end) for number, (start, end) in left.items()}
+        latest: dict[bytes, Message] = {}
+        for message in topology.reader.read(topology.settings.results_topic, windows):
+            if (key := message.key()) in wanted and key is not None:
+                newer = key not in latest or message.timestamp()[1] >= latest[key].timestamp()[1]
+                if newer and CORRECTION_HEADER not in dict(headers_of(message)):
+                    latest[key] = message
+        for key, message in latest.items():
+            try:
+                found[wanted[key]] = Result.model_validate_json(message.value() or b"")
+            except ValidationError:
+                continue
+            del wanted[key]
+        budget -= sum(end - start for start, end in windows.values())
+        left = {number: Span(span.start, windows[number].start) for number, span in left.items()}
+        window *= 4
+    return found
+
+
+def find_documents(
+    topology: Topology, intake: Intake, sources: Iterable[Source]
+) -> Iterator[tuple[Message, Received | ExtractionError]]:
+    """Only the documents topic is read: a source must not open other topics to whoever sends feedback."""
+    ours = [source for source in sources if source.topic == topology.settings.documents_topic]
+    for message in topology.reader.pick(ours):
+        try:
+            yield message, intake.read(message)
+        except ExtractionError as error:
+            yield message, error

@@ -1,0 +1,136 @@
+"""The messages that outside programs write and read. Each is defined here and nowhere else."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    RootModel,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+
+from streamclf.kafka.source import SOURCE_PATTERN
+
+MAX_ID_CHARS = 4096
+MAX_LABEL_CHARS = 200
+EXCERPT_CHARS = 200
+
+TRACE_HEADERS = ("traceparent", "tracestate")
+COMMAND_HEADER = "streamclf.command"
+CORRECTION_HEADER = "streamclf.correction"
+
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*(?:"|\}?\s*$)')
+
+
+def is_json(value: bytes) -> bool:
+    """Whether a message means to be a JSON object, whole or cut off."""
+    return _JSON_START.match(value) is not None
+
+
+def describe(error: ValidationError) -> str:
+    """The first fault in a line, without the value, which may be a document or a secret."""
+    fault = error.errors(include_input=False, include_url=False)[0]
+    place = ".".join(map(str, fault["loc"]))
+    return (f"{place}: " if place else "") + fault["msg"].removeprefix("Value error, ")
+
+
+def _spelled(value: object) -> object:
+    return str(value) if isinstance(value, int) and not isinstance(value, bool) else value
+
+
+Id = Annotated[str, StringConstraints(max_length=MAX_ID_CHARS), BeforeValidator(_spelled)]
+Name = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_LABEL_CHARS),
+    BeforeValidator(_spelled),
+]
+
+
+class Document(BaseModel):
+    """A document as JSON. A message may also be a file's bytes, or plain text."""
+
+    id: Id | None = Field(None, description="Defaults to the message's key, then to its source.")
+    text: str | None = None
+    content_base64: str | None = Field(None, description="A file, in place of `text`.")
+    filename: str | None = Field(None, description="For people: a file is recognised by its content.")
+    meta: Any = Field(default_factory=dict, description="Passed on to the result.")
+
+
+class Result(BaseModel):
+    """A document's label, keyed by its id. A repeat has the same `source` and `by`."""
+
+    id: str
+    label: str | None = Field(description="Null where the model knows nothing in the text.")
+    confidence: float
+    review: bool = Field(description="Whether the answer is too uncertain to act on.")
+    scores: dict[str, float] = Field(description="The top three labels, best first.")
+    by: Literal["model", "human"]
+    model: str | None = Field(description="The version that was live.")
+    source: str = Field(description="The document's message, as topic/partition/offset.")
+    meta: Any
+    text: str | None = Field(None, description="Only with the setting include_text.")
+
+
+class Review(Result):
+    """A result that a person should look at."""
+
+    excerpt: str
+    sampled: bool = Field(description="Drawn at random, whatever its confidence, to measure live accuracy.")
+
+
+class Feedback(BaseModel):
+    """A person's label for a document, named by `text`, by `source` or by `id`."""
+
+    label: Name | None = Field(description="Null withdraws the example.")
+    annotator: Name | None = None
+    text: str | None = None
+    source: Annotated[str, StringConstraints(pattern=SOURCE_PATTERN)] | None = None
+    id: Id | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, given: Any) -> Any:
+        # Forms and spreadsheets send an empty string for a field that was left out.
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value != "" or name == "label"}
+
+    @model_validator(mode="after")
+    def _names_a_document(self) -> Self:
+        if self.text is not None and self.text.isspace():
+            self.text = None
+        if not (self.text or self.source or self.id):
+            raise ValueError("feedback names its document by text, source or id")
+        return self
+
+
+class Relabel(BaseModel):
+    """Give the examples of `labels` the label `to`, or delete them where that is null."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    command: Literal["relabel"] = "relabel"
+    labels: list[Name]
+    to: Name | None
+
+
+class Settle(BaseModel):
+    """Accept feedback that was set aside, or retract feedback. It must match every field that is given."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    command: Literal["accept", "retract"]
+    annotator: Name | None = None
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+    set_aside_only: bool = False
+
+
+class Command(RootModel[Annotated[Relabel | Settle, Field(discriminator="command")]]):
+    """An operator's change to the training set: a feedback message with the header streamclf.command."""

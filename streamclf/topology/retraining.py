@@ -1,0 +1,99 @@
+"""One round of training: from a snapshot of the examples to a verdict. Nothing here writes to Kafka."""
+
+import hashlib
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from streamclf.errors import TrainingError
+from streamclf.learning import fit
+from streamclf.learning.recipes import load_recipe
+from streamclf.model import Model
+from streamclf.topology.examples import Example
+from streamclf.topology.gate import Rows, Trial, compare, rows_of, suspect
+from streamclf.topology.registry import Catalogue, Verdict
+from streamclf.topology.settings import Settings
+
+# The share of a published model's training texts that the trainer must hold before it may replace it.
+_COVERAGE = 0.9
+_LONGEST_ANCHOR_SECONDS = 7 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Round:
+    fingerprint: str
+    candidate: Trial
+    verdict: Verdict
+    reason: str
+    anchor: int
+    suspect: str | None = None
+    """With `refused`, the annotator whose feedback after the anchor is to be set aside."""
+
+
+class Retraining:
+    def __init__(self, settings: Settings) -> None:
+        recipe = load_recipe(settings.recipe)
+        self._fit = partial(fit, recipe=recipe, precision=settings.precision)
+        carried = hashlib.sha256(b"".join(array.tobytes() for array in recipe.carried.values()))
+        self._salt = f"{recipe!r} {carried.hexdigest()} {settings.precision}"
+        self._trials: dict[str, Trial] = {}
+
+    def run(
+        self, examples: Mapping[str, Example], serial: int, catalogue: Catalogue, load: Callable[[str], Model]
+    ) -> Round | None:
+        """None where these examples were already dealt with. Raises TrainingError where they are too few."""
+        rows = rows_of(examples, self._salt)
+        current = catalogue.find(catalogue.pointer.version) if catalogue.pointer else None
+        if current and rows.fingerprint == catalogue.trained.fingerprint:
+            return None
+        if not rows.keys:
+            if current:
+                return None
+            raise TrainingError("there are no examples; run `streamclf teach CORPUS`, or send feedback")
+        anchor = current.anchor if current else None
+        if current and current.verdict == "published":
+            published = load(current.version)
+            known = [key for key, knows in zip(rows.keys, published.knows(rows.texts), strict=True) if knows]
+            if len(known) < _COVERAGE * published.remembered:
+                return self._held(rows, serial, published, len(known))
+            anchor = max(examples[key].opinions[0].serial for key in known)
+        return self._gated(examples, rows, serial, anchor)
+
+    def _gated(self, examples: Mapping[str, Example], rows: Rows, serial: int, anchor: int | None) -> Round:
+        trusted = rows if anchor is None else rows_of(examples, self._salt, anchor)
+        self._trials = {key: self._trials[key] for key in self._trials.keys() & {trusted.fingerprint}}
+        candidate = self._trial(rows)
+        outcome = partial(Round, rows.fingerprint, candidate)
+        if anchor is None:
+            return outcome("passed", "the first model", serial)
+        if trusted.fingerprint == rows.fingerprint:
+            return outcome("passed", "all of its examples are trusted", serial)
+        try:
+            baseline = self._trial(trusted)
+        except TrainingError:
+            return outcome("passed", "too few trusted examples to compare on", serial)
+        comparison = compare(baseline, candidate)
+        if comparison.worse:
+            return outcome("refused", str(comparison), anchor, suspect(baseline, examples, anchor))
+        # A small loss passes but earns no trust, so that many of them cannot add up unseen.
+        stale = time.time() - anchor / 1e6 > _LONGEST_ANCHOR_SECONDS
+        return outcome("passed", str(comparison), serial if comparison.change >= 0 or stale else anchor)
+
+    def _held(self, rows: Rows, serial: int, published: Model, known: int) -> Round:
+        advice = (
+            f"the live model {published.version} came from a file, and the trainer has {known} of its "
+            f"{published.remembered} examples, so it stays; run `streamclf teach CORPUS` with its corpus"
+        )
+        try:
+            self._trials.clear()
+            candidate = self._trial(rows)
+        except TrainingError:
+            raise TrainingError(advice) from None
+        advice += f", or `streamclf models promote {candidate.model.version}` to replace it anyway"
+        return Round(rows.fingerprint, candidate, "held", advice, serial)
+
+    def _trial(self, rows: Rows) -> Trial:
+        if rows.fingerprint not in self._trials:
+            self._trials[rows.fingerprint] = Trial.run(rows, self._fit)
+        return self._trials[rows.fingerprint]

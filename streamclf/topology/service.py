@@ -1,0 +1,247 @@
+"""What the worker and the trainer share: the Faust app, the heartbeat, the probes and the clean stop."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import socket
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, ClassVar, Literal, NoReturn
+
+import faust
+import uvloop
+from aiohttp import web
+from faust.app.base import BootStrategy
+
+from streamclf.errors import BrokerError, StreamclfError
+from streamclf.kafka.batches import Batch, BatchConsumer
+from streamclf.kafka.channel import BatchChannel, Pump
+from streamclf.kafka.publisher import Publisher
+from streamclf.topology.health import health_routes, listen
+from streamclf.topology.intake import Intake
+from streamclf.topology.layout import Topology
+from streamclf.topology.metrics import Metrics, totals
+from streamclf.topology.settings import Settings
+from streamclf.topology.status import Heartbeat, State
+
+log = logging.getLogger(__name__)
+
+STALLED_SECONDS = 300.0
+_HEARTBEAT_SECONDS = 1.0
+_LAG_SECONDS = 5.0
+_REMINDER_SECONDS = 30.0
+_FAILING_SECONDS = 8.0
+
+Chore = tuple[float, Callable[[], Awaitable[Any]]]
+"""Seconds to rest between runs, and what to run."""
+
+
+class Service(ABC):
+    """A Faust agent over one topic. `__init__` must not need the broker; `run` waits for it."""
+
+    role: ClassVar[Literal["worker", "trainer"]]
+
+    def __init__(self, settings: Settings, topic: str, group: str) -> None:
+        self.settings = settings
+        self.topology = Topology(settings)
+        self.metrics = Metrics()
+        self.intake = Intake(settings)
+        self.pump = Pump(self)
+        self._topic, self._group = topic, group
+        self._instance = f"{self.role}-{socket.gethostname()}-{os.getpid()}"
+        self._url = ""
+        self._heartbeats: Publisher | None = None
+        self._unreachable: str | None = "connecting to Kafka"
+        self._failure: tuple[float, str] | None = None
+        self._said: dict[str, tuple[float, str]] = {}
+
+    @abstractmethod
+    def connected(self) -> None:
+        """Called once, when the topics exist and `publisher` and `consumer` are set."""
+
+    @abstractmethod
+    def prepare(self) -> BatchConsumer | None: ...
+
+    @abstractmethod
+    def process(self, batch: Batch) -> int: ...
+
+    @abstractmethod
+    def chores(self) -> list[Chore]: ...
+
+    @abstractmethod
+    def condition(self) -> tuple[State, str | None]: ...
+
+    @abstractmethod
+    def details(self) -> dict[str, Any]:
+        """The heartbeat's fields that only this role has."""
+
+    def handle(self, batch: Batch) -> int:
+        with self.metrics.batch_seconds.time():
+            return self.process(batch)
+
+    def failed(self, cause: str) -> None:
+        self.metrics.failures.inc()
+        self._failure = time.monotonic(), cause
+
+    def say(self, subject: str, message: str, level: int = logging.INFO) -> None:
+        """Log a lasting condition when it changes, and now and then while it does not."""
+        when, last = self._said.get(subject, (0.0, ""))
+        if message != last or time.monotonic() - when > _REMINDER_SECONDS:
+            self._said[subject] = time.monotonic(), message
+            log.log(level, "%s", message)
+
+    def run(self) -> NoReturn:
+        # Not `uvloop.run`, nor a plain exit: both would wait for a training run or a dead broker.
+        uvloop.new_event_loop().run_until_complete(self._serve())
+        logging.shutdown()
+        os._exit(0)
+
+    async def _serve(self) -> None:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        pages = web.Application()
+        pages.add_routes(health_routes(self._stalled, self._unready, self.metrics.registry))
+        _, self._url = await listen(pages, self.settings.http_host, self.settings.http_port)
+        self.metrics.ready.set_function(lambda: self._unready() is None)
+        log.info("starting on %s; probes and metrics at %s", self.settings.brokers, self._url)
+        stopping, connecting = asyncio.ensure_future(stop.wait()), asyncio.ensure_future(self._connect())
+        await asyncio.wait([stopping, connecting], return_when=asyncio.FIRST_COMPLETED)
+        if stop.is_set():
+            return
+        connecting.result()
+        app = self._app()
+        await app.start()
+        # What exists now lasts as long as the process, and the collector need not walk it again.
+        gc.freeze()
+        await stopping
+        log.info("stopping")
+        await app.stop()
+        await self.pump.close()
+        self.intake.close()
+        with suppress(StreamclfError):
+            await asyncio.to_thread(self._beat, True)
+
+    async def _connect(self) -> None:
+        while True:
+            try:
+                await asyncio.to_thread(self.topology.connect)
+                break
+            except BrokerError as error:
+                self._unreachable, self.pump.turned_at = str(error), time.monotonic()
+                log.error("%s; trying again", error)
+                await asyncio.sleep(2)
+        for warning in self.topology.size_warnings():
+            log.warning("%s", warning)
+        self.publisher = self.topology.publisher()
+        self.consumer = BatchConsumer(
+            self.topology.cluster,
+            self._topic,
+            self._group,
+            self.publisher,
+            self._lost,
+            self.role == "trainer",
+        )
+        self.connected()
+
+    def _app(self) -> faust.App:
+        app = _App(f"streamclf-{self.role}", web_enabled=False, loop=asyncio.get_running_loop())
+
+        @app.agent(BatchChannel(app, self.pump), name=self.role)
+        async def agent(batches: faust.StreamT[Batch]) -> None:
+            async for batch in batches:
+                await self.pump.handle(batch)
+
+        own: list[Chore] = [
+            (_HEARTBEAT_SECONDS, lambda: asyncio.to_thread(self._beat)),
+            (_LAG_SECONDS, lambda: asyncio.to_thread(self._measure_lag)),
+        ]
+        for number, chore in enumerate([*own, *self.chores()]):
+            app.task(self._repeated(f"chore {number}", chore))
+        return app
+
+    def _repeated(self, name: str, chore: Chore) -> Callable[[], Awaitable[None]]:
+        rest, work = chore
+
+        async def repeat() -> None:
+            while True:
+                try:
+                    await work()
+                except StreamclfError as error:
+                    self.say(name, f"{error}; trying again", logging.ERROR)
+                except Exception:
+                    log.exception("unexpected error; trying again")
+                    await asyncio.sleep(5)
+                await asyncio.sleep(rest)
+
+        return repeat
+
+    def _beat(self, stopped: bool = False) -> None:
+        state, detail = self._condition()
+        metrics = self.metrics
+        beat = Heartbeat(
+            role=self.role,
+            instance=self._instance,
+            time=datetime.now(UTC),
+            state="stopped" if stopped else state,
+            detail=detail,
+            http=self._url,
+            dead_letters=totals(metrics.dead_letters),
+            tombstones=sum(totals(metrics.tombstones).values()),
+            deleted_unread=sum(totals(metrics.deleted).values()),
+            **self.details(),
+        )
+        # The last beat has its own publisher, since another beat may still be under way.
+        self._heartbeats = publisher = (None if stopped else self._heartbeats) or self.topology.publisher(3.0)
+        try:
+            publisher.send(self.settings.status_topic, self._instance, beat.model_dump_json().encode())
+            publisher.flush()
+            self._unreachable = None
+        except StreamclfError as error:
+            self._unreachable = str(error)
+            if not stopped:
+                self.topology.cluster.metadata(self.settings.status_topic)
+            raise
+
+    def _measure_lag(self) -> None:
+        self.metrics.lag.set(self.topology.cluster.lag(self._topic, self._group))
+
+    def _lost(self, messages: int) -> None:
+        self.metrics.offset_resets.inc()
+        self.metrics.deleted.inc(messages)
+
+    def _condition(self) -> tuple[State, str | None]:
+        if self._failure and time.monotonic() - self._failure[0] < _FAILING_SECONDS:
+            return "failing", self._failure[1]
+        return self.condition()
+
+    def _stalled(self) -> str | None:
+        idle = time.monotonic() - self.pump.turned_at
+        return f"the main loop has not advanced for {idle:.0f} seconds" if idle > STALLED_SECONDS else None
+
+    def _unready(self) -> str | None:
+        if self._unreachable:
+            return self._unreachable
+        state, detail = self._condition()
+        return None if state in ("running", "standby") else detail or state
+
+
+class _WithoutKafka(BootStrategy):
+    enable_kafka = False
+
+
+class _App(faust.App):
+    BootStrategy = _WithoutKafka
+    logger = logging.getLogger("faust")
+
+    async def on_first_start(self) -> None:
+        """Faust would make a data folder here, for tables that this app does not have."""
+
+    async def on_started(self) -> None:
+        # Faust would first wait for those tables to recover.
+        await self.on_started_init_extra_tasks()

@@ -1,0 +1,210 @@
+"""Settings: flags, then STREAMCLF_* variables, then a TOML file, then the defaults here."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+
+from streamclf.errors import SettingsError
+from streamclf.topology.messages import describe
+
+DEFAULT_FILE = Path("streamclf.toml")
+TOPICS = (
+    "documents",
+    "results",
+    "review",
+    "dead_letters",
+    "feedback",
+    "examples",
+    "models",
+    "state",
+    "status",
+)
+
+_VARIABLE = "STREAMCLF_"
+_KAFKA_VARIABLE = "STREAMCLF_KAFKA_"
+_SECRET = re.compile(r"password|secret|token|credential|jaas|passphrase|key\.pem|oauthbearer\.config")
+# What the promise that nothing is lost rests on, and what another setting governs.
+_RESERVED = {
+    "auto.offset.reset",
+    "bootstrap.servers",
+    "delivery.report.only.error",
+    "enable.auto.commit",
+    "enable.auto.offset.store",
+    "enable.idempotence",
+    "enable.partition.eof",
+    "group.id",
+    "group.protocol",
+    "partition.assignment.strategy",
+    "transactional.id",
+}
+
+
+def _commas(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _joined(value: object) -> object:
+    return ",".join(map(str, value)) if isinstance(value, list) else value
+
+
+TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    brokers: Annotated[str, BeforeValidator(_joined), Field(min_length=1)] = "127.0.0.1:9092"
+    kafka: dict[str, SecretStr] = {}
+    prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,150}$")] = "streamclf"
+    partitions: int = Field(6, ge=1)
+    documents_topic: TopicName = ""
+    results_topic: TopicName = ""
+    review_topic: TopicName = ""
+    dead_letters_topic: TopicName = ""
+    feedback_topic: TopicName = ""
+    examples_topic: TopicName = ""
+    models_topic: TopicName = ""
+    state_topic: TopicName = ""
+    status_topic: TopicName = ""
+
+    id_field: str = "id"
+    text_fields: Annotated[tuple[str, ...], BeforeValidator(_commas), Field(min_length=1)] = ("text",)
+    max_document_mb: float = Field(32, gt=0, le=64)
+    extract_seconds: float = Field(30, gt=0, le=120)
+    include_text: bool = False
+    label_topics: bool = False
+    sample_rate: float = Field(0.01, ge=0, le=1)
+
+    recipe: str = "default"
+    precision: float = Field(0.95, gt=0, lt=1)
+    retrain_interval: float = Field(30, ge=0)
+    keep_models: int = Field(20, ge=2)
+    feedback_wait: float = Field(15, ge=0)
+    lookup_depth: int = Field(2_000_000, ge=1)
+
+    http_host: str = "127.0.0.1"
+    http_port: int = Field(0, ge=0, le=65535)
+    console_host: str = "127.0.0.1"
+    console_port: int = Field(8080, ge=0, le=65535)
+    console_token: SecretStr | None = None
+    log_format: Literal["text", "json"] = "text"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_topics(cls, given: dict[str, Any]) -> dict[str, Any]:
+        prefix = given.get("prefix", "streamclf")
+        return {f"{topic}_topic": f"{prefix}.{topic.replace('_', '-')}" for topic in TOPICS} | given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len({getattr(self, f"{topic}_topic") for topic in TOPICS}) < len(TOPICS):
+            raise ValueError("each topic needs a name of its own")
+        if reserved := sorted(_RESERVED & self.kafka.keys()):
+            raise ValueError(f"streamclf sets the Kafka property {reserved[0]} itself")
+        fields = [self.id_field, *self.text_fields, "meta", "content_base64", "filename"]
+        if len(set(fields)) < len(fields):
+            raise ValueError("id_field and text_fields must differ from each other and from the fixed fields")
+        return self
+
+    @classmethod
+    def load(cls, config: Path | None = None, **flags: Any) -> Self:
+        """A flag that is None counts as not given."""
+        merged: dict[str, Any] = {}
+        for layer in (_from_file(config), _from_variables(), flags):
+            given = {name: value for name, value in layer.items() if value is not None}
+            merged |= given | {"kafka": merged.get("kafka", {}) | dict(_flattened(given.get("kafka", {})))}
+        for name in merged.keys() - cls.model_fields.keys():
+            near = difflib.get_close_matches(name, cls.model_fields, 1)
+            hint = f"did you mean {near[0]}?" if near else "`streamclf settings` lists them"
+            raise SettingsError(f"there is no setting {name}; {hint}")
+        try:
+            return cls.model_validate(merged)
+        except ValidationError as error:
+            raise SettingsError(f"a setting is wrong: {describe(error)}") from None
+
+    @property
+    def workers_group(self) -> str:
+        return f"{self.prefix}.workers"
+
+    @property
+    def trainers_group(self) -> str:
+        return f"{self.prefix}.trainers"
+
+    @property
+    def max_document_bytes(self) -> int:
+        return int(self.max_document_mb * 2**20)
+
+    @property
+    def kafka_properties(self) -> dict[str, str]:
+        return {name: value.get_secret_value() for name, value in self.kafka.items()}
+
+    def shown(self) -> dict[str, Any]:
+        """Every setting, with secrets masked."""
+        kafka = {
+            name: str(value) if _SECRET.search(name) else value.get_secret_value()
+            for name, value in self.kafka.items()
+        }
+        return self.model_dump(mode="json") | {"kafka": kafka}
+
+    def variables(self) -> dict[str, str]:
+        """The environment in which a child process gets these very settings."""
+        variables = {
+            _KAFKA_VARIABLE + name.upper().replace("_", "__").replace(".", "_"): value
+            for name, value in self.kafka_properties.items()
+        }
+        for name, value in self:
+            if isinstance(value, SecretStr):
+                value = value.get_secret_value()
+            if name != "kafka" and value is not None:
+                variables[_VARIABLE + name.upper()] = (
+                    ",".join(value) if isinstance(value, tuple) else str(value)
+                )
+        return variables
+
+
+def _from_file(config: Path | None) -> dict[str, Any]:
+    named = config or os.environ.get(_VARIABLE + "CONFIG")
+    if not named and not DEFAULT_FILE.is_file():
+        return {}
+    path = Path(named or DEFAULT_FILE)
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise SettingsError(f"cannot read the settings file {path} as UTF-8 TOML: {error}") from None
+
+
+def _from_variables() -> dict[str, Any]:
+    found: dict[str, Any] = {"kafka": {}}
+    for variable, value in os.environ.items():
+        name = variable.removeprefix(_VARIABLE).lower()
+        if variable.startswith(_KAFKA_VARIABLE) and value:
+            parts = name.removeprefix("kafka_").split("__")
+            found["kafka"]["_".join(part.replace("_", ".") for part in parts)] = value
+        elif variable.startswith(_VARIABLE) and name in Settings.model_fields and value:
+            found[name] = value
+    return found
+
+
+def _flattened(table: object, path: str = "") -> Iterator[tuple[str, str]]:
+    """TOML reads `sasl.username = "u"` as a table within a table."""
+    if isinstance(table, Mapping):
+        for name, value in table.items():
+            yield from _flattened(value, f"{path}.{name}" if path else name)
+    elif not path:
+        raise SettingsError("the setting kafka is a table of librdkafka properties")
+    else:
+        yield path, str(table).lower() if isinstance(table, bool) else str(table)

@@ -1,0 +1,105 @@
+"""What each service says of itself every second, and the picture of the whole that is made from it."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from streamclf.topology.layout import Topology, label_topic
+from streamclf.topology.registry import Manifest, Registry
+from streamclf.topology.training_set import Summary
+
+_FRESH = timedelta(seconds=10)
+_RECENT_HEARTBEATS = 2000
+
+State = Literal["starting", "waiting", "running", "standby", "failing", "stopped"]
+
+
+class Heartbeat(BaseModel):
+    role: Literal["worker", "trainer"]
+    instance: str
+    time: datetime
+    state: State
+    detail: str | None
+    """What it waits for, or what went wrong."""
+    http: str
+    model: str | None = None
+    results: dict[str, int] = {}
+    """Since the service started, by label; no answer is the empty label."""
+    uncertain: int = 0
+    dead_letters: dict[str, int] = {}
+    tombstones: int = 0
+    deleted_unread: int = 0
+    waiting_feedback: int = 0
+    training: Summary | None = None
+
+
+class Traffic(BaseModel):
+    name: str
+    messages: int
+    """Written since the topic was made."""
+    lag: int | None = None
+
+
+class Status(BaseModel):
+    brokers: str
+    model: Manifest | None
+    rolled_back: bool
+    topics: dict[str, Traffic]
+    label_topics: dict[str, str]
+    workers: list[Heartbeat]
+    trainers: list[Heartbeat]
+    training: Summary | None
+    """From the active trainer, if there is one."""
+    warnings: list[str]
+
+
+def read_heartbeats(topology: Topology) -> list[Heartbeat]:
+    topology.connect()
+    messages = topology.reader.latest(topology.settings.status_topic, _RECENT_HEARTBEATS)
+    beats = []
+    for value in {message.key(): message.value() for message in messages}.values():
+        try:
+            beats.append(Heartbeat.model_validate_json(value or b""))
+        except ValidationError:
+            continue
+    now = datetime.now(UTC)
+    alive = [beat for beat in beats if beat.state != "stopped" and now - beat.time < _FRESH]
+    return sorted(alive, key=lambda beat: beat.instance)
+
+
+def read_status(topology: Topology, registry: Registry) -> Status:
+    settings, cluster = topology.settings, topology.cluster
+    beats, catalogue = read_heartbeats(topology), registry.catalogue()
+    groups = {"documents": settings.workers_group, "feedback": settings.trainers_group}
+    topics = {}
+    for role in ("documents", "results", "review", "dead_letters", "feedback"):
+        name = getattr(settings, f"{role}_topic")
+        spans = cluster.backlog(name, groups[role]) if role in groups else cluster.spans(name)
+        lag = sum(end - start for start, end in spans.values()) if role in groups else None
+        topics[role] = Traffic(name=name, messages=sum(span.end for span in spans.values()), lag=lag)
+    model = catalogue.find(catalogue.live)
+    training = next((beat.training for beat in beats if beat.training), None)
+    labels = [*(model.labels if model else ()), *(training.labels if training else ())]
+    existing = cluster.metadata().topics
+    return Status(
+        brokers=settings.brokers,
+        model=model,
+        rolled_back=catalogue.hold is not None,
+        topics=topics,
+        label_topics={
+            label: name for label in labels if (name := label_topic(settings.prefix, label)) in existing
+        },
+        workers=[beat for beat in beats if beat.role == "worker"],
+        trainers=[beat for beat in beats if beat.role == "trainer"],
+        training=training,
+        warnings=[
+            *topology.size_warnings(),
+            *registry.problems,
+            *(
+                f"Kafka deleted {beat.deleted_unread} messages before {beat.instance} read them"
+                for beat in beats
+                if beat.deleted_unread
+            ),
+        ],
+    )

@@ -1,0 +1,146 @@
+"""The examples topic, held in memory: read by anyone, written by the active trainer alone."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+
+import msgspec
+from confluent_kafka import Message
+from pydantic import BaseModel
+
+from streamclf.errors import CorpusError, ExtractionError
+from streamclf.kafka.publisher import Publisher
+from streamclf.kafka.reader import Table
+from streamclf.kafka.source import Source
+from streamclf.topology.examples import FORMAT, Example
+from streamclf.topology.layout import Topology
+from streamclf.topology.sampling import Estimate
+
+log = logging.getLogger(__name__)
+
+_RECENT_AUDITS = 1000
+# Left free in a new record, for the opinions and the gate's reasons that may join it later.
+_GROWTH_BYTES = 16_384
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+_decode_example = msgspec.json.Decoder(Example).decode
+
+
+def _decode(message: Message) -> Example | None:
+    value = message.value() or b""
+    try:
+        example = _decode_example(value)
+        if example.format == FORMAT:
+            return example
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        pass
+    try:
+        if msgspec.json.decode(value, type=_Versioned).format > FORMAT:
+            raise CorpusError(
+                f"a newer streamclf wrote the example at {Source.of(message)}; upgrade this one"
+            )
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        pass
+    log.warning(
+        "%s is not an example and is passed over; labels belong on the feedback topic", Source.of(message)
+    )
+    return None
+
+
+def read_examples(topology: Topology) -> dict[str, Example]:
+    topology.connect()
+    table = Table(topology.reader, topology.settings.examples_topic, _decode)
+    table.refresh()
+    return table.rows
+
+
+class TrainingSet:
+    """Ahead of Kafka until the publisher is flushed, so it must be read afresh after any failure."""
+
+    def __init__(self, topology: Topology, publisher: Publisher) -> None:
+        self._topic = topology.settings.examples_topic
+        self._publisher = publisher
+        self.examples = read_examples(topology)
+        self.serial = max(
+            (o.serial for example in self.examples.values() for o in example.opinions), default=0
+        )
+        self.changes = 0
+
+    def next_serial(self) -> int:
+        """Microseconds, so that numbers keep rising even if the latest examples were withdrawn."""
+        self.serial = max(self.serial + 1, time.time_ns() // 1000)
+        return self.serial
+
+    def put(self, key: str, example: Example | None) -> None:
+        before = self.examples.get(key)
+        if example == before:
+            return
+        if example is None:
+            self._publisher.send(self._topic, key, None)
+            del self.examples[key]
+        else:
+            value = msgspec.json.encode(example)
+            if before is None and len(value) + _GROWTH_BYTES > self._publisher.room(self._topic):
+                raise ExtractionError("too_large", f"the text is too long for the topic {self._topic}")
+            self._publisher.send(self._topic, key, value)
+            self.examples[key] = example
+        self.changes += 1
+
+    def revise(self, change: Callable[[Example], Example | None]) -> None:
+        for key, example in list(self.examples.items()):
+            self.put(key, change(example))
+
+
+class SetAside(BaseModel):
+    annotator: str | None
+    reason: str
+    count: int
+    since: datetime
+    until: datetime
+
+
+class Summary(BaseModel):
+    examples: int
+    labels: dict[str, int]
+    set_aside: list[SetAside]
+    live_accuracy: Estimate | None
+    """From the latest documents that were drawn at random and then labelled by a person."""
+    confident_accuracy: Estimate | None
+    """The same, for results that were not flagged for review."""
+
+
+def summarise(examples: Iterable[Example]) -> Summary:
+    labels = Counter[str]()
+    asides: dict[tuple[str | None, str], list[float]] = {}
+    audits: list[tuple[float, bool, bool]] = []
+    for example in examples:
+        if example.label is not None:
+            labels[example.label] += 1
+            if audit := example.audit:
+                audits.append((audit.time, audit.review, audit.label == example.label))
+        for opinion in example.opinions:
+            if opinion.aside:
+                asides.setdefault((opinion.annotator, opinion.aside), []).append(opinion.time)
+    recent = sorted(audits)[-_RECENT_AUDITS:]
+    return Summary(
+        examples=labels.total(),
+        labels=dict(labels.most_common()),
+        set_aside=[
+            SetAside(
+                annotator=annotator,
+                reason=reason,
+                count=len(times),
+                since=datetime.fromtimestamp(min(times), UTC),
+                until=datetime.fromtimestamp(max(times), UTC),
+            )
+            for (annotator, reason), times in asides.items()
+        ],
+        live_accuracy=Estimate.of([right for _, _, right in recent]),
+        confident_accuracy=Estimate.of([right for _, review, right in recent if not review]),
+    )
