@@ -3,32 +3,60 @@
 import numpy as np
 
 from streamclf.model.file import Calibration
+from streamclf.model.kernels import answer_each
+from streamclf.model.predictions import Predictions
 from streamclf.text.folding import Array
 
+MOST_EXAMPLES = 30_000
+LOWEST_THRESHOLD = 0.6  # however good the model, a toss-up is worth a look
+MOST_FAMILIAR = 0.7  # however alike the examples, a few new words do not make a text strange
+_SHARPNESS = (-1.5, 5.0)  # the range of its logarithm, for scores with a spread of 1
 
-def _softmax(scores: Array, sharpness: float) -> Array:
-    powers = np.exp(scores * np.float32(sharpness))
-    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+
+def _familiar(known: Array) -> float:
+    """A share of known features that hardly any real text falls under, and that nonsense does."""
+    rare, low, median = np.quantile(known, [0.005, 0.05, 0.5])
+    # Some junk among the examples would pull the first quantile down to nothing.
+    return float(min(max(0.95 * rare, min(median / 2, low)), MOST_FAMILIAR))
+
+
+def _answers(scores: Array, known: Array, sharpness: float, familiar: float) -> Predictions:
+    out = Predictions((), len(scores))
+    answer_each(scores, known, (sharpness, familiar, 0.0), out.top, out.top_scores, out.review)
+    return out
+
+
+def _threshold(confidence: Array, right: Array, precision: float) -> float:
+    """The lowest confidence from which on enough answers are right.
+
+    One more mistake is assumed than was seen, so a handful of examples prove nothing; then the
+    confidence itself must reach the precision.
+    """
+    order = np.argsort(-confidence, kind="stable")
+    enough = np.flatnonzero(np.cumsum(right[order]) / np.arange(2, len(order) + 2) >= precision)
+    if not len(enough):
+        return precision
+    return max(float(confidence[order[enough[-1]]]), min(LOWEST_THRESHOLD, precision))
 
 
 def calibrate(scores: Array, known: Array, targets: Array, precision: float) -> Calibration:
     """`known` is the share of each held-out text's features that its model knew, and 0 for no answer."""
-    answered = known > 0
-    scores, targets = scores[answered], targets[answered]
-    if not len(scores):
+    answered = np.flatnonzero(known > 0)
+    if not len(answered):
         return Calibration(1.0, 0.0, precision, precision)
-    scores = scores - scores.max(axis=1, keepdims=True)
-    right = scores.argmax(axis=1) == targets
-    low, high = -8.0, 8.0
-    for _ in range(16):
+    answered = answered[:: len(answered) // MOST_EXAMPLES + 1]
+    scores, known = scores[answered].astype(np.float32), known[answered].astype(np.float64)
+    right, familiar = scores.argmax(axis=1) == targets[answered], _familiar(known)
+    # Bisect until the mean confidence is the accuracy. Unlike likelihood, that shrugs off wrong labels;
+    # Laplace's rule keeps a faultless small corpus from claiming certainty.
+    accuracy = (right.sum() + 1) / (len(right) + 2)
+    low, high = np.array(_SHARPNESS) - np.log(max(scores.std(axis=1).mean(), 1e-9)) / 2
+    for _ in range(12):
         middle = (low + high) / 2
-        if _softmax(scores, np.exp(middle)).max(axis=1).mean() < (right.sum() + 1) / (len(right) + 2):
-            low = middle
-        else:
-            high = middle
-    sharpness = float(np.exp(low))
-    confidence = _softmax(scores, sharpness).max(axis=1)
-    order = np.argsort(-confidence, kind="stable")
-    enough = np.flatnonzero(np.cumsum(right[order]) / np.arange(1, len(order) + 1) >= precision)
-    threshold = max(float(confidence[order[enough[-1]]]), 0.5) if len(enough) else precision
-    return Calibration(sharpness, float(np.quantile(known[answered], 0.005)), threshold, precision)
+        sharpness = float(np.exp(middle))
+        out = _answers(scores, known, sharpness, familiar)
+        low, high = (middle, high) if out.confidence.mean() < accuracy else (low, middle)
+    trusted = ~out.review
+    return Calibration(
+        sharpness, familiar, _threshold(out.confidence[trusted], right[trusted], precision), precision
+    )

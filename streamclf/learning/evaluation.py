@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -40,6 +40,7 @@ class Evaluation:
     macro: Scores
     classes: dict[str, Scores]
     confusions: list[Confusion]
+    trained_on: int = 0  # how many of the texts were training examples, where `evaluate` could tell
 
 
 def _scores(right: int, answered: int, support: int) -> Scores:
@@ -87,13 +88,17 @@ def evaluate(
     progress: Callable[[float, float | None], None] | None = None,
 ) -> Evaluation:
     """Score the model's own answers: its memory of training texts is not asked."""
+    trained_on = 0
 
     def answers() -> Iterator[str | None]:
+        nonlocal trained_on
         remaining, done = iter(texts), 0
         while batch := list(islice(remaining, _BATCH)):
+            trained_on += int(model.knows(batch).sum())
             yield from model.classify(batch, memory=False).labels
             done += len(batch)
             if progress:
                 progress(done, None)
 
-    return score(labels, answers())
+    result = score(labels, answers())
+    return replace(result, trained_on=trained_on)

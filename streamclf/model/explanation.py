@@ -7,10 +7,10 @@ import numpy as np
 
 from streamclf.model.compiled import lean_kernel
 from streamclf.model.kernels import HIGHEST_COUNT, TERM_WEIGHT
-from streamclf.model.lookup import find
 from streamclf.model.vocabulary import Vocabulary
-from streamclf.text.features import GRAM, LONGEST_TEXT, PAIR, Features, chunks, room, scan
+from streamclf.text.features import END, GRAM, LONGEST_TEXT, PAIR, Features, chunks, room, scan
 from streamclf.text.folding import Array
+from streamclf.text.lookup import find
 
 MOST_SPANS = 10
 
@@ -40,7 +40,7 @@ def _locate(
 
 def _shares(text: str, vocabulary: Vocabulary, support: Callable[[Array], Array]) -> tuple[Array, Array]:
     """Each feature's place, as `scan` notes it, and its share of the score."""
-    header = vocabulary.header
+    header, features = vocabulary.header, vocabulary.header.features
     _, codes, _ = next(chunks([text]))
     keys, places = np.empty(room(len(codes)), np.uint64), np.empty((room(len(codes)), 2), np.int32)
     low, high = _locate(codes, vocabulary.characters, Features().flags, *vocabulary.table, keys, places)
@@ -50,9 +50,9 @@ def _shares(text: str, vocabulary: Vocabulary, support: Callable[[Array], Array]
     shares = frequencies * support(slots) / counts
     if header.normalise:
         used = np.select(
-            [places[:, 1] == PAIR, places[:, 1] == GRAM],
-            [header.features.pairs, header.features.grams],
-            header.features.units,
+            [places[:, 1] == PAIR, places[:, 1] == GRAM, places[:, 1] == END],
+            [features.pairs, features.grams, features.pairs and features.units],
+            features.units,
         )
         unknown = np.count_nonzero(used & (slots[term_of] == len(vocabulary.floats) - 1))
         values = frequencies * vocabulary.floats[slots, TERM_WEIGHT]
@@ -72,13 +72,13 @@ def explain(
     """
     scanned, origin = cut or (text[:LONGEST_TEXT], None)
     places, shares = _shares(scanned, vocabulary, support)
-    is_unit, is_gram = places[:, 1] >= 0, places[:, 1] == GRAM
+    is_unit, is_part = places[:, 1] >= 0, np.isin(places[:, 1], (GRAM, END))
     starts, ends = places[is_unit].T
     if not len(starts):
         return []
     if origin is not None:
         starts, ends = origin[starts], origin[ends - 1] + 1
-    units = shares[is_unit] + np.bincount(places[is_gram, 0], shares[is_gram], len(starts))
+    units = shares[is_unit] + np.bincount(places[is_part, 0], shares[is_part], len(starts))
     pairs = shares[places[:, 1] == PAIR]
 
     # Neighbours make one span where their pair speaks for the label, and not much less than they do.

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from streamclf.model.compiled import LANES, add_scaled, lean_kernel, no_lanes, step, store_lanes
-from streamclf.model.lookup import find
+from streamclf.model.compiled import LANES, at_least, lanes, lean_kernel, load, step, store, total
 from streamclf.text.features import scan, text_hash
 from streamclf.text.folding import Array
+from streamclf.text.lookup import find, propose
 
 U, F = np.uint64, np.float32
 
@@ -19,23 +19,33 @@ TOP = 3
 HIGHEST_COUNT = 0xFFFF
 TERM_WEIGHT, ROW_SCALE = 2, 3  # in a row seen as floats
 ROW_HEAD = 16  # bytes before the classes
+_CLASS = (1 << 30) - 1
+_TINY = F(1e-24)
+
+
+def whole_lanes(classes: int) -> int:
+    return -(-classes // LANES) * LANES
 
 
 @step
-def _count(keys: Array, pilots: Array, rows: Array, counts: Array, slots: Array) -> tuple[int, int]:
-    """Count the known keys by slot, and list their slots. Gives (distinct terms, unknown occurrences)."""
+def _count(
+    keys: Array, pilots: Array, rows: Array, counts: Array, slots: Array, found: Array
+) -> tuple[Any, Any]:
+    """Count the known keys by slot, and list their slots. Gives (distinct terms, unknown occurrences).
+
+    Each pass is short and has no branch, so the processor has many of its cache misses under way at once.
+    """
+    propose(pilots, rows, keys, slots)
+    known = distinct = U(0)
     for i in range(len(keys)):
-        slots[i] = find(pilots, rows, keys[i])
-    missing = U(len(rows) - 1)
-    distinct = unknown = U(0)
-    for i in range(len(keys)):
-        slot = slots[i]
+        slot = found[known] = slots[i]
+        known += U(rows[slot, 0] == keys[i])
+    for i in range(known):
+        slot = slots[distinct] = found[i]
         count = counts[slot]
         counts[slot] = count + (count < HIGHEST_COUNT)
-        slots[distinct] = slot
         distinct += U(count == 0)
-        unknown += U(slot == missing)
-    return np.int64(distinct), np.int64(unknown)  # type: ignore[return-value]
+    return np.int64(distinct), len(keys) - np.int64(known)
 
 
 @step
@@ -53,55 +63,53 @@ def _weigh(slots: Array, counts: Array, floats: Array, tf: Array, values: Array)
 
 
 @step
-def _add_rows(slots: Array, values: Array, weights: Array, scores: Array) -> None:
+def _add_rows(slots: Array, values: Array, weights: Array, shrink: Any, bias: Array, scores: Array) -> None:
+    """scores = bias + shrink * the sum of each row times its value"""
     width, block = weights.shape[1], 0
-    while block + 2 * LANES <= len(scores):
-        low, high = no_lanes(), no_lanes()
-        for i in range(len(slots)):
-            at = slots[i] * width + ROW_HEAD + block
-            low = add_scaled(low, weights, at, values[i])
-            high = add_scaled(high, weights, at + LANES, values[i])
-        store_lanes(scores, block, low)
-        store_lanes(scores, block + LANES, high)
+    while block < len(scores):
+        # Two sums at a time, as each must wait for its last addition: of two blocks, or of two rows.
+        one = other = lanes(0)
+        if block + LANES < len(scores):
+            for i in range(len(slots)):
+                at = slots[i] * width + ROW_HEAD + block
+                one = one + load(weights, at) * values[i]
+                other = other + load(weights, at + LANES) * values[i]
+            store(scores, block + LANES, other * shrink + load(bias, block + LANES))
+        else:
+            for i in range(len(slots)):
+                one, other = other, one + load(weights, slots[i] * width + ROW_HEAD + block) * values[i]
+            one = one + other
+        store(scores, block, one * shrink + load(bias, block))
         block += 2 * LANES
-    if block < len(scores):
-        low = no_lanes()
-        for i in range(len(slots)):
-            low = add_scaled(low, weights, slots[i] * width + ROW_HEAD + block, values[i])
-        store_lanes(scores, block, low)
 
 
 @step
 def _exp(x: Any) -> Any:
-    """e ** x for x <= 0, as (e ** (x / 64)) ** 64: within 0.00001, and it runs in vector lanes."""
-    y = (x if x > F(-60) else F(-60)) * F(1 / 64)
-    power = F(1) + y * (F(1) + y * (F(1 / 2) + y * (F(1 / 6) + y * F(1 / 24))))
+    """e ** x in each lane, for x <= 0, as (e ** (x / 64)) ** 64: within 0.00001."""
+    y = at_least(x, -60) * (1 / 64)
+    power = (((y * (1 / 24) + 1 / 6) * y + 1 / 2) * y + 1) * y + 1
     for _ in range(6):
-        power *= power
+        power = power * power
     return power
 
 
 @step
-def _rank(scores: Array, classes: int, sharpness: Any, top: Array, top_scores: Array) -> None:
-    """The best three of softmax(sharpness * scores). Overwrites `scores`."""
-    best = scores[0]
-    for k in range(classes):
-        best = scores[k] if scores[k] > best else best
-    for k in range(len(scores)):
-        scores[k] = _exp((scores[k] - best) * sharpness)
-    # Positive floats order as their bits do. With the class below them, sorting needs no branch.
+def _leaders(scores: Array, classes: int) -> tuple[Any, Any]:
+    """The best three classes, each as a number to take from `classes`, and the scores' variance."""
     first = second = third = np.int64(0)
-    total = F(0)
+    gaps = square = F(0)
     for k in range(classes):
-        total += scores[k]
-        entry = np.int64(F(scores[k]).view(np.int32)) << 32 | classes - k
+        gap = scores[k] - scores[0]
+        gaps += gap
+        square += gap * gap
+        # A float's bits can be made to order as it does. With the class below them, sorting needs no branch.
+        bits = np.int64(F(scores[k]).view(np.int32))
+        entry = ((bits ^ (bits >> 31 & 0x7FFFFFFF)) + 0x80000000) << 30 | classes - k
         third = max(third, min(second, entry))
         second = max(second, min(first, entry))
         first = max(first, entry)
-    for place, entry in enumerate((first, second, third)):
-        if place < classes:
-            top[place] = classes - (entry & 0xFFFFFFFF)
-            top_scores[place] = scores[top[place]] / total
+    mean = gaps / F(classes)
+    return (first & _CLASS, second & _CLASS, third & _CLASS), square / F(classes) - mean * mean
 
 
 @step
@@ -115,13 +123,25 @@ def _answer(
     top_scores: Array,
     review: Array,
 ) -> None:
-    """Fill in text i's answer, given the share of its features that the model knows."""
+    """Fill in text i's answer, given the share of its features that the model knows. Overwrites `scores`.
+
+    Past the last class, scores are minus infinity.
+    Probabilities are softmax(sharpness * doubt ** 2 * scores / sqrt(the scores' standard deviation)).
+    """
     sharpness, familiar, threshold = calibration
+    leaders, variance = _leaders(scores, classes)
+    doubt = known / familiar if known < familiar else 1.0
+    factor = F(sharpness * doubt * doubt) / np.sqrt(np.sqrt(variance if variance > _TINY else _TINY))
+    best, sums = scores[classes - leaders[0]], lanes(0)
+    for block in range(0, len(scores), LANES):
+        powers = _exp((load(scores, block) - best) * factor)
+        store(scores, block, powers)
+        sums = sums + powers
+    share = F(1) / total(sums)
     for place in range(TOP):
-        top[i, place], top_scores[i, place] = -1, 0
-    if known > 0:
-        doubt = F(known / familiar if known < familiar else 1)
-        _rank(scores, classes, F(sharpness) * doubt * doubt, top[i], top_scores[i])
+        answered = known > 0 and place < classes
+        top[i, place] = classes - leaders[place] if answered else -1
+        top_scores[i, place] = scores[classes - leaders[place]] * share if answered else F(0)
     review[i] = known <= 0 or known < familiar or not top_scores[i, 0] >= threshold
 
 
@@ -140,30 +160,40 @@ def classify_linear(
 ) -> None:
     characters, flags, pilots, rows, floats, tf, unknown_weight, normalise = vocabulary
     weights, bias, classes, reject = linear
-    keys, slots, values, counts, scores = scratch
+    keys, slots, found, values, counts, scores = scratch
     start = 0
     for i in range(len(sizes)):
         low, high = scan(codes[start : start + sizes[i]], characters, flags, keys, None)
         start += sizes[i]
-        distinct, unknown = _count(keys[low:high], pilots, rows, counts, slots)
+        distinct, unknown = _count(keys[low:high], pilots, rows, counts, slots, found)
         square = _weigh(slots[:distinct], counts, floats, tf, values) + unknown * unknown_weight**2
-        _add_rows(slots[:distinct], values, weights, scores)
-        shrink = F(1 / np.sqrt(square) if normalise and square > 0 else 1)
-        accepted = 0
-        for k in range(len(scores)):
-            scores[k] = scores[k] * shrink + bias[k]
-            accepted += scores[k] >= reject
+        shrink = F(1) / np.sqrt(F(square)) if normalise and square > 0 else F(1)
+        _add_rows(slots[:distinct], values, weights, shrink, bias, scores)
+        accepted = reject == -np.inf
+        if not accepted:
+            for k in range(classes):
+                accepted |= scores[k] >= reject
         known = 1 - unknown / (high - low) if accepted and high > low else 0.0
         _answer(scores, classes, known, calibration, first + i, top, top_scores, review)
 
 
 @lean_kernel
+def _answer_rows(
+    scores: Array, known: Array, calibration: Any, row: Array, top: Array, top_scores: Array, review: Array
+) -> None:
+    for i in range(len(scores)):
+        for k in range(len(row)):
+            row[k] = scores[i, k] if k < scores.shape[1] else -np.inf
+        _answer(row, scores.shape[1], known[i], calibration, i, top, top_scores, review)
+
+
 def answer_each(
     scores: Array, known: Array, calibration: Any, top: Array, top_scores: Array, review: Array
 ) -> None:
-    """Answers from any scorer's float32 scores, which it overwrites."""
-    for i in range(len(scores)):
-        _answer(scores[i], scores.shape[1], known[i], calibration, i, top, top_scores, review)
+    """Answers from any scorer's float32 scores."""
+    _answer_rows(
+        scores, known, calibration, np.zeros(whole_lanes(scores.shape[1]), F), top, top_scores, review
+    )
 
 
 @lean_kernel
@@ -197,21 +227,20 @@ def count_terms(
     vocabulary: Any,
     scratch: Any,
     ends: Array,
-    found: Array,
+    terms: Array,
     tallies: Array,
     totals: Array,
 ) -> None:
     """Each text's slots and their counts, as a sparse matrix, and how many features it has in all."""
     characters, flags, pilots, rows = vocabulary[:4]
-    keys, slots, _, counts, _ = scratch
+    keys, slots, found, _, counts, _ = scratch
     start = filled = 0
     for i in range(len(sizes)):
         low, high = scan(codes[start : start + sizes[i]], characters, flags, keys, None)
         start += sizes[i]
-        distinct, _ = _count(keys[low:high], pilots, rows, counts, slots)
+        distinct, _ = _count(keys[low:high], pilots, rows, counts, slots, found)
         for slot in slots[:distinct]:
-            if slot != len(rows) - 1:
-                found[filled], tallies[filled] = slot, counts[slot]
-                filled += 1
+            terms[filled], tallies[filled] = slot, counts[slot]
+            filled += 1
             counts[slot] = 0
         ends[i], totals[i] = filled, high - low

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from streamclf.model.compiled import LANES
 from streamclf.model.file import Header, Tf, take, take_folding
-from streamclf.model.kernels import HIGHEST_COUNT, ROW_HEAD, TERM_WEIGHT, count_terms
-from streamclf.model.lookup import build_table
+from streamclf.model.kernels import HIGHEST_COUNT, ROW_HEAD, TERM_WEIGHT, count_terms, whole_lanes
 from streamclf.text.features import CHUNK, character_table, chunks, room
 from streamclf.text.folding import Array
+from streamclf.text.lookup import build_table
 
 
 @cache
@@ -31,7 +30,7 @@ class Vocabulary:
         self.term_weights = take(arrays, "term_weights", np.float32, len(keys))
         self.folding = take_folding(arrays)
         self.characters = character_table(self.folding, header.features)
-        self.lanes = -(-classes // LANES) * LANES
+        self.lanes = whole_lanes(classes)
         self.table, self.slots = build_table(keys, (ROW_HEAD + self.lanes) // 8)
         self.floats = self.table.rows.view(np.float32)
         self.floats[self.slots, TERM_WEIGHT] = self.term_weights
@@ -50,7 +49,7 @@ class Vocabulary:
             return kept
         size = room(max(characters, CHUNK))
         made = (
-            *(np.empty(size, dtype) for dtype in (np.uint64, np.uint32, np.float32)),
+            *(np.empty(size, dtype) for dtype in (np.uint64, np.uint32, np.uint32, np.float32)),
             np.zeros(len(self.table.rows), np.uint16),
             np.zeros(self.lanes, np.float32),
         )

@@ -21,6 +21,7 @@ CHUNK = 1 << 15  # characters in one kernel call: few enough to stay in the proc
 class Features(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Which features a model uses.
 
+    With both units and pairs, the first and the last unit also pair with the text's edge.
     With `cut`, the text is words that a tokenizer has joined with spaces, and each is one unit.
     """
 
@@ -36,7 +37,7 @@ class Features(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 _UNITS, _PAIRS, _GRAMS = 1, 2, 4
-PAIR, GRAM = -1, -2
+PAIR, GRAM, END = -1, -2, -3
 
 # An entry of the character table is an action in the top byte and a code point below it.
 _ACTION_SHIFT, _CODE = U(24), U(0xFFFFFF)
@@ -45,7 +46,7 @@ _ALONE, _BREAK, _WORD, _SYLLABLE, _SKIP, _EXPAND, _RETURN = range(7)
 _UNIT_FACTOR = U(0x9E3779B97F4A7C15)
 _PAIR_FACTOR = U(0xD6E8FEB86659FD93)
 _GRAM_FACTOR = U(0xA0761D6478BD642F)
-_EDGE = U(0x20)  # stands before and after a word in its 4-grams
+_EDGE = U(0x20)  # stands around a word in its 4-grams, and around the text in its pairs
 _ONE = U(1)
 
 
@@ -140,10 +141,9 @@ def scan(codes: Array, table: Array, flags: int, keys: Array, spans: Any) -> tup
                 expansion = code if action == _EXPAND else U(0)
             continue
         if action != inside and inside != _BREAK:
-            if inside == _WORD and letters >= U(3):
-                low -= _ONE
-                keys[low] = (gram << U(16) ^ _EDGE) * _GRAM_FACTOR
-                _note(spans, low, high - middle, GRAM)
+            keys[low - _ONE] = (gram << U(16) ^ _EDGE) * _GRAM_FACTOR
+            _note(spans, low - _ONE, high - middle, GRAM)
+            low -= U(letters >= U(3))
             keys[high] = word
             _note(spans, high, began, max(at - _ONE, began + _ONE))
             high += _ONE
@@ -161,12 +161,18 @@ def scan(codes: Array, table: Array, flags: int, keys: Array, spans: Any) -> tup
         elif action != _BREAK:
             if inside == _BREAK:
                 inside, began, word, gram, letters = action, at - _ONE, U(0), _EDGE, U(0)
-            word = _join(word, code, _UNIT_FACTOR)
-            gram = gram << U(16) ^ code
-            letters += _ONE
-            keys[low - _ONE] = gram * _GRAM_FACTOR
-            _note(spans, low - _ONE, high - middle, GRAM)
-            low -= U(letters >= U(3) and action == _WORD)
+            while True:
+                word = _join(word, code, _UNIT_FACTOR)
+                if action == _WORD:
+                    gram = gram << U(16) ^ code
+                    letters += _ONE
+                    keys[low - _ONE] = gram * _GRAM_FACTOR
+                    _note(spans, low - _ONE, high - middle, GRAM)
+                    low -= U(letters >= U(3))
+                if expansion or at == end or U(table[codes[at]]) >> _ACTION_SHIFT != U(action):
+                    break
+                code = table[codes[at]] & _CODE
+                at += _ONE
     stop = high
     if flags & _PAIRS and high > middle:
         units, pairs = keys[middle:high], keys[high:]
@@ -174,6 +180,12 @@ def scan(codes: Array, table: Array, flags: int, keys: Array, spans: Any) -> tup
             pairs[i] = _join(units[i], units[U(i + 1)], _PAIR_FACTOR)
             _note(spans, high + U(i), i, PAIR)
         stop += U(len(units) - 1)
+        if flags & _UNITS:
+            keys[stop] = _join(_EDGE, units[0], _PAIR_FACTOR)
+            keys[stop + _ONE] = _join(units[-1], _EDGE, _PAIR_FACTOR)
+            _note(spans, stop, 0, END)
+            _note(spans, stop + _ONE, len(units) - 1, END)
+            stop += U(2)
     if not flags & _GRAMS:
         low = middle
     if not flags & _UNITS:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamclf.errors import ModelError
-from streamclf.model.compiled import lean_kernel, step
+from streamclf.text.compiled import lean_kernel, step
 from streamclf.text.folding import Array
 
 U = np.uint64
@@ -30,16 +30,33 @@ class Table(NamedTuple):
 
 
 @step
+def _bucket(key: Any, buckets: Any) -> Any:
+    return (key >> _HALF) * U(buckets) >> _HALF
+
+
+@step
 def _slot(key: Any, pilot: Any, slots: Any) -> Any:
-    return (((key ^ U(pilot) * _FACTOR) * _FACTOR) >> _HALF) * slots >> _HALF
+    return _bucket((key ^ U(pilot) * _FACTOR) * _FACTOR, slots)
 
 
 @step
 def find(pilots: Array, rows: Array, key: Any) -> Any:
     """The row that holds this key, else the last."""
     slots = U(len(rows) - 1)
-    slot = _slot(key, pilots[(key >> _HALF) * U(len(pilots)) >> _HALF], slots)
+    slot = _slot(key, pilots[_bucket(key, len(pilots))], slots)
     return slot if rows[slot, 0] == key else slots
+
+
+@step
+def propose(pilots: Array, rows: Array, keys: Array, slots: Array) -> None:
+    """For each key, the one row that may hold it. The first and last loops run in vector lanes."""
+    buckets, size = np.uint32(len(pilots)), np.uint32(len(rows) - 1)
+    for i in range(len(keys)):
+        slots[i] = _bucket(keys[i], buckets)
+    for i in range(len(keys)):
+        slots[i] = pilots[slots[i]]
+    for i in range(len(keys)):
+        slots[i] = _slot(keys[i], slots[i], size)
 
 
 @lean_kernel

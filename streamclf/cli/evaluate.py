@@ -1,0 +1,63 @@
+"""`streamclf evaluate`"""
+
+from dataclasses import asdict
+from itertools import tee
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamclf.cli.corpora import LabelColumn, TextColumn, show_report
+from streamclf.cli.output import AsJson, note, print_json, print_table, progress
+
+if TYPE_CHECKING:
+    from streamclf.learning.evaluation import Evaluation
+
+SHOWN = 10
+
+
+def evaluate(
+    model: Annotated[Path, typer.Argument(help="A model file, as `train` writes it.")],
+    corpus: Annotated[Path, typer.Argument(help="Labelled texts that the model was not trained on.")],
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a model on a corpus: accuracy, precision, recall, F1 and the commonest confusions."""
+    from streamclf.corpus import open_corpus
+    from streamclf.learning import evaluation
+    from streamclf.model import Model
+
+    loaded = Model.load(model)
+    with progress("Evaluating") as update:
+        examples = open_corpus(corpus, text_column=text_column, label_column=label_column, progress=update)
+        texts, labels = tee(examples)
+        result = evaluation.evaluate(loaded, (each.text for each in texts), (each.label for each in labels))
+    show_report(examples.report)
+    if result.trained_on:
+        note(f"{result.trained_on:,} of these texts were training examples, which flatters the figures")
+    if strangers := sorted(result.classes.keys() - set(loaded.labels)):
+        more = f" and {len(strangers) - SHOWN:,} more" if len(strangers) > SHOWN else ""
+        note(f"the model was never taught these labels: {', '.join(strangers[:SHOWN])}{more}")
+    if as_json:
+        print_json(asdict(result))
+    else:
+        _show(result)
+
+
+def _show(result: "Evaluation") -> None:
+    print(f"Accuracy {result.accuracy:.2%} on {result.examples:,} examples\n")
+    rows = (*result.classes.items(), ("(micro mean)", result.micro), ("(macro mean)", result.macro))
+    print_table(
+        ("Label", "Precision", "Recall", "F1", "Examples"),
+        (
+            (name, f"{s.precision:.1%}", f"{s.recall:.1%}", f"{s.f1:.1%}", f"{s.support:,}")
+            for name, s in rows
+        ),
+    )
+    if result.confusions:
+        print("\nCommonest confusions\n")
+        print_table(
+            ("True label", "Answered", "Times"),
+            ((c.true, c.predicted or "(no answer)", f"{c.count:,}") for c in result.confusions[:SHOWN]),
+        )
