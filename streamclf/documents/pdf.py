@@ -6,8 +6,11 @@ import unicodedata
 import pypdfium2
 import pypdfium2.raw as pdfium
 
+from streamclf.documents import pdf_fonts
 from streamclf.documents.limits import Limits
 from streamclf.errors import ExtractionError
+
+pdf_fonts.install()
 
 # A font draws a character and the radical of the same shape with one glyph, and PDF writers often name the
 # radical. NFKC knows the Kangxi radicals; these pairs are from the supplement, which it leaves alone.

@@ -1,5 +1,6 @@
 """The parent's side of a parser process: start it, hand it a document, end it when it hangs."""
 
+import fcntl
 import json
 import os
 import select
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import time
 import weakref
+from contextlib import suppress
 from dataclasses import asdict
 from io import FileIO
 from pathlib import Path
@@ -18,6 +20,7 @@ from streamclf.errors import ExtractionError, StreamclfError
 
 _START_SECONDS = 60
 _WATCH_MILLISECONDS = 20
+_DOCUMENTS_BETWEEN_WATCHES = 20  # a parser that leaks is replaced before it reaches the limit
 _PROGRAM = (
     "import json, sys; path, limits, lifeline = json.loads(sys.argv[2]); sys.path[:0] = path;"
     "sys.path.append(sys.argv[1]); from streamclf.documents.child import serve; serve(limits, lifeline)"
@@ -31,7 +34,7 @@ class NotListening(StreamclfError):
 class ParserProcess:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._peak_memory = 0
+        self._peak_memory = self._parsed = 0
         try:
             self._child, lifeline = _spawn(limits)
         except OSError as error:
@@ -39,6 +42,8 @@ class ParserProcess:
         assert self._child.stdin and self._child.stdout
         self._requests, self._replies = self._child.stdin.fileno(), self._child.stdout.fileno()
         os.set_blocking(self._requests, False)
+        with suppress(AttributeError, OSError):  # on Linux, a usual file then passes in one write
+            fcntl.fcntl(self._requests, fcntl.F_SETPIPE_SZ, 1 << 20)
         self.stop = weakref.finalize(self, _end, self._child, lifeline, os.getpid())
         _running.add(self)
         try:
@@ -72,7 +77,9 @@ class ParserProcess:
             if isinstance(error, EOFError | BrokenPipeError):
                 raise self._death(accepted) from None
             raise
-        self._watch_memory()
+        self._parsed += 1
+        if self._parsed % _DOCUMENTS_BETWEEN_WATCHES == 0:
+            self._watch_memory()
         if self._swollen() or status in (b"too_large", UNAVAILABLE):
             self.stop()
         if status == TEXT:

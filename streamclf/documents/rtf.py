@@ -7,11 +7,6 @@ from dataclasses import dataclass
 from streamclf.documents.limits import Limits
 from streamclf.errors import ExtractionError
 
-_TOKEN = re.compile(
-    rb"""(?P<word>\\([a-zA-Z]+)(-?\d{1,10})?\ ?) | (?P<hex>(?:\\'[0-9a-fA-F]{2})+) | (?P<symbol>\\.)
-       | (?P<open>\{(?:\s*\\\*\s*\\([a-zA-Z]+))?) | (?P<close>\}) | (?P<text>[^\\{}\r\n]+)""",
-    re.VERBOSE | re.DOTALL,
-)
 _NEXT_BRACE = re.compile(rb"(?:[^\\{}]++|\\(?!bin\d).)*+(?:([{}])|\\bin(\d+) ?)", re.DOTALL)
 _FONT = re.compile(rb"\\f(\d+)[^;]{0,200}?\\fcharset(\d+)")
 
@@ -35,6 +30,16 @@ _CHARACTERS = {
 _DOUBLE_BYTE = re.compile(rb"[\x80-\xff]{2}")
 _CHARSET_PAGES = {0: 1252, 128: 932, 129: 949, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258}
 _CHARSET_PAGES |= {177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250}
+_ACTED_ON = {*b"u f plain uc deleted mvf fldinst bin ansicpg deff fonttbl upr".split(), *_SKIPPED, *_APART}
+_WORDS = b"|".join(sorted(word for word in _ACTED_ON | set(_CHARACTERS) if word.isalpha()))
+# Most of a file is formatting, which the first line passes over without a step in Python.
+_TOKEN = re.compile(
+    rb"""(?:\\(?!(?:%b)(?![a-zA-Z]))[a-zA-Z]++(?:-?\d++)?\ ?|[\r\n]++)*+
+    (?: (?P<word>\\([a-zA-Z]+)(-?\d{1,10})?\ ?) | (?P<hex>(?:\\'[0-9a-fA-F]{2})+) | (?P<symbol>\\.)
+      | (?P<open>\{(?:\s*\\\*\s*\\([a-zA-Z]+))?) | (?P<close>\}) | (?P<text>[^\\{}\r\n]+) )"""
+    % _WORDS,
+    re.VERBOSE | re.DOTALL,
+)
 # Word writes ruby as a field with no result: EQ ... \o\ad(\s\up 9(pronunciation),base).
 _RUBY = re.compile(r"EQ .*\\s\\up ?\d+\(.*\)[,;](.*)\)\s*", re.DOTALL)
 
@@ -61,7 +66,7 @@ class _Reader:
         self.to_skip = 0
 
     def read(self) -> str:
-        while token := _TOKEN.search(self.data, self.at):
+        while token := _TOKEN.match(self.data, self.at):
             self.at = token.end()
             kind = token.lastgroup
             if kind == "word":

@@ -1,6 +1,7 @@
 """Text in an encoding other than UTF-8, and the line between text and binary noise."""
 
 import re
+from functools import cache
 
 from streamclf.documents.child import parse
 from streamclf.documents.kinds import recognise, unsupported
@@ -20,8 +21,8 @@ def encoding_of(data: bytes, self_declared: bool = False) -> str:
     import chardet
 
     # It judges by the start, where ASCII lines would crowd out the ones that tell.
-    if not self_declared and 0 not in data and not data.startswith(_UTF16_MARKS):
-        data = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+    if len(data) > 1024 and not (self_declared or 0 in data or data.startswith(_UTF16_MARKS)):
+        data = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii()) or data
     # chardet finds no match for Tibetan in GB18030, and takes UTF-16 with little ASCII in it for binary data.
     allowed = None if self_declared else _ENCODINGS
     found = chardet.detect(data, include_encodings=allowed, no_match_encoding="gb18030", compat_names=False)
@@ -43,12 +44,13 @@ def decode(data: bytes, self_declared: bool = False) -> str:
 
 def is_noise(text: str) -> bool:
     """Most bytes decode as something. Writing keeps to everyday characters, in runs of one kind."""
-    sample = text[:2000]
+    sample = text[:500]
     rare = sum(not _is_in_daily_use(character) for character in _EVERYDAY.sub("", sample))
-    runs = sum(1 for _ in _RUN.finditer(sample))
+    runs = len(_RUN.findall(sample))
     return rare * 8 > len(sample) or runs > 1.5 + 0.45 * len(sample)
 
 
+@cache
 def _is_in_daily_use(character: str) -> bool:
     """The national character sets hold what is in daily use; Big5 puts it first."""
     return character > "ÿ" and (

@@ -182,5 +182,20 @@ def test_a_pdfs_radicals_and_letter_spacing_are_undone():
     assert extract(samples.pdf("⼈⺠的意⻅。\n关 于 防 汛 的 通 知")) == "人民的意见。\n关于防汛的通知"
 
 
+def test_a_pdf_that_embeds_no_font_and_places_each_character():
+    content = "".join(f"BT /F 10 Tf {10 * n} 9 Td <{ord(c):x}> Tj ET " for n, c in enumerate(CHINESE))
+    data = samples.pdf_of(
+        [
+            b"<</Type/Catalog/Pages 2 0 R>>",
+            b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
+            b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents 4 0 R/Resources<</Font<</F 5 0 R>>>>>>",
+            samples.pdf_stream(content.encode()),
+            b"<</Subtype/Type0/BaseFont/STSong-Light/Encoding/UniGB-UCS2-H/DescendantFonts[<</Subtype"
+            b"/CIDFontType0/BaseFont/STSong-Light/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)>>>>]>>",
+        ]
+    )
+    assert extract(data) == CHINESE
+
+
 def test_a_pdf_may_have_debris_round_it():
     assert extract(b"HTTP debris\r\n" + samples.pdf(CHINESE) + b"\0" * 100) == CHINESE
