@@ -1,6 +1,7 @@
 """Text extraction beside Apache Tika on the public documents: right answers and CPU time. Linux only."""
 
 import base64
+import re
 import subprocess
 import sys
 import time
@@ -56,10 +57,13 @@ def tika(cases):
     command = ["java", "-cp", f"{JARS}/*", TIKA / "Timed.java", str(WARM_ROUNDS), str(ROUNDS), *paths]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     lines = [line.split(" ") for line in output.splitlines() if line.startswith("timed ")]
+    results = []
     for case, (_, nanoseconds, encoded) in zip(cases, lines, strict=True):
         text = base64.b64decode(encoded).decode()
         # Tika has other names for its refusals, so any error or empty text counts as the right one.
-        yield not (text.strip() if "refuse" in case else expected.faults(case, text)), int(nanoseconds)
+        wrong = text.strip() if "refuse" in case else expected.faults(case, text)
+        results.append((not wrong, int(nanoseconds)))
+    return results, int(re.search(r"^process (\d+)", output, re.MULTILINE)[1])
 
 
 def format_of(case, data):
@@ -71,7 +75,8 @@ def main():
     cases = expected.cases() or sys.exit(f"this benchmark needs the public documents in {expected.FOLDER}")
     files = [(expected.FOLDER / case["file"]).read_bytes() for case in cases]
     groups = defaultdict(list)
-    rows = [(*a, *b) for a, b in zip(ours(cases, files), tika(cases), strict=True)]
+    theirs, whole_jvm = tika(cases)
+    rows = [(*a, *b) for a, b in zip(ours(cases, files), theirs, strict=True)]
     for case, data, row in zip(cases, files, rows, strict=True):
         groups[format_of(case, data)].append(row)
     print("| Format | Files | Right | Tika right | CPU ms | Tika CPU ms | Share of Tika's |")
@@ -83,6 +88,8 @@ def main():
     print(
         "\nTika missed:", ", ".join(case["file"] for case, row in zip(cases, rows, strict=True) if not row[2])
     )
+    share = sum(row[1] for row in rows) / whole_jvm
+    print(f"The whole JVM, with its collector and compiler: {whole_jvm / 1e6:.1f} ms; share {share:.2f}")
     for repeats in (1, 50):
         data = ("今年以来，全市各级部门认真落实防汛责任。" * repeats).encode()
         seconds = min(timeit.repeat(lambda data=data: extract(data), number=20_000, repeat=5)) / 20_000

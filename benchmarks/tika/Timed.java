@@ -9,7 +9,7 @@ import org.apache.tika.parser.*;
 import org.apache.tika.parser.pdf.PDFParserConfig;
 import org.apache.tika.sax.BodyContentHandler;
 
-/** Usage: WARM_ROUNDS ROUNDS FILE... Prints, for each file, median CPU nanoseconds and its text in Base64. */
+/** Usage: WARM_ROUNDS ROUNDS FILE... Prints CPU nanoseconds a round, then each file's median and text. */
 public class Timed {
     static final Parser PARSER = new AutoDetectParser();
 
@@ -36,13 +36,17 @@ public class Timed {
         var clock = ManagementFactory.getThreadMXBean();
         var times = new long[files.size()][rounds];
         var texts = new String[files.size()];
+        var system = (com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
+        long warmedUp = 0;
         for (int round = -warm; round < rounds; round++) {
+            if (round == 0) warmedUp = system.getProcessCpuTime();
             for (int i = 0; i < files.size(); i++) {
                 long start = clock.getCurrentThreadCpuTime();
                 texts[i] = text(files.get(i));
                 if (round >= 0) times[i][round] = clock.getCurrentThreadCpuTime() - start;
             }
         }
+        System.out.println("process " + (system.getProcessCpuTime() - warmedUp) / rounds);
         for (int i = 0; i < files.size(); i++) {
             Arrays.sort(times[i]);
             String text = Base64.getEncoder().encodeToString(texts[i].getBytes("UTF-8"));

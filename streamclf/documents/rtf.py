@@ -35,8 +35,9 @@ _WORDS = b"|".join(sorted(word for word in _ACTED_ON | set(_CHARACTERS) if word.
 # Most of a file is formatting, which the first line passes over without a step in Python.
 _TOKEN = re.compile(
     rb"""(?:\\(?!(?:%b)(?![a-zA-Z]))[a-zA-Z]++(?:-?\d++)?\ ?|[\r\n]++)*+
-    (?: (?P<word>\\([a-zA-Z]+)(-?\d{1,10})?\ ?) | (?P<hex>(?:\\'[0-9a-fA-F]{2})+) | (?P<symbol>\\.)
-      | (?P<open>\{(?:\s*\\\*\s*\\([a-zA-Z]+))?) | (?P<close>\}) | (?P<text>[^\\{}\r\n]+) )"""
+    (?: (?P<word>\\(?P<name>[a-zA-Z]+)(?P<number>-?\d{1,10})?\ ?) | (?P<text>[^\\{}\r\n]+)
+      | (?P<open>\{(?:\s*\\\*\s*\\(?P<optional>[a-zA-Z]+)\ ?)?) | (?P<close>\})
+      | (?P<hex>(?:\\'[0-9a-fA-F]{2})+) | (?P<symbol>\\.) )"""
     % _WORDS,
     re.VERBOSE | re.DOTALL,
 )
@@ -68,21 +69,21 @@ class _Reader:
     def read(self) -> str:
         while token := _TOKEN.match(self.data, self.at):
             self.at = token.end()
-            kind = token.lastgroup
+            kind = token.lastgroup or ""
             if kind == "word":
-                self.word(token[2], int(token[3]) if token[3] else None)
+                self.word(token["name"], int(token["number"]) if token["number"] else None)
             elif kind == "text":
-                self.add_bytes(token[0])
+                self.add_bytes(token[kind])
             elif kind == "hex":
-                self.add_bytes(bytes.fromhex(token[0].replace(b"\\'", b"").decode()))
+                self.add_bytes(bytes.fromhex(token[kind].replace(b"\\'", b"").decode()))
             elif kind == "open":
-                self.open(token[7])
+                self.open(token["optional"])
             elif kind == "close":
                 self.close()
-            elif token[0][1] in b"\\{}":
-                self.add_bytes(token[0][1:])
-            elif token[0] in _CHARACTERS:
-                self.add(_CHARACTERS[token[0]])
+            elif token[kind][1] in b"\\{}":
+                self.add_bytes(token[kind][1:])
+            elif token[kind] in _CHARACTERS:
+                self.add(_CHARACTERS[token[kind]])
             if len(self.groups) == 1 and not self.data[self.at : self.at + 64].lstrip().startswith(
                 (b"{", b"\\")
             ):
