@@ -95,9 +95,7 @@ def measure(name, corpus, count, topics, prefix, folder, launcher):
 
 def report(corpus, medians):
     ours = medians.get("streamclf")
-    print(
-        f"\n| {corpus} | CPU µs a message | Against streamclf | Messages a second | Accuracy | Peak MB | Backlog |"
-    )
+    print(f"\n| {corpus} | CPU µs a message | Ratio | Messages a second | Accuracy | Peak MB | Backlog |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name, run in medians.items():
         ratio = f"{run.microseconds / ours.microseconds:.2f}×" if ours else "-"

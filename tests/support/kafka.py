@@ -46,10 +46,7 @@ class Kafka:
     def __enter__(self):
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
-            # No node is ready before most of them run, so launch all before waiting for any.
-            marks = [self._launch(node) for node in range(len(self.ports))]
-            for node, mark in enumerate(marks):
-                self._await(node, mark)
+            self.start()
         except BaseException:
             self.stop()
             raise
@@ -61,9 +58,12 @@ class Kafka:
     def log(self, node=0):
         return self.folder / f"node-{node}.log"
 
-    def start(self, node=0):
-        """Start a killed node again, on its ports and with its data, and wait until it serves."""
-        self._await(node, self._launch(node))
+    def start(self, *nodes):
+        """Start these nodes, or all that are down, on their ports and data, and wait until they serve."""
+        nodes = nodes or [node for node in range(len(self.ports)) if node not in self.processes]
+        # No node is ready before most of them run, so launch all before waiting for any.
+        for node, mark in [(node, self._launch(node)) for node in nodes]:
+            self._await(node, mark)
 
     def kill(self, node=0):
         process = self.processes.pop(node)

@@ -84,6 +84,11 @@ class Topics:
         found = self.admin.list_topics(timeout=TIMEOUT).topics.get(topic)
         return {number: partition.leader for number, partition in found.partitions.items()} if found else {}
 
+    def in_sync(self):
+        topics = self.admin.list_topics(timeout=TIMEOUT).topics.values()
+        partitions = [partition for topic in topics for partition in topic.partitions.values()]
+        return partitions and all(p.leader >= 0 and len(p.isrs) == len(p.replicas) for p in partitions)
+
     def ends(self, topic, partitions=None):
         asked = {TopicPartition(topic, n): OffsetSpec.latest() for n in partitions or self.leaders(topic)}
         found = self.admin.list_offsets(asked, request_timeout=TIMEOUT) if asked else {}

@@ -1,0 +1,164 @@
+"""A topology of real processes with default settings, the traffic through it, and ways to watch it."""
+
+import itertools
+import time
+import uuid
+from contextlib import ExitStack
+
+from confluent_kafka import TopicPartition
+
+import streamclf
+from streamclf.errors import BrokerError
+from tests.faults.traffic import Traffic
+from tests.support.process import Service
+from tests.support.topics import Topics, until
+
+CORPUS = 300
+
+
+class Scene(ExitStack):
+    def __init__(self, brokers, folder, seed=0, **traffic):
+        super().__init__()
+        self.prefix = f"faults-{uuid.uuid4().hex[:8]}"
+        self.workers, self.trainers, self.started = [], [], []
+        self.topics = Topics(brokers)
+        self.client = self.enter_context(streamclf.Client(brokers, prefix=self.prefix))
+        self.settings = self.client.settings
+        self.client.topology.connect()
+        self.traffic = Traffic(self.topics, self.prefix, seed, **traffic)
+        self.callback(self.traffic.stop)
+        self.corpus = self.traffic.teach(CORPUS)
+        self.traffic.flush()
+        self._folder = folder
+        self._variants = itertools.count()
+
+    def __exit__(self, failure, *rest):
+        for service in self.started if failure else []:
+            print(f"--- {service.log}\n{service.said()[-3000:]}")
+        return super().__exit__(failure, *rest)
+
+    def start(self, role, **options):
+        log = self._folder / f"{role}-{len(self.started)}.log"
+        service = Service(role, log, brokers=self.settings.brokers, prefix=self.prefix, **options)
+        self.started.append(self.enter_context(service))
+        (self.workers if role == "worker" else self.trainers).append(service)
+        return service
+
+    def kill(self, service):
+        self._dismiss(service)
+        service.kill()
+
+    def terminate(self, *services):
+        for service in services:
+            # Until it says so, Python is still importing, and SIGTERM has its default effect.
+            self.until_said(service, "starting on")
+            self._dismiss(service)
+        for service in services:
+            service.popen.terminate()
+        for service in services:
+            if code := service.popen.wait(60):
+                raise RuntimeError(f"{service.log} ended with {code} on SIGTERM")
+
+    def _dismiss(self, service):
+        service.check_alive()
+        (self.workers if service in self.workers else self.trainers).remove(service)
+
+    def new_model(self):
+        """One that no call gave before, from examples that the trainer has, so that it may replace it."""
+        number = next(self._variants)
+        left_out = {number % CORPUS, CORPUS - 1 - number // CORPUS}
+        examples = [example for row, example in enumerate(self.corpus) if row not in left_out]
+        return streamclf.train(*zip(*examples, strict=True))
+
+    def publish(self):
+        model = self.new_model()
+        return self.until(lambda: self.client.models.publish(model), "Kafka to take a model")
+
+    def publish_damaged(self, chunk):
+        """Make a model live whose first chunk is overwritten with `chunk`, or deleted if that is None."""
+        model = self.new_model()
+        self.client.models.store(model, "published", "to be damaged")
+        producer = self.topics.producer()
+        producer.produce(self.settings.models_topic, chunk, f"chunk/{model.version}/0")
+        producer.flush()
+        self.client.models.promote(model.version)
+        return model.version
+
+    def kill_while_publishing(self):
+        """Start a trainer and kill it at its first chunk. True if its model had not gone live by then."""
+        topic = self.settings.models_topic
+        watcher = self.topics.consumer(topic, {"fetch.wait.max.ms": 1000})
+        watcher.assign([TopicPartition(topic, 0, self.until(lambda: self.topics.ends(topic), "its end")[0])])
+        trainer, deadline = self.start("trainer"), time.monotonic() + 120
+        try:
+            while not (
+                (message := watcher.poll(1)) and message.value() and message.key().startswith(b"chunk/")
+            ):
+                trainer.check_alive()
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"{trainer.log} published nothing")
+            trainer.freeze()
+        finally:
+            watcher.close()
+        self.kill(trainer)
+        live = self.until(self.client.models.catalogue, "the models topic").live
+        return live != message.key().decode().split("/")[1]
+
+    def until(self, condition, what, seconds=120):
+        def check():
+            for service in self.workers + self.trainers:
+                service.check_alive()
+            try:
+                return condition()
+            except (BrokerError, OSError):
+                return False
+
+        return until(check, what, seconds)
+
+    def until_said(self, service, words):
+        self.until(lambda: words in service.said(), f"{service.log.name} to say {words!r}")
+
+    def until_members(self, group, count):
+        self.until(lambda: len(self.topics.shares(group)) == count, f"{count} members in {group}")
+
+    def settle(self):
+        """Wait until the workers that run, and no others, share the partitions, and all of those move."""
+        self.until_members(self.settings.workers_group, len(self.workers))
+        self.until_moving()
+
+    def committed(self):
+        ask = (self.settings.workers_group, self.settings.documents_topic)
+        return self.until(lambda: self.topics.committed(*ask), "the workers' offsets")
+
+    def until_moving(self):
+        before = self.committed()
+
+        def moved():
+            now = self.committed()
+            return all(now[partition] > offset for partition, offset in before.items())
+
+        self.until(moved, "commits on every partition")
+
+    def drain(self):
+        self.traffic.flush()
+        workers = self.settings.workers_group, self.settings.documents_topic
+        self.until(lambda: self.topics.caught_up(*workers), "the workers to catch up")
+
+    def audit(self):
+        """Stop the traffic, let everything finish, and check it against the ledger."""
+        settings, read = self.settings, self.topics.read
+        self.traffic.stop()
+        self.drain()
+        if not self.trainers:
+            self.start("trainer")
+        trainers = settings.trainers_group, settings.feedback_topic
+        self.until(lambda: self.topics.caught_up(*trainers), "the trainer to catch up")
+        self.until(lambda: not self._waiting(), "the trainer to settle feedback that waits for its document")
+        outputs = settings.results_topic, settings.review_topic, settings.dead_letters_topic
+        audit = self.traffic.ledger.audit(*map(read, outputs), self.client.training_set.examples())
+        audit.wrong += [f"a traceback in {s.log}" for s in self.started if "Traceback" in s.said()]
+        return audit
+
+    def _waiting(self):
+        latest = {message.key(): message.value() for message in self.topics.read(self.settings.state_topic)}
+        return [key for key, value in latest.items() if value and key.startswith(b"waiting/")]
