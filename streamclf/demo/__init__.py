@@ -1,0 +1,1 @@
+"""The whole topology on the embedded broker: a story to watch, and then a place to try things."""
