@@ -1,8 +1,8 @@
 """Learners that answer by cosine to a centroid of each class."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import Annotated
+from itertools import count, islice
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,8 +14,7 @@ from streamclf.learning.selectors import CutOffs
 from streamclf.model.compiled import lean_kernel
 from streamclf.text.folding import Array
 
-HELD_OUT_PART = 5
-PATIENCE = 3  # rounds without a gain on the held-out part
+PATIENCE = 3  # rounds without a gain
 
 
 @lean_kernel
@@ -32,9 +31,14 @@ def class_sums(vectors: csr_matrix, targets: Array, classes: int, weights: Array
     return sums
 
 
-def _unit_columns(matrix: Array) -> Array:
+def _lengths(matrix: Array) -> Array:
+    """Of the columns, and 1 for an empty one."""
     lengths = np.sqrt(np.einsum("tc,tc->c", matrix, matrix))
-    matrix /= np.where(lengths > 0, lengths, 1)
+    return np.where(lengths > 0, lengths, 1)
+
+
+def _unit_columns(matrix: Array) -> Array:
+    matrix /= _lengths(matrix)
     return matrix
 
 
@@ -47,58 +51,82 @@ class Centroid(Part, tag="centroid", frozen=True):
         return _without_bias(_unit_columns(class_sums(vectors, targets, classes, np.ones(len(targets)))))
 
 
-def boost(vectors: csr_matrix, targets: Array, classes: int) -> Iterator[Array]:
-    """AdaBoost. Yields each round's centroids times its alpha, until a round is perfect or useless."""
-    weights = np.ones(len(targets))
+@lean_kernel
+def _add_squares(starts: Array, values: Array, squares: Array) -> None:
+    for i in range(len(squares)):
+        for j in range(starts[i], starts[i + 1]):
+            squares[i] += values[j] * values[j]
+
+
+class Round(NamedTuple):
+    """The centroids and the training documents' cosines, each times the round's alpha. A document's cosine
+    to its own class is to the centroid without it."""
+
+    centroids: Array
+    cosines: Array
+
+
+def boost(vectors: csr_matrix, targets: Array, classes: int, leave_one_out: bool) -> Iterator[Round]:
+    """AdaBoost, until a round is perfect or useless."""
+    squares, own = np.zeros(len(targets)), (np.arange(len(targets)), targets)
+    _add_squares(vectors.indptr, vectors.data, squares)
     # No weight can teach a document that has no terms.
-    weights[np.diff(vectors.indptr) == 0] = 0
+    weights = (squares > 0).astype(np.float64)
     many = max(len(np.unique(targets)) - 1, 1)
-    first, samme = True, False
-    while True:
-        centroids = _unit_columns(class_sums(vectors, targets, classes, weights))
-        wrong = (vectors @ centroids).argmax(axis=1) != targets
+    for number in count():
+        centroids = class_sums(vectors, targets, classes, weights)
+        lengths = _lengths(centroids)
+        centroids /= lengths
+        cosines = vectors @ centroids
+        answers = None if leave_one_out else cosines.argmax(axis=1)
+        # x.(s - wx) / |s - wx|, where s is the sum of x's class and w the weight of x in it
+        length = lengths[targets].astype(np.float64)
+        dots = cosines[own] * length
+        rest = length**2 - 2 * weights * dots + weights**2 * squares
+        cosines[own] = (dots - weights * squares) / np.sqrt(np.maximum(rest, length**2 * 1e-4))
+        wrong = (cosines.argmax(axis=1) if answers is None else answers) != targets
         error = weights[wrong].sum() / (weights.sum() or 1)
         # alpha = ln((1 - e) / e) / 2, and SAMME adds ln(M - 1) / 2
-        samme = error >= 0.5
-        odds = (1 - error) / max(error, 0.5 / len(targets)) * (many if samme else 1)
+        odds = (1 - error) / max(error, 0.5 / len(targets)) * (many if error >= 0.5 else 1)
         if odds <= 1:
-            if first:
-                yield centroids
+            if number == 0:
+                yield Round(centroids, cosines)
             return
-        alpha, first = np.log(odds) / 2, False
+        alpha = float(np.log(odds) / 2)
         centroids *= alpha
-        yield centroids
+        cosines *= alpha
+        yield Round(centroids, cosines)
         if error == 0:
             return
-        weights *= np.exp(np.where(wrong, alpha, -alpha))
+        weights *= np.where(wrong, np.exp(alpha), np.exp(-alpha))
         weights /= weights.mean()
 
 
 class BoostedCentroid(Part, tag="boosted-centroid", frozen=True):
-    max_rounds: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 30
+    """Keeps the rounds up to the best held-out accuracy; each document is held out of its own centroid.
 
-    def rounds(self, vectors: csr_matrix, targets: Array, classes: int) -> int:
-        """The number of rounds after which accuracy on a held-out part stops rising."""
-        held = np.random.default_rng(0).permutation(len(targets)) < len(targets) // HELD_OUT_PART
-        unseen, scores = vectors[held], np.zeros((np.count_nonzero(held), classes), np.float32)
-        best, chosen = -1, 1
-        each = islice(boost(vectors[~held], targets[~held], classes), self.max_rounds)
-        for number, centroids in enumerate(each, 1):
-            scores += unseen @ centroids
-            right = np.count_nonzero(scores.argmax(axis=1) == targets[held])
-            if right > best:
-                best, chosen = int(right), number
-            elif number - chosen >= PATIENCE:
-                break
-        return chosen
+    With `leave_one_out`, a round's mistakes are found in that way too. Otherwise a heavy document soon is
+    its own centroid, and later rounds learn little.
+    """
+
+    max_rounds: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 30
+    leave_one_out: bool = True
 
     def __call__(self, vectors: csr_matrix, targets: Array, classes: int, tick: Callable[[], None]) -> Linear:
-        total = np.zeros((vectors.shape[1], classes), np.float32)
-        for centroids in islice(boost(vectors, targets, classes), self.rounds(vectors, targets, classes)):
+        rounds = islice(boost(vectors, targets, classes, self.leave_one_out), self.max_rounds)
+        total, scores = next(rounds)
+        kept, best, waited = total.copy(), np.sum(scores.argmax(axis=1) == targets), 0
+        for centroids, cosines in rounds:
             total += centroids
-        # The sum of the alphas is divided out, so that a fold's scores and the model's have one scale.
-        total /= np.sqrt(np.einsum("tc,tc->", total, total) / classes) or 1
-        return _without_bias(total)
+            scores += cosines
+            right, waited = np.sum(scores.argmax(axis=1) == targets), waited + 1
+            if right > best:
+                kept[:], best, waited = total, right, 0
+            elif waited == PATIENCE:
+                break
+        # However many rounds each ran, a fold's scores and the model's must have one scale.
+        kept /= np.sqrt(np.mean(_lengths(kept) ** 2))
+        return _without_bias(kept)
 
 
 class Concentration(CutOffs, tag="concentration", frozen=True):

@@ -45,7 +45,7 @@ class Logistic(Part, tag="logistic", frozen=True):
 
 
 class NaiveBayes(Part, tag="naive-bayes", frozen=True):
-    smoothing: Positive = 0.05
+    smoothing: Positive = 0.02
 
     def __call__(self, vectors: csr_matrix, targets: Array, classes: int, tick: Tick) -> Linear:
         # ln P(t | c) = ln((sum of t in c + a) / (sum of all in c + a T))

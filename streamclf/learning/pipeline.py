@@ -8,11 +8,11 @@ import numpy as np
 
 from streamclf.errors import TrainingError
 from streamclf.learning.calibration import calibrate
-from streamclf.learning.centroids import Concentration
+from streamclf.learning.centroids import BoostedCentroid, Centroid, Concentration
 from streamclf.learning.counting import Counter, Counts
 from streamclf.learning.examples import Examples, read_examples
 from streamclf.learning.forest import GrownForest, RandomForest
-from streamclf.learning.learners import DefaultLearner
+from streamclf.learning.learners import DefaultLearner, NearestNeighbours
 from streamclf.learning.linear import Linear
 from streamclf.learning.recipes import Recipe, RecipeLike, load_recipe
 from streamclf.learning.selectors import DefaultSelector, Frequency
@@ -32,6 +32,14 @@ ENOUGH_HELD_OUT = 20_000
 # Other learners run only the folds that a temperature needs, and score no more than ENOUGH_HELD_OUT.
 FEW_HELD_OUT = 700
 MOST_WEIGHTS = 400_000_000  # terms x classes
+# A text's cosines are all large or all small, which one temperature cannot follow. Divided by this power
+# of the best, they were calibrated to about 0.02 in cross-validation; otherwise to as much as 0.10.
+RELATIVE: dict[type, float] = {
+    Centroid: 0.75,
+    BoostedCentroid: 0.75,
+    Concentration: 0.75,
+    NearestNeighbours: 0.6,
+}
 NO_ANSWER, NOT_SCORED = -1, -2
 
 
@@ -171,7 +179,9 @@ def fit(
         unknown_weight=weighting.unknown,
         scorer="linear" if isinstance(learned, Linear) else learned.name,
         reject=reject,
-        calibration=calibrate(scores, known, targets[scored], precision),
+        calibration=calibrate(
+            scores, known, targets[scored], precision, RELATIVE.get(type(recipe.learner), 0.0)
+        ),
     )
     terms = {"keys": examples.keys[columns], "term_weights": weighting.terms.astype(np.float32)}
     model = Model(

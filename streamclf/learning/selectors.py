@@ -47,7 +47,7 @@ def _best(scores: Array, eligible: Array, count: int) -> Array:
     lowest = np.partition(scores, -count)[-count]
     kept = scores > lowest
     kept[np.flatnonzero(scores == lowest)[: count - np.count_nonzero(kept)]] = True
-    return places[kept]
+    return np.asarray(places[kept])
 
 
 class DefaultSelector(Part, tag="default", frozen=True):

@@ -29,7 +29,6 @@ def _leaf(node: int, nodes: Any, dense: Array) -> int:
 def _vote(
     values: Array, terms: Array, rows: Array, roots: Array, nodes: Any, size: int, votes: Array
 ) -> None:
-    """Tree by tree, so that a tree stays in the processor's cache for the whole batch."""
     dense = np.zeros(size, np.float32)
     for i in range(len(rows) - 1):
         for j in range(rows[i], rows[i + 1]):

@@ -24,7 +24,7 @@ from streamclf.text.lookup import build_table
 def _listed(texts: Iterable[str]) -> Sequence[str]:
     if isinstance(texts, str | bytes):
         raise TypeError(f"texts must be a list of str, not one {type(texts).__name__}: pass [text]")
-    return texts if isinstance(texts, list) else list(texts)
+    return list(texts)  # a copy, which no other thread can lengthen after the answers' arrays are made
 
 
 class Model:
@@ -37,7 +37,8 @@ class Model:
         self.recipe = header.recipe
         self.examples = header.examples
         self.threshold = header.calibration.threshold
-        self._calibration = header.calibration.sharpness, header.calibration.familiar, self.threshold
+        fitted = header.calibration
+        self._calibration = fitted.sharpness, fitted.familiar, fitted.threshold, fitted.relative
         if header.scorer != "linear" and header.scorer not in VOTERS:
             raise ModelError(f"the model needs the scorer {header.scorer!r}; upgrade streamclf")
         self._scorer: LinearScorer | VotingScorer

@@ -80,7 +80,7 @@ class Neighbours:
         return _search(vectors.data, vectors.indices, rows, self._index, len(self._labels), self._k)
 
     def scores(self, vectors: Vectors) -> Array:
-        """Each class's share of the neighbours' votes."""
+        """Each class's sum of its neighbours' cosines."""
         cosines, nearest = self._neighbours(vectors)
         cells = np.arange(len(nearest))[:, None] * self._classes + self._labels[nearest]
         votes = np.bincount(cells.ravel(), cosines.ravel(), len(nearest) * self._classes)

@@ -1,5 +1,6 @@
 """A word tokenizer as a model stores it: its stop words, and its dictionary or its Tibetan CRF."""
 
+import hashlib
 import zlib
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +17,8 @@ from streamclf.text.words import Tokenizer
 
 LARGEST_LIST = 64 << 20  # bytes of one list of words, unpacked
 _HAN = jieba_words.LAST_HAN - jieba_words.FIRST_HAN + 1
+_PREFIXES = ("stop_words", "word", "own_", "markov_", "crf_")  # of the arrays that tokenizers read
+_last: dict[bytes, Tokenizer] = {}
 
 
 def pack(data: bytes) -> Array:
@@ -65,6 +68,20 @@ def load_field(arrays: dict[str, Array]) -> tibetan.Field:
 
 
 def load_tokenizer(name: str, arrays: dict[str, Array], folding: Folding) -> Tokenizer:
+    """A dictionary takes a tenth of a second to lay out, and a retrained model brings the same one again.
+    A tokenizer never changes, so the last one serves again if all that it was made of is equal."""
+    own = {key: array for key, array in arrays.items() if key.startswith(_PREFIXES)} | folding._asdict()
+    digest = hashlib.sha256(
+        repr([name, *((key, a.dtype, a.shape) for key, a in sorted(own.items()))]).encode()
+    )
+    for key in sorted(own):
+        digest.update(own[key].tobytes())
+    tokenizer = _last.get(digest.digest()) or _build(name, own, folding)
+    _last.clear()
+    return _last.setdefault(digest.digest(), tokenizer)
+
+
+def _build(name: str, arrays: dict[str, Array], folding: Folding) -> Tokenizer:
     folder = Folder(folding)
     mark: Callable[[Letters], None]
     if name == "jieba":

@@ -22,11 +22,17 @@ class Dictionary(NamedTuple):
     rows: Array
     logs: Array  # the rows as floats
     log_total: float
+    hints: Array  # a byte of each row's key: small enough to stay in the cache and turn most misses away
+
+
+@step
+def hint(key: Any) -> Any:
+    return np.uint8(key >> U(24))
 
 
 @step
 def look_up(dictionary: Any, key: Any) -> Any:
-    pilots, rows, logs, _ = dictionary
+    pilots, rows, logs = dictionary[:3]
     return logs[find(pilots, rows, key), 1]
 
 
@@ -95,4 +101,5 @@ def build_dictionary(words: Letters, frequencies: Array, own: int) -> Dictionary
     keys = np.sort(_beginnings(words.codes, words.kinds))
     table, _ = build_table(keys[np.diff(keys, prepend=U(0)) > 0], 2)
     log_total = _enter(words.codes, np.flatnonzero(words.kinds == END), frequencies, own, *table)
-    return Dictionary(*table, table.rows.view(np.float64), log_total)
+    hints = (table.rows[:, 0] >> U(24)).astype(np.uint8)
+    return Dictionary(*table, table.rows.view(np.float64), log_total, hints)

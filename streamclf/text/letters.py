@@ -53,14 +53,14 @@ def _fold(texts: Array, sizes: Array, folds: Array, starts: Array, targets: Arra
     first = 0
     filled = U(0)
     for size in sizes:
-        before = END
+        before: Any = END
         for at in range(min(size, LONGEST_TEXT)):
             code = texts[U(first + at)]
             fold = folds[code]
             for j in range(starts[fold], starts[fold + 1]):
                 if fold:
                     code = targets[j]
-                kind = np.int64(kind_of[code])
+                kind: Any = np.int64(kind_of[code])
                 if kind == END or (kind <= _TSHEG and before <= GAP):
                     continue
                 kind = GAP if kind == _TSHEG else _LETTER if kind == _DIGIT else kind

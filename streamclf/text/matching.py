@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from streamclf.text.compiled import kernel, step
-from streamclf.text.dictionary import ABSENT, Dictionary, look_up
+from streamclf.text.dictionary import Dictionary, hint, look_up
 from streamclf.text.folding import Array
 from streamclf.text.letters import GAP, Letters, extend
+from streamclf.text.lookup import propose
 
 U = np.uint64
 
@@ -25,25 +26,41 @@ def _add_unit(key: Any, codes: Array, kinds: Array, starts: Array, unit: int) ->
 @kernel
 def _longest(codes: Array, kinds: Array, starts: Array, dictionary: Any) -> Any:
     """For each unit, the length of the longest word that starts there and of the longest that ends there,
-    and ln of their frequencies. Where no word has two units, the length is 1."""
+    and ln of their frequencies. Where no word has two units, the length is 1.
+
+    All candidates grow by a unit at a time, so that no look-up waits for another or for a branch.
+    """
+    pilots, rows, values, _, hints = dictionary
     units = len(starts) - 1
-    lengths, logs = np.ones((2, units), np.int32), np.empty((2, units), np.float32)
-    # All the pairs first: these look-ups do not wait for each other.
-    keys, pairs = np.empty(units, np.uint64), np.empty(units)
-    for i in range(units - 1):
-        key, keys[i] = _add_unit(_add_unit(U(0), codes, kinds, starts, i)[1], codes, kinds, starts, i + 1)
-        pairs[i] = look_up(dictionary, key)
-    for i in range(units - 2, -1, -1):
-        last, onward, log = i + 1, keys[i], pairs[i]
-        while log != ABSENT:
-            if log >= 0:
-                lengths[0, i] = lengths[1, last] = last - i + 1
-                logs[0, i] = logs[1, last] = log
-            last += 1
-            if last == units:
-                break
-            key, onward = _add_unit(onward, codes, kinds, starts, last)
-            log = look_up(dictionary, key)
+    # Candidates that are no words write to the spare last column.
+    lengths, logs = np.ones((2, units + 1), np.int16), np.empty((2, units + 1), np.float32)
+    firsts, slots = np.arange(units, dtype=np.uint32), np.empty(units, np.uint32)
+    keys, onward = np.empty(units, np.uint64), np.empty(units, np.uint64)
+    for i in range(units):
+        onward[i] = _add_unit(U(0), codes, kinds, starts, i)[1]
+    alive: Any = units
+    length = 1
+    while alive:
+        alive -= firsts[alive - 1] + length == units
+        for i in range(alive):
+            keys[i], onward[i] = _add_unit(onward[i], codes, kinds, starts, firsts[i] + length)
+        length += 1
+        propose(pilots, rows, keys[:alive], slots)
+        kept = U(0)
+        for i in range(alive):
+            key, slot = keys[i], slots[i]
+            firsts[kept], keys[kept], onward[kept], slots[kept] = firsts[i], key, onward[i], slot
+            kept += U(hints[slot] == hint(key))
+        alive, kept = np.int64(kept), U(0)
+        for i in range(alive):
+            first, found, log = firsts[i], rows[slots[i], 0] == keys[i], values[slots[i], 1]
+            is_word = found & (log >= 0)
+            start, end = U(first if is_word else units), U(first + length - 1 if is_word else units)
+            lengths[0, start] = lengths[1, end] = length
+            logs[0, start] = logs[1, end] = log
+            firsts[kept], onward[kept] = first, onward[i]
+            kept += U(found)
+        alive = np.int64(kept)
     return lengths, logs
 
 
@@ -51,8 +68,8 @@ def _longest(codes: Array, kinds: Array, starts: Array, dictionary: Any) -> Any:
 def _cut_backward(lengths: Array, starts: Array, marks: Array) -> None:
     left = 0
     for i in range(len(lengths) - 1, -1, -1):
-        left = (left if left else lengths[i]) - 1
-        marks[starts[i]] = left == 0
+        left = left - 1 + (left == 0) * lengths[U(i)]
+        marks[U(starts[U(i)])] = left == 0
 
 
 @kernel
@@ -87,6 +104,6 @@ def mark_words(letters: Letters, dictionary: Dictionary, both_ways: bool) -> Non
     codes, kinds, marks, _ = letters
     starts, words = np.flatnonzero(marks), tuple(dictionary)
     lengths, logs = _longest(codes, kinds, starts, words)
-    _cut_backward(lengths[1], starts, marks)
+    _cut_backward(lengths[1, :-1], starts, marks)
     if both_ways:
         _cut_both(codes, kinds, starts, words, lengths, logs, marks)

@@ -57,7 +57,7 @@ def _particle_length(codes: Array, start: int, stop: int) -> int:
 
 @kernel
 def _syllables(codes: Array, kinds: Array, marks: Array) -> Any:
-    units = np.flatnonzero(marks)
+    units: Array = np.flatnonzero(marks)
     starts, particles = np.empty(len(units), np.int64), np.empty(len(units), np.int64)
     opens = np.ones(len(units) + 2, np.bool_)
     keys = np.empty((len(units), 3), np.uint64)

@@ -9,7 +9,7 @@ import numpy as np
 from streamclf.text.compiled import kernel
 from streamclf.text.features import chunks
 from streamclf.text.folding import Array
-from streamclf.text.letters import END, GAP, PUNCTUATION, Folder, Letters, key_of
+from streamclf.text.letters import END, GAP, PUNCTUATION, Folder, Letters, extend, key_of
 from streamclf.text.lookup import build_table, find
 
 U = np.uint64
@@ -25,26 +25,33 @@ def _line_keys(codes: Array, stops: Array) -> Array:
 
 
 @kernel
-def _join(letters: Any, starts: Array, texts: int, pilots: Array, rows: Array) -> Any:
-    codes, kinds, _, origin = letters
-    room = len(codes) + len(starts)
-    joined, places, ends = np.empty(room, np.uint32), np.empty(room, np.int32), np.zeros(texts + 1, np.int64)
-    filled, text = U(0), 0
-    for i in range(len(starts)):
-        start = starts[i]
-        if kinds[U(start)] == END:
-            text += 1
-            ends[text] = filled
-            continue
-        stop = starts[i + 1] - (kinds[U(starts[i + 1] - 1)] == GAP)
-        at, wanted = filled, False
-        for j in range(start, stop):
-            joined[at], places[at] = codes[U(j)], origin[U(j)]
-            wanted |= kinds[U(j)] != PUNCTUATION
-            at += U(1)
-        joined[at], places[at] = _SPACE, places[at - U(1)]
-        wanted &= find(pilots, rows, key_of(codes, start, stop)) == len(rows) - 1
-        filled = at + U(1) if wanted else filled
+def _join(letters: Any, texts: int, pilots: Array, rows: Array) -> tuple[Array, Array, Array]:
+    """Words have no usual length, so these loops go by letters and do not branch where a word ends."""
+    codes, kinds, marks, origin = letters
+    keys, wanted = np.empty(len(codes), np.uint64), np.empty(len(codes), np.bool_)
+    word, key, wordy = U(0), U(0), False
+    for i in range(len(codes) - 1):
+        kind, is_last = kinds[i], marks[i + 1]
+        longer = extend(key, codes[i])
+        keys[word] = key if kind == GAP else longer
+        wanted[word] = wordy = wordy | ((kind > GAP) & (kind != PUNCTUATION))
+        key, wordy = longer * U(not is_last), wordy & (not is_last)
+        word += U(is_last)
+    for i in range(word):
+        wanted[i] &= find(pilots, rows, keys[i]) == len(rows) - 1
+
+    joined, places = np.empty(2 * len(codes), np.uint32), np.empty(2 * len(codes), np.int32)
+    ends, filled, word, text = np.zeros(texts + 1, np.int64), U(0), U(0), U(1)
+    for i in range(len(codes) - 1):
+        kind, is_last, keep = kinds[i], marks[i + 1], wanted[word]
+        joined[filled], places[filled] = codes[i], origin[i]
+        filled += U(keep & ((kind != GAP) | (not is_last)))
+        joined[filled], places[filled] = _SPACE, origin[i]
+        filled += U(keep & is_last)
+        word += U(is_last)
+        ends[text] = filled
+        text += U(kind == END)
+    ends[texts] = filled
     return joined[:filled], ends[1:] - ends[:-1], places[:filled]
 
 
@@ -61,9 +68,7 @@ class Tokenizer:
         """The words of a chunk, each with a space after it; each text's new size; each letter's old place."""
         letters = self._folder.fold(codes, sizes)
         self._mark(letters)
-        joined: tuple[Array, Array, Array]
-        joined = _join(tuple(letters), np.flatnonzero(letters.marks), len(sizes), *self._stop_words)
-        return joined
+        return _join(tuple(letters), len(sizes), *self._stop_words)
 
     def __call__(self, texts: Sequence[str]) -> list[str]:
         """Each text as its words."""

@@ -1,0 +1,59 @@
+"""`streamclf compare`"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamclf.cli.corpora import LabelColumn, TextColumn, show_report
+from streamclf.cli.output import AsJson, note, print_json, print_table, printable, progress
+from streamclf.cli.targets import check_target
+
+
+def compare(
+    corpus: Annotated[Path, typer.Argument(help="Labelled texts: a table, JSON Lines, or a folder a label.")],
+    recipe: Annotated[
+        list[str] | None,
+        typer.Option(help="A recipe's name or TOML file; repeat it for several.", show_default="all shipped"),
+    ] = None,
+    test: Annotated[Path | None, typer.Option(help="Test on this corpus, and hold nothing out.")] = None,
+    hold_out: Annotated[float, typer.Option(help="The share of each label's texts to test on.")] = 0.2,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the texts that are held out.")] = 0,
+    html: Annotated[Path | None, typer.Option(help="Also write a report, with plots, to this file.")] = None,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train and test each recipe on a corpus, to see which suits it."""
+    from streamclf.cli import report
+    from streamclf.corpus import open_corpus
+    from streamclf.learning import comparison
+    from streamclf.learning.recipes import load_recipe, recipe_names
+
+    if html:
+        check_target(html, "report", lambda start: start.startswith(report.OPENING.encode()))
+    recipes = [load_recipe(each) for each in dict.fromkeys(recipe or recipe_names())]
+    with progress("Comparing") as update:
+        corpora = [
+            open_corpus(path, text_column=text_column, label_column=label_column, progress=update)
+            for path in (corpus, test)
+            if path
+        ]
+        try:
+            result = comparison.compare(
+                corpora[0], recipes, *corpora[1:], share=hold_out, seed=seed, progress=update
+            )
+        finally:
+            for each in corpora:
+                show_report(each.report)
+    for remark in report.remarks(result):
+        note(remark)
+    if as_json:
+        print_json(asdict(result))
+    else:
+        print(f"{report.summary(result)}\n")
+        print_table(report.HEADERS, map(report.cells, report.ranked(result)))
+    if html:
+        html.write_text(report.page(result, corpus.name), "utf-8", "replace")
+        note(printable(f"The report is in {html}"))
