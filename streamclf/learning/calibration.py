@@ -20,9 +20,9 @@ def _familiar(known: Array) -> float:
     return float(min(max(0.95 * rare, min(median / 2, low)), MOST_FAMILIAR))
 
 
-def _answers(scores: Array, known: Array, sharpness: float, familiar: float) -> Predictions:
+def _answers(scores: Array, known: Array, sharpness: float, familiar: float, relative: float) -> Predictions:
     out = Predictions((), len(scores))
-    answer_each(scores, known, (sharpness, familiar, 0.0), out.top, out.top_scores, out.review)
+    answer_each(scores, known, (sharpness, familiar, 0.0, relative), out.top, out.top_scores, out.review)
     return out
 
 
@@ -39,7 +39,7 @@ def _threshold(confidence: Array, right: Array, precision: float) -> float:
     return max(float(confidence[order[enough[-1]]]), min(LOWEST_THRESHOLD, precision))
 
 
-def calibrate(scores: Array, known: Array, targets: Array, precision: float) -> Calibration:
+def calibrate(scores: Array, known: Array, targets: Array, precision: float, relative: float = 0.0) -> Calibration:
     """`known` is the share of each held-out text's features that its model knew, and 0 for no answer."""
     answered = np.flatnonzero(known > 0)
     if not len(answered):
@@ -54,9 +54,9 @@ def calibrate(scores: Array, known: Array, targets: Array, precision: float) -> 
     for _ in range(12):
         middle = (low + high) / 2
         sharpness = float(np.exp(middle))
-        out = _answers(scores, known, sharpness, familiar)
+        out = _answers(scores, known, sharpness, familiar, relative)
         low, high = (middle, high) if out.confidence.mean() < accuracy else (low, middle)
     trusted = ~out.review
     return Calibration(
-        sharpness, familiar, _threshold(out.confidence[trusted], right[trusted], precision), precision
+        sharpness, familiar, _threshold(out.confidence[trusted], right[trusted], precision), precision, relative
     )

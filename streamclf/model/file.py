@@ -34,6 +34,7 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     familiar: Share
     threshold: Share
     precision: Share
+    relative: Share = 0.0  # for cosines: the power of the best score that all are divided by
 
 
 class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

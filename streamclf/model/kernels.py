@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from streamclf.model.compiled import LANES, at_least, lanes, lean_kernel, load, step, store, total
+from streamclf.model.compiled import LANES, at_least, lanes, lean_kernel, load, prefetch, step, store, total
 from streamclf.text.features import scan, text_hash
 from streamclf.text.folding import Array
 from streamclf.text.lookup import find, propose
@@ -36,6 +36,9 @@ def _count(
     Each pass is short and has no branch, so the processor has many of its cache misses under way at once.
     """
     propose(pilots, rows, keys, slots)
+    for i in range(len(keys)):
+        prefetch(rows, slots[i] * rows.shape[1])
+        prefetch(rows, (slots[i] + 1) * rows.shape[1] - 1)
     known = distinct = U(0)
     for i in range(len(keys)):
         slot = found[known] = slots[i]
@@ -127,12 +130,15 @@ def _answer(
 
     Past the last class, scores are minus infinity.
     Probabilities are softmax(sharpness * doubt ** 2 * scores / sqrt(the scores' standard deviation)).
+    With `relative`, the divisor is that power of the best score.
     """
-    sharpness, familiar, threshold = calibration
+    sharpness, familiar, threshold, relative = calibration
     leaders, variance = _leaders(scores, classes)
     doubt = known / familiar if known < familiar else 1.0
     factor = F(sharpness * doubt * doubt) / np.sqrt(np.sqrt(variance if variance > _TINY else _TINY))
     best, sums = scores[classes - leaders[0]], lanes(0)
+    if relative:
+        factor = F(sharpness * doubt * doubt / max(best, 1e-6) ** relative)
     for block in range(0, len(scores), LANES):
         powers = _exp((load(scores, block) - best) * factor)
         store(scores, block, powers)
