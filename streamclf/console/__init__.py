@@ -1,0 +1,1 @@
+"""The annotators' web console: thin pages over the client and the library."""

@@ -1,0 +1,54 @@
+"""What a page shows of a model's answer: the scores, and the text in pieces with the deciding ones marked."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streamclf.model import Model, Span
+
+LONGEST_SHOWN = 1_000_000
+# Spans weaker than this share of the strongest would only speckle the text.
+_FAINT = 0.15
+_SPACED = r"0-9A-Za-z\u00c0-\u052f"
+# Tibetan syllables end at a tsheg, as other scripts' words end at a space.
+_WORD = rf"[{_SPACED}\u0f40-\u0fbc]"
+
+
+def reading(model: "Model | None", text: str, shown: int = LONGEST_SHOWN) -> dict[str, Any]:
+    """The model's own answer, and beside it the label that a person `taught` it for this very text."""
+    spans: list[Span] = []
+    answer: dict[str, Any] = {"model": None, "scores": [], "review": True, "taught": None}
+    if model:
+        own = model.classify([text], memory=False)
+        ranked = zip(own.top[0].tolist(), own.top_scores[0].tolist(), strict=True)
+        taught = model.classify([text]).labels[0] if model.knows([text])[0] else None
+        answer = {
+            "model": model.version,
+            "scores": [{"label": model.labels[at], "score": score} for at, score in ranked if at >= 0],
+            "review": bool(own.review[0]),
+            "taught": taught,
+        }
+        spans = model.explain(text)
+        spans = [span for span in spans if span.weight >= _FAINT * spans[0].weight]
+    return answer | {
+        "evidence": [{"text": span.text[:40], "strength": span.weight / spans[0].weight} for span in spans],
+        "pieces": pieces(text[:shown], spans),
+        "length": len(text),
+        "cut": len(text) > shown,
+    }
+
+
+def pieces(text: str, spans: "list[Span]") -> list[tuple[str, float]]:
+    """The text, cut so that each span and its repeats stand alone, with their strength from 0 to 1."""
+    strengths = {span.text: span.weight / spans[0].weight for span in spans}
+    if not strengths:
+        return [(text, 0.0)]
+    pattern = "|".join(map(_whole, sorted(strengths, key=len, reverse=True)))
+    parts = re.split(f"({pattern})", text)
+    return [(part, strengths[part] if place % 2 else 0.0) for place, part in enumerate(parts) if part]
+
+
+def _whole(words: str) -> str:
+    before = f"(?<!{_WORD})" if re.match(_WORD, words[0]) else ""
+    after = f"(?!{_WORD})" if re.match(_WORD, words[-1]) else ""
+    return before + re.escape(words) + after

@@ -1,0 +1,165 @@
+// Review: one document at a time, labelled from the keyboard.
+
+import { events, get, repeat, store } from "../parts/api.js";
+import { annotator, askName, complain, dialog } from "../parts/dialogs.js";
+import { badge, button, command, empty, fill, h, own } from "../parts/dom.js";
+import { number, t, when } from "../parts/language.js";
+import { composing, labelPicker } from "../parts/picker.js";
+import { differing, evidence, marked } from "../parts/reading.js";
+import { attend, chosenSources, label, refill, save, showSkipped, skip, stack, undo } from "./stack.js";
+
+const opening = (card) => card.pieces.map(([words]) => words).join("");
+
+async function showWhole(title, source) {
+  try {
+    const reading = await get("document", { source });
+    const body = h("div.whole", { tabindex: 0 }, marked(reading), reading.cut && h("p.note", t.review.startOnly(number(reading.length))));
+    await dialog(title, body, null, "wide");
+  } catch (error) {
+    complain(error);
+  }
+}
+
+function twinRow(twin, at, card, changed) {
+  const toggle = () => {
+    twin.ticked = !twin.ticked;
+    changed();
+  };
+  return h(
+    "li",
+    h(
+      "label",
+      h("input", { type: "checkbox", checked: twin.ticked, onchange: toggle }),
+      h("span", differing(twin.text, opening(card)), twin.cut && "…"),
+    ),
+    twin.sources.length > 1 && badge(`×${twin.sources.length}`),
+    twin.cut && button(t.review.whole, () => showWhole(t.review.twin, twin.sources[0]), "link"),
+    h("kbd", `⇧${at + 1}`),
+  );
+}
+
+function documentView(card, changed) {
+  const words = t.review;
+  return [
+    h(
+      "header",
+      card.sampled ? badge(words.sampled, "accent", words.sampledWhy)
+      : !card.scores.length ? badge(words.unknown, "warn")
+      : card.review ? badge(words.uncertain, "warn")
+      : badge(words.surer, "neutral", words.surerWhy),
+      card.sources.length > 1 && badge(words.copies(card.sources.length)),
+      card.lost && badge(words.lost, "bad"),
+      h("span.note.id", { title: card.sources[0] }, own(card.id)),
+      h("span.note", when(1000 * card.time)),
+    ),
+    h(
+      "div.body",
+      marked(card),
+      card.cut && button([words.wholeOf(number(card.length)), h("kbd", t.keys.space)], () => showWhole(card.id, card.sources[0])),
+    ),
+    evidence(card),
+    card.twins.length > 0 &&
+      h("div.twins", h("h3", words.twins, h("span.note", words.twinsWhy)), h("ul", card.twins.map((twin, at) => twinRow(twin, at, card, changed)))),
+  ];
+}
+
+function nothing() {
+  const { state } = store;
+  const words = t.review;
+  if (!annotator()) return empty(t.name.title, t.name.why, button(t.name.go, askName, "primary"));
+  if (store.offline || state?.away) return empty(words.waiting, t.retrying);
+  if (!state || !stack.asked || state.searching || state.loading) return empty(words.looking);
+  if (!state.model) return empty(t.noModel, t.teachFirst, command("streamclf teach CORPUS"));
+  if (stack.skipped) return empty(words.done, words.skipped(stack.skipped), button(words.showSkipped, showSkipped));
+  if (state.queued) return empty(words.done, words.withOthers);
+  if (!state.workers) return empty(words.done, t.noWorker, command("streamclf worker"));
+  return empty(words.done, words.doneWhy, command("streamclf send FILE..."));
+}
+
+function logRow(entry) {
+  const { state, sources } = entry;
+  return h(
+    `li.${state}`,
+    h("span.start", own(opening(entry.card).slice(0, 120).toWellFormed())),
+    sources.length > 1 && h("span.note", `×${sources.length}`),
+    entry.label && h("strong", own(entry.label)),
+    h("span.state", t.review.states[state]),
+    state === "failed" && button(t.review.retry, () => save(entry), "link"),
+  );
+}
+
+export function review(root, signal) {
+  const words = t.review;
+  const picker = labelPicker(label);
+  const sheet = h("article.panel.sheet");
+  const [title, tally, log] = [h("h2"), h("span.note"), h("ol.log")];
+  const undoButton = button([h("kbd", "←"), words.undo], undo);
+  const skipButton = button([words.skip, h("kbd", "→")], skip);
+  const choices = h("section.panel.choices", h("header", title), picker.element, h("footer", undoButton, skipButton));
+  const history = h("section.panel.history", h("header", h("h2", words.recent), tally), log);
+  const keys = h("p.keys", words.keys.map(([key, meaning]) => h("span", h("kbd", key), meaning)));
+  fill(root, h("div.desk", h("div.main", sheet, history), h("div.side", choices, keys)));
+  // On a touch screen, focus would raise the keyboard over the document.
+  const focus = () => matchMedia("(pointer: coarse)").matches || document.querySelector("dialog") || picker.input.focus({ preventScroll: true });
+  const drawn = {};
+  const differs = (name, value) => drawn[name] !== (drawn[name] = value);
+
+  function draw() {
+    const [card] = stack.cards;
+    const isNew = differs("card", card ?? null);
+    const view = card ? null : nothing();
+    if (differs("sheet", view?.textContent ?? `${Boolean(card.lost)} ${card.twins.map(({ ticked }) => ticked)}`) || isNew) {
+      fill(sheet, view ?? documentView(card, draw));
+      sheet.dataset.source = card?.sources[0] ?? "";
+      fill(title, words.labelAs(card ? chosenSources(card).length : 1));
+      picker.input.disabled = skipButton.disabled = !card;
+      picker.element.inert = !card;
+      if (isNew) {
+        picker.show(card?.scores ?? []);
+        scrollTo(0, 0);
+      }
+      focus();
+    }
+    undoButton.disabled = !stack.log.length;
+    if (differs("log", `${stack.saved} ${stack.log.map(({ state, label, sources }) => state + label + sources)}`)) {
+      const shown = stack.log.filter(({ state }, at) => at < 6 || state === "failed");
+      fill(log, shown.length ? shown.map(logRow) : h("li.note", words.noRecent));
+      fill(tally, stack.saved > 0 && words.tally(number(stack.saved)));
+    }
+  }
+
+  function press(event) {
+    const { key, target } = event;
+    const onControl = target.closest("button, a, [type=checkbox]") && (key === "Enter" || key === " ");
+    if (composing(event) || onControl || key === "Tab" || document.querySelector("dialog")) return;
+    const [card] = stack.cards;
+    const chord = event.ctrlKey || event.metaKey;
+    const twin = event.shiftKey && !/\d/.test(key) && card?.twins[event.code.replace(/^Digit/, "") - 1];
+    if (key.length === 1 && !chord) focus();
+    if (picker.press(event) || picker.typing() || event.altKey) return;
+    let act = null;
+    if (chord) act = key === "z" && undo;
+    else if (twin) act = () => (twin.ticked = !twin.ticked);
+    else if (key === "ArrowLeft") act = undo;
+    else if (key === "ArrowRight") act = skip;
+    else if (key === " ") act = () => card && showWhole(card.id, card.sources[0]);
+    if (!act) return;
+    event.preventDefault();
+    if (!event.repeat) act();
+    draw();
+  }
+
+  stack.changed = draw;
+  document.addEventListener("keydown", press, { signal });
+  events.addEventListener("state", draw, { signal });
+  events.addEventListener("named", refill, { signal });
+  signal.addEventListener("abort", () => {
+    stack.changed = () => {};
+    // Leaving gives the documents back to the others. A change of language is no leaving.
+    if (!["", "#review"].includes(location.hash)) attend(false);
+  });
+  draw();
+  attend(true);
+  repeat(refill, 1500, signal);
+  if (!annotator()) askName();
+}

@@ -1,0 +1,121 @@
+// The documents that this tab holds and what was done with them. It outlasts a visit to another page.
+
+import { post, store } from "../parts/api.js";
+import { annotator, complain } from "../parts/dialogs.js";
+
+// The next documents are here before they are wanted, so a key press waits for nothing.
+const HELD = 4;
+const REMEMBERED = 50;
+const session = crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+export const stack = { cards: [], log: [], saved: 0, skipped: 0, asked: false, changed: () => {} };
+
+// Calls go one at a time, so that an undo cannot overtake the label that it takes back.
+let turn = Promise.resolve();
+let refilling = null;
+let reviewing = false;
+const inTurn = (work) => (turn = turn.then(work).catch(complain).finally(() => stack.changed()));
+
+const everySource = (card) => [card, ...card.twins].flatMap(({ sources }) => sources);
+export const chosenSources = (card) => [card, ...card.twins.filter(({ ticked }) => ticked)].flatMap(({ sources }) => sources);
+const unsaved = () => stack.log.filter(({ state }) => state === "saving" || state === "failed");
+
+/** Renew the leases and ask for more. */
+export function refill() {
+  return (refilling ??= inTurn(async () => {
+    refilling = null;
+    if (!annotator()) return;
+    const holding = [...stack.cards.flatMap(everySource), ...unsaved().flatMap(({ sources }) => sources)];
+    const count = reviewing ? Math.max(0, HELD - stack.cards.length) : 0;
+    // With nothing on show, the first document comes by itself, and sooner.
+    const asked = stack.cards.length ? count : Math.min(1, count);
+    const answer = await post("next", { session, annotator: annotator(), holding, count: asked }).catch(() => null);
+    if (!answer) return;
+    for (const card of stack.cards) card.lost = !card.returning && everySource(card).some((s) => answer.lost.includes(s));
+    // The one on show stays, since a key may be on its way down.
+    stack.cards = [...stack.cards.filter((card, at) => !card.lost || at === 0), ...answer.cards];
+    Object.assign(stack, { skipped: answer.skipped, asked: true });
+    if (answer.cards.length && asked < count) refill();
+  }));
+}
+
+export function attend(present) {
+  reviewing = present;
+  if (!present) stack.cards = [];
+  refill();
+}
+
+function record(entry) {
+  const card = stack.cards.shift();
+  stack.log.unshift(Object.assign(entry, { card, sources: chosenSources(card), by: annotator() }));
+  stack.log = stack.log.filter((one, at) => at < REMEMBERED || one.state === "failed" || one.state === "saving");
+  return entry;
+}
+
+export function label(name) {
+  if (stack.cards.length) save(record({ label: name }));
+}
+
+export function save(entry) {
+  entry.state = "saving";
+  stack.changed();
+  inTurn(async () => {
+    try {
+      const answer = await post("label", { annotator: entry.by, label: entry.label, sources: entry.sources });
+      Object.assign(entry, answer, { state: "saved" });
+      stack.saved += answer.count;
+      const { labels } = store.state;
+      if (!labels.some(({ name }) => name === answer.label)) labels.push({ name: answer.label, spelling: "" });
+    } catch (error) {
+      entry.state = error.code === "gone" ? "gone" : "failed";
+      throw error;
+    }
+  });
+  refill();
+}
+
+export function skip() {
+  if (!stack.cards.length) return;
+  const { by, sources } = record({ state: "skipped" });
+  stack.changed();
+  inTurn(() => post("skip", { annotator: by, sources }));
+  refill();
+}
+
+export function showSkipped() {
+  stack.log = stack.log.filter(({ state }) => state !== "skipped");
+  inTurn(() => post("unskip", { annotator: annotator() }));
+  refill();
+}
+
+export function undo() {
+  const entry = stack.log.shift();
+  if (!entry) return;
+  const { card, sources } = entry;
+  // Twins that were left out may have come round as documents of their own.
+  card.twins = card.twins.filter(({ ticked }) => ticked);
+  card.returning = true;
+  stack.cards = [card, ...stack.cards.filter((other) => !everySource(other).some((s) => sources.includes(s)))];
+  stack.changed();
+  inTurn(async () => {
+    try {
+      if (entry.state === "skipped") await post("unskip", { annotator: entry.by, sources });
+      if (entry.state !== "saved") return;
+      await post("undo", { session, receipt: entry.receipt });
+      stack.saved -= entry.count;
+    } catch (error) {
+      // The label stands, so the list must go on saying so.
+      if (entry.state === "saved" && error.code !== "gone") stack.log.unshift(entry);
+      if (stack.cards[0] === card && error.code !== "gone") stack.cards.shift();
+      throw error;
+    } finally {
+      card.returning = false;
+    }
+  });
+  refill();
+}
+
+addEventListener("beforeunload", (event) => unsaved().length && event.preventDefault());
+addEventListener("pagehide", () => {
+  if (stack.asked) post("next", { session, annotator: annotator(), count: 0 }, { keepalive: true }).catch(() => {});
+});

@@ -1,0 +1,47 @@
+// The reader's language, and numbers and times as that language writes them.
+
+import en from "../words/en.js";
+import zh from "../words/zh.js";
+
+const preferred = navigator.languages.find((name) => /^(zh|bo|en)\b/i.test(name)) ?? "en";
+export let language = localStorage.getItem("streamclf.language") ?? (/^en/i.test(preferred) ? "en" : "zh");
+export let t = language === "zh" ? zh : en;
+
+export function switchLanguage() {
+  language = language === "zh" ? "en" : "zh";
+  t = language === "zh" ? zh : en;
+  localStorage.setItem("streamclf.language", language);
+}
+
+export const number = (value, digits = 0) => value.toLocaleString(t.locale, { maximumFractionDigits: digits });
+
+export const compact = (value) => value.toLocaleString(t.locale, { notation: "compact", maximumSignificantDigits: 3 });
+
+export const percent = (share, digits = 1) => (share == null ? "–" : `${(100 * share).toFixed(digits)}%`);
+
+export const points = (change) => `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(1)}`;
+
+export function bytes(size) {
+  const step = size >= 2 ** 20 ? 2 : size >= 2 ** 10 ? 1 : 0;
+  return `${number(size / 1024 ** step, 1)} ${["B", "KB", "MB"][step]}`;
+}
+
+export const clock = (time) => new Date(time).toLocaleTimeString(t.locale, { hourCycle: "h23" });
+
+/** The time alone for today, and the date too for other days. */
+export function when(time) {
+  const date = new Date(time);
+  if (date.toDateString() === new Date().toDateString()) return clock(date);
+  return `${date.toLocaleDateString(t.locale, { month: "short", day: "numeric" })} ${clock(date).slice(0, 5)}`;
+}
+
+/** The services write English. Where a sentence is a known one, it is put into the reader's language. */
+export function translated(sentence) {
+  const known = t.sentences.find(([pattern]) => pattern.test(sentence));
+  return known ? sentence.replace(...known) : sentence;
+}
+
+export function explained(error) {
+  const headline = t.errors[error.code];
+  return headline ? [headline, error.code === "offline" ? "" : error.message] : [translated(error.message), ""];
+}
