@@ -8,6 +8,9 @@ from itertools import islice
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+import python_calamine as calamine
+from python_calamine import MergedCellsNotSupported
+
 from streamclf.corpus.columns import Row, Wanted, as_text
 from streamclf.corpus.grid import SAMPLE, grid_rows, header_row
 from streamclf.corpus.source import Source
@@ -36,8 +39,6 @@ def sheet_rows(source: Source, wanted: Wanted, note: Callable[[str], object]) ->
 
 
 def _sheets(source: Source) -> dict[str, Any]:
-    import python_calamine as calamine
-
     data = source.stream().read()
     with suppress(BadZipFile), ZipFile(BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED:
@@ -59,8 +60,6 @@ def _sheets(source: Source) -> dict[str, Any]:
 
 
 def _sheet(book: Any, name: str) -> Any:
-    from python_calamine import MergedCellsNotSupported
-
     try:
         return book.get_sheet_by_name(name, load_merged_cells=True)
     except MergedCellsNotSupported:  # OpenDocument
@@ -72,8 +71,9 @@ def _cells(sheet: Any) -> Iterator[tuple[int, list[str]]]:
     margin = [""] * sheet.start[1]
     # A label merged down over its texts is stored in the top cell alone.
     merged = defaultdict(list)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        merged[top + 1].append((left, bottom + 1))
+    with suppress(MergedCellsNotSupported):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+            merged[top + 1].append((left, bottom + 1))
     carried: dict[int, tuple[str, int]] = {}
     for number, row in enumerate(sheet.iter_rows(), 1):
         cells = margin + [cell if type(cell) is str else as_text(cell) or "" for cell in row]

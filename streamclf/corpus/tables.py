@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
 
-from streamclf.corpus.columns import GARBLED, Flaw, Row, Wanted, is_garbled
+from streamclf.corpus.columns import GARBLED, Flaw, Row, Wanted, is_garbled, matches
 from streamclf.corpus.delimited import delimited_cells
 from streamclf.corpus.grid import grid_rows
 from streamclf.corpus.records import json_rows, looks_like_json
-from streamclf.corpus.sheets import sheet_rows
 from streamclf.corpus.source import Source
 from streamclf.errors import CorpusError
 
@@ -26,6 +25,8 @@ def table_rows(
 ) -> Iterator[Row]:
     kind = source.kind()
     if kind in ("archive", "doc"):
+        from streamclf.corpus.sheets import sheet_rows
+
         return sheet_rows(source, wanted, note)
     if kind in ("foreign", "pdf", "rtf"):
         raise CorpusError(
@@ -35,12 +36,19 @@ def table_rows(
     opening, suffix = source.opening(), suffix_of(source.name)
     if looks_like_json(opening) or suffix in _JSON_SUFFIXES:
         return json_rows(source, wanted)
-    if a_text_a_line:
+    if a_text_a_line and not _starts_with_header(opening):
         return _plain_rows(source.lines())
     marked = [bool(_FASTTEXT_LABEL.search(line)) for line in opening.splitlines()[:20] if line.strip()]
     if wanted.labelled and sum(marked) * 2 >= len(marked) > 0:
         return _fasttext_rows(source.lines())
     return grid_rows(delimited_cells(source.lines(), wanted, suffix), wanted, source.name, note)
+
+
+def _starts_with_header(opening: str) -> bool:
+    names = re.split(r'["\t,;]+', opening.partition("\n")[0][:1000])
+    return bool(
+        matches(names, "text", None) and (matches(names, "id", None) or matches(names, "label", None))
+    )
 
 
 def _plain_rows(lines: Iterator[str]) -> Iterator[Row]:

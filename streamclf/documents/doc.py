@@ -10,7 +10,6 @@ from streamclf.documents.kinds import unsupported
 from streamclf.documents.limits import Limits
 from streamclf.errors import ExtractionError
 
-_FREE_SECTOR = b"\xff" * 4
 # Word keeps text that has ruby inside a field's code, \s\up 9(pronunciation),base), and the parser drops it.
 _RUBY = re.compile(
     rb"\\\0s\0\\\0u\0p\0(?:..){1,80}?\)\0[,;]\0((?:..){1,80}?)\)\0(?: \0)?[\x14\x15]\0", re.DOTALL
@@ -41,20 +40,18 @@ def read(data: bytes, limits: Limits) -> str:
 
 
 def _is_cut_off(data: bytes) -> bool:
-    """Whether the allocation table has sectors in use past the end. The parser would read what is left."""
+    """Whether the allocation table points past the end. The parser would read what is left."""
     if len(data) < 512:
         return True
     size = 1 << int.from_bytes(data[30:32], "little")
     present = (len(data) - 1) // size  # some writers do not pad the last sector
-    for index, sector in enumerate(struct.unpack_from("<109i", data, 76)):
-        if sector >= present:
+    table_sectors = int.from_bytes(data[44:48], "little")
+    for sector in struct.unpack_from("<109i", data, 76)[:table_sectors]:
+        start = (sector + 1) * size
+        if start + size > len(data) or max(struct.unpack_from(f"<{size // 4}i", data, start)) >= present:
             return True
-        if sector >= 0:
-            table = data[(sector + 1) * size : (sector + 2) * size]
-            beyond = table[max(0, present * 4 - index * size) :]
-            if beyond.replace(_FREE_SECTOR, b"").strip(b"\0"):
-                return True
-    return False
+    # The header lists the table's first 109 sectors only. Past 7 MB, its length must do.
+    return table_sectors > 109 and (table_sectors - 1) * size // 4 > present
 
 
 def _refusal(data: bytes, problem: str) -> ExtractionError:
@@ -63,7 +60,7 @@ def _refusal(data: bytes, problem: str) -> ExtractionError:
     streams = {path[0] for path in olefile.OleFileIO(BytesIO(data)).listdir(storages=True)}
     if "EncryptedPackage" in streams or "encrypted" in problem:
         return ExtractionError("encrypted", "the Office file needs a password; save a copy without one")
-    if "WordDocument" in streams:
+    if "WordDocument" in streams or not streams:
         return ExtractionError("corrupt", f"the Word file is damaged: {problem}")
     known = (what for stream, what in _OTHER_STREAMS.items() if stream in streams)
     return unsupported(next(known, "an Office file that is not a Word document"))

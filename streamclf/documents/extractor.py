@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from streamclf.documents.process import ParserProcess
 
 # How a file of some format can start and still be valid UTF-8.
-_may_be_a_file = re.compile(rb"[\0- <%{\[]|\xef\xbb\xbf|MIME-|From: |\Z").match
+_may_be_a_file = re.compile(rb"[\0- <%{\[]|\xef\xbb\xbf|[A-Z][\w-]++: |JVBERi0|UEsDB|0M8R4KGx|\Z").match
 
 
 class Extractor:

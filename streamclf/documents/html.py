@@ -11,11 +11,26 @@ from streamclf.errors import ExtractionError
 
 _PARSER = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
 _LEFT_OUT = ("script", "style", "template", "noscript", "xml", "del", "rt", "rp", "iframe")
-_BLOCKS = re.findall(
-    r"\w+",
-    """address article aside blockquote br button caption center dd div dt figcaption footer form h1 h2 h3 h4
-    h5 h6 header hr li main nav ol option p pre section summary table td th title tr ul""",
-)
+_BLOCKS = {
+    *("address", "article", "aside", "blockquote", "br", "button", "caption", "center", "dd", "div", "dt"),
+    *(
+        "figcaption",
+        "footer",
+        "form",
+        "h1",
+        "h2",
+        "h3",
+        "h4",
+        "h5",
+        "h6",
+        "header",
+        "hr",
+        "li",
+        "main",
+        "nav",
+    ),
+    *("ol", "option", "p", "pre", "section", "summary", "table", "td", "th", "title", "tr", "ul"),
+}
 _BREAK = "\u2029"
 _SOURCE_BREAK = re.compile(
     r"\n(?<=[\u0f0b\u3000-\u9fff\uff00-\uffef]\n)(?=[\u0f00-\u0fff\u3000-\u9fff\uff00-\uffef])"
@@ -42,19 +57,13 @@ def text_of(data: bytes) -> str:
 
 def _shown(root: etree._Element) -> str:
     etree.strip_elements(root, *_LEFT_OUT, with_tail=False)
-    for block in root.iter(*_BLOCKS):
-        # New nodes, because lxml refuses to assign text that holds a page's stray control characters.
-        for place in (0, len(block) + 1):
-            mark = etree.Element("b")
-            mark.text = _BREAK
-            block.insert(place, mark)
-        block[0].tail, block.text = _printable(block.text), None
-    text = _SOURCE_BREAK.sub("", etree.tostring(root, method="text", encoding="unicode").replace("\r", ""))
+    pieces = []
+    for event, element in etree.iterwalk(root, events=("start", "end")):
+        if element.tag in _BLOCKS:
+            pieces.append(_BREAK)
+        pieces.append((element.text if event == "start" else element.tail) or "")
+    text = _SOURCE_BREAK.sub("", "".join(pieces))
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split(_BREAK))))
-
-
-def _printable(text: str | None) -> str | None:
-    return text and re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", " ", text)
 
 
 def _is_cut_off(page: bytes) -> bool:

@@ -25,6 +25,8 @@ _FOREIGN = {
     rb"SQLite format 3\0": "an SQLite database",
     rb"\x7fELF|MZ.\0|\xca\xfe\xba\xbe": "a program",
     rb"\xac\xed\0\x05": "a serialised Java object",
+    rb"[\x81-\x8f][\xa2-\xbf][a-z_]{2}": "a MessagePack message",
+    rb"JVBERi0|UEsDB|0M8R4KGx": 'a file in Base64, which belongs in a JSON message as "content_base64"',
     rb"%!PS-": "PostScript",
     # A zero byte, then a 32-bit schema id. Big-endian UTF-16 has no second zero in that place.
     rb"\0\0[^\xfe]..": "a message in Schema Registry framing (Avro, Protobuf or JSON Schema)",
@@ -36,7 +38,7 @@ _MARKUP = re.compile(
       (?P<rtf>\{\\rtf)
     | (?P<pdf>%PDF-\d\.\d\s*?[\r\n%])
     | (?P<json>(?:\[\s*+)?\{\s*+")
-    | (?P<mhtml>(?=MIME-Version:|From:\ )(?:[^\r\n]++\r?\n){0,20}?Content-Type:\s*multipart/related)
+    | (?P<mhtml>(?=[\w-]++:\ )(?:[^\r\n]++\r?\n){0,20}?Content-Type:\s*multipart/related)
     | (?:<\?.*?\?>\s*+|<!--.*?-->\s*+){0,9}+
       (?P<html><(?:!doctype\s+html|html|head|body|meta|title|link|style|script|div|p|span|table|h[1-6]
                   |ul|ol|article|section|main|header|font|center|br|img)[\s>/])
@@ -86,7 +88,7 @@ def recognise(data: bytes) -> str:
     if controls and _is_protobuf(data):
         raise unsupported("a Protobuf message")
     # A stray control character is common in scraped text. Many mean UTF-16, or no text at all.
-    return "utf8" if controls <= 1 + len(start) // 50 and 0 not in data and is_utf8(data) else "txt"
+    return "utf8" if controls <= (len(start) + 42) // 50 and 0 not in data and is_utf8(data) else "txt"
 
 
 def is_utf8(data: bytes) -> bool:
@@ -104,8 +106,8 @@ def _json_refusal(data: bytes) -> ExtractionError:
 
 
 def _is_protobuf(data: bytes) -> bool:
-    """Whether a few numbered fields, in rising order and with some string among them, span the data."""
-    at, last_field, strings = 0, 1, 0
+    """Whether a few numbered fields, in rising order, span the data."""
+    at, last_field = 0, 1
     for _ in range(64):
         field, wire_type = divmod(data[at], 8)
         if not last_field <= field < 16 or wire_type not in (0, 1, 2, 5):
@@ -117,9 +119,8 @@ def _is_protobuf(data: bytes) -> bool:
             at += varint.end()
             if wire_type == 2:
                 at += sum((byte & 127) << 7 * place for place, byte in enumerate(varint[0]))
-                strings += 1
         else:
             return False
         if at >= len(data):
-            return at == len(data) and strings > 0 and data[0] < 32
+            return at == len(data) and data[0] < 32
     return False

@@ -8,6 +8,8 @@ from streamclf.documents.limits import Limits
 from streamclf.errors import ExtractionError
 
 _NEXT_BRACE = re.compile(rb"(?:[^\\{}]++|\\(?!bin\d).)*+(?:([{}])|\\bin(\d+) ?)", re.DOTALL)
+_UNICODE = re.compile(rb"\\u(-?\d{1,10})")
+_UNICODE_RUN = re.compile(rb"(?:(?:\?|\\'\w\w)%b ?)++" % _UNICODE.pattern)
 _FONT = re.compile(rb"\\f(\d+)[^;]{0,200}?\\fcharset(\d+)")
 
 # Groups that hold no running text. So does any that starts with \*, bar those in _OPTIONAL_TEXT.
@@ -96,6 +98,9 @@ class _Reader:
         group = self.groups[-1]
         if name == b"u" and number is not None:
             self.add(chr(number & 0xFFFF))
+            if group.fallback_length == 1 and (run := _UNICODE_RUN.match(self.data, self.at)):
+                self.add("".join([chr(int(unit) & 0xFFFF) for unit in _UNICODE.findall(run[0])]))
+                self.at = run.end()
             self.to_skip = group.fallback_length
         elif name in _CHARACTERS:
             self.add(_CHARACTERS[name])

@@ -55,6 +55,13 @@ def workbook(*sheets, merge=()):
     return out.getvalue()
 
 
+def open_document(rows):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    body = "".join(f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in rows)
+    sheet = f'<table:table table:name="a">{body}</table:table>'
+    return samples.odt_of(sheet, "spreadsheet", **{"META-INF/manifest.xml": "<manifest/>"})
+
+
 CSV = table([HEADER, *ROWS])
 FORMS = {
     "clean.jsonl": json_lines(ensure_ascii=False),
@@ -92,6 +99,7 @@ FORMS = {
     "untidy.xlsx": workbook(UNTIDY),
     "margin.xlsx": workbook([(), *((None, *row) for row in SWAPPED)]),
     "sheets.xlsx": workbook([HEADER, *ROWS[:2]], [("标签", "内容"), *SWAPPED[2:]]),
+    "calc.ods": open_document([HEADER, *ROWS]),
     "merged.xlsx": workbook([HEADER, *ROWS], merge=["B2:B3", "B4:B5"]),
 }
 
@@ -147,6 +155,12 @@ def test_folder_names_from_a_chinese_windows_archive(tmp_path):
 )
 def test_numeric_labels(tmp_path, name, content):
     assert rows_of(saved(tmp_path, name, content)) == [("a", "0"), ("b", "12")]
+
+
+def test_a_formulas_error_is_no_label(tmp_path):
+    corpus = open_corpus(saved(tmp_path, "a.xlsx", workbook([HEADER, *ROWS, ("查无此类", "#N/A")])))
+    assert list(corpus) == ROWS
+    assert [why for _, why in corpus.report.unreadable] == ["has no label"]
 
 
 def test_quotation_marks_in_unquoted_tsv_join_no_rows(tmp_path):

@@ -141,7 +141,7 @@ def test_rtf(body, text):
         ("<!DOCTYPE html><html><title>t</title><style>x</style><script>y</script><p>a</p>", "t\na"),
         ("<div>中\n文<del>删</del><ruby>字<rt>zi</rt></ruby>&amp;&#20013;</div>", "中文字&中"),
         ("<html><body><table><tr><td>a<td>b</table></body></html><p>c", "a\nb\nc"),
-        ('<html><meta charset="gb2312"><p>已转成UTF-8\x08的页面</p></html>', "已转成UTF-8 的页面"),
+        ('<html><meta charset="gb2312"><p>已转成UTF-8\x08的页面</p></html>', "已转成UTF-8\x08的页面"),
         ("<div>" * 300 + "deep", "deep"),
     ],
 )
@@ -157,6 +157,10 @@ def test_html_in_other_encodings(encoding):
 def test_html_may_use_more_than_the_encoding_that_it_declares():
     page = samples.html(CHINESE + "朱镕基", "gbk").replace(b"gbk", b"gb2312")
     assert extract(page) == CHINESE + "朱镕基"
+
+
+def test_a_wikis_export_to_word():
+    assert extract(b"Date: Mon, 1 Jan 2024\r\nSubject: Exported\r\n" + samples.mhtml(TEXT)) == TEXT
 
 
 def test_word_xml_in_utf16():

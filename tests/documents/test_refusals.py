@@ -1,3 +1,4 @@
+import base64
 import gzip
 import random
 import struct
@@ -34,6 +35,9 @@ REFUSED = [
     (b"\0" + struct.pack(">I", 100_001) + b'{"text": "x"}', "unsupported", "Schema Registry"),
     (b"\n\x02d1\x12\x0bhello world", "unsupported", "Protobuf"),
     (b"\n\x24" + b"a" * 36 + b"\x12\x50" + b"b" * 80, "unsupported", "Protobuf"),
+    (b"\x08\x2a", "unsupported", "Protobuf"),
+    (b"\x82\xa2id\xa2d1\xa4text\xabhello world", "unsupported", "MessagePack"),
+    (base64.b64encode(samples.pdf("x")), "unsupported", "Base64"),
     (b"some words " * 40 + b"\0 and more", "unsupported", "binary"),
     (samples.archive({"xl/workbook.xml": "", "_rels/.rels": ""}), "unsupported", "spreadsheet"),
     (samples.archive({"ppt/presentation.xml": ""}), "unsupported", "presentation"),
@@ -74,7 +78,7 @@ def test_blank_file(name):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-@pytest.mark.parametrize("share", [0.1, 0.3, 0.5, 0.7, 0.9])
+@pytest.mark.parametrize("share", [0.1, 0.15, 0.3, 0.5, 0.7, 0.9])
 def test_a_cut_off_file_is_corrupt(name, share):
     data = FORMATS[name](TEXT)
     assert refusal(data[: int(len(data) * share)])[0] == "corrupt"
