@@ -34,7 +34,7 @@ def settings(settings: "Settings", as_json: AsJson = False) -> None:
     if as_json:
         return print_json(shown)
     shown |= {f"kafka.{name}": value for name, value in shown.pop("kafka").items()}
-    shown["text_fields"] = ",".join(shown["text_fields"])
+    shown |= {name: ",".join(value) for name, value in shown.items() if isinstance(value, list)}
     print_table(
         ["setting", "value"], [(name, "" if value is None else value) for name, value in shown.items()]
     )

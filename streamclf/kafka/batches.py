@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from streamclf.errors import BrokerError
 from streamclf.kafka.cluster import REQUEST_SECONDS, Cluster, explained
 from streamclf.kafka.publisher import Publisher
-from streamclf.kafka.reader import take
+from streamclf.kafka.reader import is_end, take
 
 log = logging.getLogger(__name__)
 
@@ -80,6 +80,7 @@ class BatchConsumer:
         self._name = f"streamclf-{time.time_ns()}"
         self._next: dict[int, int] = {}
         self._uncommitted: dict[int, int] = {}
+        self._ends: dict[int, int] = {}
         self._committed_at = 0.0
         self.term = 0
         """Goes up whenever the assignment changes."""
@@ -95,26 +96,31 @@ class BatchConsumer:
             self.commit()
         with explained(f"cannot read {self._topic}"):
             term = self.term
-            messages = take(consumer, BATCH_MESSAGES, wait)
-            if not messages:
-                return None
-            if error := next(filter(None, map(Message.error, messages)), None):
-                raise BrokerError(f"cannot read {self._topic}: {error.str()}")
+            messages = self._without_ends(take(consumer, BATCH_MESSAGES, wait))
             batch = Batch(messages, _column(Message.partition, messages), _column(Message.offset, messages))
             if term != self.term:
                 # Some of these may belong to another member by now; ours come again.
                 self._rewind(consumer, batch, 0)
                 return None
-            self._check_gaps(consumer, batch)
+            if not messages:
+                self.finish(batch, 0)
+                return None
+            self._check_gaps(batch)
             return batch
 
     def finish(self, batch: Batch, done: int) -> None:
         """The first `done` messages are dealt with; any others come again."""
+        assert self._consumer
         for partition, _, last in batch.runs(0, done):
             self._next[partition] = self._uncommitted[partition] = last + 1
-        if done < len(batch.messages) and self._consumer:
-            with explained(f"cannot seek in {self._topic}"):
-                self._rewind(self._consumer, batch, done)
+        with explained(f"cannot seek in {self._topic}"):
+            if done < len(batch.messages):
+                return self._rewind(self._consumer, batch, done)
+            # A partition may end in a transaction's marker, which would otherwise count as lag for ever.
+            for partition, end in self._ends.items():
+                if self._next.get(partition, end) < end:
+                    self._check_gap(partition, self._next[partition], end)
+                    self._next[partition] = self._uncommitted[partition] = end
 
     def commit(self) -> None:
         # 1. Everything that the finished messages led to is in Kafka, or this raises.
@@ -157,6 +163,7 @@ class BatchConsumer:
                 "client.id": self._name,
                 "enable.auto.commit": False,
                 "enable.auto.offset.store": False,
+                "enable.partition.eof": True,
                 "auto.offset.reset": "earliest",
                 # Members keep no state worth a sticky assignment, and an eager rebalance accepts the
                 # commits made during it, where a cooperative one may refuse them and cause repeats.
@@ -182,7 +189,7 @@ class BatchConsumer:
                 raise BrokerError(f"cannot read the offsets of the group {self._group}: {at.error}")
             self._next[at.partition] = at.offset if at.offset >= 0 else OFFSET_BEGINNING
             if at.partition in spans:
-                self._skip_deleted(at.partition, spans[at.partition].start)
+                self._skip_deleted(at.partition, at.offset, spans[at.partition].start)
         consumer.assign([TopicPartition(self._topic, *position) for position in self._next.items()])
         self.joined = True
         log.info("reading %d partitions of %s", len(self._next), self._topic)
@@ -218,17 +225,28 @@ class BatchConsumer:
         for partition in {run[0] for run in batch.runs(start, len(batch.messages))} & self._next.keys():
             consumer.seek(TopicPartition(self._topic, partition, self._next[partition]))
 
-    def _check_gaps(self, consumer: Consumer, batch: Batch) -> None:
-        """Transactions and compaction leave gaps too, so only one below the log's start is a loss."""
+    def _without_ends(self, events: list[Message]) -> list[Message]:
+        self._ends = {}
+        if not any(map(Message.error, events)):
+            return events
+        self._ends = {event.partition() or 0: event.offset() or 0 for event in events if is_end(event)}
+        return [event for event in events if not event.error()]
+
+    def _check_gaps(self, batch: Batch) -> None:
         expected = dict(self._next)
         for partition, first, last in batch.runs(0, len(batch.messages)):
-            if 0 <= expected[partition] < first:
-                start, _ = consumer.get_watermark_offsets(TopicPartition(self._topic, partition), cached=True)
-                self._skip_deleted(partition, min(start, first), expected[partition])
+            self._check_gap(partition, expected[partition], first)
             expected[partition] = last + 1
 
-    def _skip_deleted(self, partition: int, log_start: int, expected: int | None = None) -> None:
-        position = self._next[partition] if expected is None else expected
+    def _check_gap(self, partition: int, expected: int, found: int) -> None:
+        """Transactions and compaction leave gaps too, so only one below the log's start is a loss."""
+        if 0 <= expected < found and self._consumer:
+            start, _ = self._consumer.get_watermark_offsets(
+                TopicPartition(self._topic, partition), cached=True
+            )
+            self._skip_deleted(partition, expected, min(start, found))
+
+    def _skip_deleted(self, partition: int, position: int, log_start: int) -> None:
         if 0 <= position < log_start:
             log.error(
                 "offset reset: Kafka deleted %d messages of %s/%d (offsets %d to %d) before they were read; "

@@ -46,7 +46,7 @@ class Reader:
                 messages = take(consumer, 1000, 0.5)
                 for message in messages:
                     number, offset = message.partition() or 0, message.offset() or 0
-                    at_end = _is_end(message)
+                    at_end = is_end(message)
                     if number not in ends:
                         continue
                     if not at_end and spans[number].start <= offset < ends[number]:
@@ -85,7 +85,7 @@ class Reader:
             checked = last
             while idle is None or time.monotonic() - last < idle:
                 for message in take(consumer, 1000, 0.1):
-                    if not _is_end(message):
+                    if not is_end(message):
                         yield message
                         last = time.monotonic()
                 if time.monotonic() - checked > 5:
@@ -163,7 +163,8 @@ class Table(Generic[Row]):
         return changed
 
 
-def _is_end(message: Message) -> bool:
+def is_end(message: Message) -> bool:
+    """Whether this marks a partition's end and is no message. Any other error is raised."""
     error = message.error()
     if error and error.code() != KafkaError._PARTITION_EOF:
         raise BrokerError(f"cannot read {message.topic()}: {error.str()}")

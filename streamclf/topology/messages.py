@@ -58,7 +58,7 @@ class Document(BaseModel):
     id: Id | None = Field(None, description="Defaults to the message's key, then to its source.")
     text: str | None = None
     content_base64: str | None = Field(None, description="A file, in place of `text`.")
-    filename: str | None = Field(None, description="For people: a file is recognised by its content.")
+    filename: Any = Field(None, description="For people: a file is recognised by its content.")
     meta: Any = Field(default_factory=dict, description="Passed on to the result.")
 
 

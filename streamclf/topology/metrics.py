@@ -9,12 +9,12 @@ from streamclf.topology.registry import Verdict
 
 
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, role: str) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self.ready = self._gauge("ready", "1 while the broker is reachable and the service can do its work.")
-        self.lag = self._gauge(
-            "consumer_lag_messages", "Messages that the service's group has yet to commit."
+        self.lag = self._gauge("consumer_lag_messages", "What the group has yet to commit.", "role").labels(
+            role
         )
         self.failures = self._counter(
             "failures", "Times that uncommitted work was dropped, to be done again."

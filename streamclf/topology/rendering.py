@@ -16,6 +16,7 @@ ID, LABEL, NULL, CONFIDENCE, SURE, UNSURE, BY_MODEL, BY_HUMAN, META, FIRST_LABEL
 NEWLINE, NUL = 10, 0
 ZERO, POINT, COMMA, COLON, SLASH, CLOSE = b"0.,:/}"
 DECIMALS = 10_000
+_MOST_DIGITS = 19
 _NUMBERS_BYTES = 80
 
 _encode = msgspec.json.encode
@@ -108,7 +109,7 @@ def _write_results(
 
     def integer(at: int, value: int) -> int:
         width, bound = 1, 10
-        while value >= bound and width < 18:
+        while width < _MOST_DIGITS and value >= bound:
             width, bound = width + 1, bound * 10
         return digits(at, value, width)
 

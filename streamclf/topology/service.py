@@ -49,7 +49,7 @@ class Service(ABC):
     def __init__(self, settings: Settings, topic: str, group: str) -> None:
         self.settings = settings
         self.topology = Topology(settings)
-        self.metrics = Metrics()
+        self.metrics = Metrics(self.role)
         self.intake = Intake(settings)
         self.pump = Pump(self)
         self._topic, self._group = topic, group

@@ -100,6 +100,7 @@ class Settings(BaseModel):
     http_port: int = Field(0, ge=0, le=65535)
     console_host: str = "127.0.0.1"
     console_port: int = Field(8080, ge=0, le=65535)
+    console_names: Annotated[tuple[str, ...], BeforeValidator(_commas)] = ()
     console_token: SecretStr | None = None
     log_format: Literal["text", "json"] = "text"
 
@@ -115,6 +116,11 @@ class Settings(BaseModel):
             raise ValueError("each topic needs a name of its own")
         if reserved := sorted(_RESERVED & self.kafka.keys()):
             raise ValueError(f"streamclf sets the Kafka property {reserved[0]} itself")
+        if self.kafka_properties.get("acks", self.kafka_properties.get("request.required.acks")) in (
+            "0",
+            "1",
+        ):
+            raise ValueError("the Kafka property acks must be all, or a message could be lost unseen")
         fields = [self.id_field, *self.text_fields, "meta", "content_base64", "filename"]
         if len(set(fields)) < len(fields):
             raise ValueError("id_field and text_fields must differ from each other and from the fixed fields")

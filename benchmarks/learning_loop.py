@@ -1,0 +1,141 @@
+"""The learning loop on Apache Kafka, with real processes.
+
+    python -m benchmarks.learning_loop [corrections] [constant] [replay]
+
+corrections: seconds from a correction to its model answering on both workers, with 10,000 examples.
+constant: models published, and the trainer's share of a core, under 100 labels a second.
+replay: a corpus as a stream, with its public labels as the feedback, given in review order.
+"""
+
+import itertools
+import json
+import random
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+
+import streamclf
+from benchmarks.corpora import load
+from streamclf.learning.evaluation import evaluate
+from tests.support.kafka import Kafka
+from tests.support.topology import Topology
+
+ROUND, MOST = 200, 4000
+
+
+@contextmanager
+def topology_of(brokers, folder, examples, workers, interval):
+    with redirect_stdout(None), Topology(brokers, folder, retrain_interval=interval) as topology:
+        trainer = topology.start("trainer")
+        for _ in range(workers):
+            topology.start("worker")
+        topology.client.teach(examples)
+        topology.serving(workers, lambda model: model.examples == len(dict(examples)))
+        yield topology, trainer
+
+
+def say(line):
+    print(line, file=sys.__stdout__, flush=True)
+
+
+def pairs(corpus, split):
+    return list(zip(*load(corpus, split), strict=True))
+
+
+def corrections(brokers, folder):
+    chance, seconds = random.Random(0), []
+    with topology_of(brokers, folder, pairs("thucnews_titles", "train"), 2, 1) as (topology, _):
+        topology.until(lambda: topology.topics.members(f"{topology.prefix}.workers") == 2, "both to join")
+        for number, (text, label) in enumerate(pairs("thucnews_titles", "test")[:15]):
+            results = topology.client.results(last=0, timeout=30)
+            time.sleep(chance.random())
+            started, behind = time.monotonic(), {0, 1}
+            topology.client.feedback(label, text=text)
+            # Each worker has one of the two partitions.
+            while behind:
+                time.sleep(0.05)
+                for partition in list(behind):
+                    topology.produce("documents", {"id": number, "text": text}, partition=partition)
+                    if next(results).by == "human":
+                        behind.remove(partition)
+            seconds.append(time.monotonic() - started)
+    say(
+        f"A correction is live on both workers in {statistics.median(seconds):.1f} s; {max(seconds):.1f} s at worst."
+    )
+
+
+def constant(brokers, folder):
+    with topology_of(brokers, folder, pairs("thucnews_titles", "train"), 1, 1) as (topology, trainer):
+        started, cpu = time.monotonic(), trainer.cpu_seconds()
+        for number, (text, label) in enumerate(pairs("thucnews_titles", "test")[:3000]):
+            time.sleep(max(0, started + number / 100 - time.monotonic()))
+            topology.client.feedback(label, text=text)
+        took = time.monotonic() - started
+        models, aside = (
+            len(topology.client.models.catalogue().trained.curve) - 1,
+            trainer.metric("streamclf_set_aside_feedback"),
+        )
+        share = (trainer.cpu_seconds() - cpu) / took
+    say(
+        f"In {took:.0f} s of constant feedback: {models} models, {aside:.0f} labels set aside, {share:.0%} of a core."
+    )
+
+
+def replay(brokers, folder):
+    say(
+        f"| Corpus | At {ROUND} | {MOST:,} random labels | Labels in review order to match | Set aside |\n|---|---|---|---|---|"
+    )
+    for corpus in ("thucnews_titles", "banking77"):
+        pool, test = list(dict(pairs(corpus, "train")).items()), load(corpus, "test")
+        draws = (zip(*random.Random(seed).sample(pool, MOST), strict=True) for seed in range(3))
+        goal = statistics.mean(evaluate(streamclf.train(*draw), *test).accuracy for draw in draws)
+        random.Random(0).shuffle(pool)
+        unlabelled, curve = dict(enumerate(pool[ROUND:])), []
+        with topology_of(brokers, folder, pool[:ROUND], 1, 0) as (topology, trainer):
+            client = topology.client
+            for _ in itertools.count():
+                curve.append(evaluate(client.models.load(), *test).accuracy)
+                if curve[-1] >= goal or ROUND * len(curve) == MOST:
+                    break
+                live = client.status().model.version
+                for review in most_doubtful(topology, unlabelled):
+                    client.feedback(unlabelled.pop(int(review["id"]))[1], source=review["source"])
+                topology.until(client.training_set.catch_up, "the feedback")
+                size = client.training_set.summary().examples
+                topology.serving(
+                    1, lambda model, old=live, size=size: model.version != old and model.examples == size
+                )
+            aside = trainer.metric("streamclf_set_aside_feedback")
+        needed = f"{ROUND * len(curve):,}" if curve[-1] >= goal else "more"
+        say(f"| {corpus} | {100 * curve[0]:.1f} | {100 * goal:.1f} | {needed} | {aside:.0f} |")
+
+
+def most_doubtful(topology, unlabelled):
+    """Stream the unlabelled texts, and take the console's first choices from the review topic."""
+    reviews = topology.client.tail(f"{topology.prefix}.review", last=0, timeout=0.5)
+    with topology.client.batch() as batch:
+        for number, (text, _) in unlabelled.items():
+            batch.send(text, id=str(number))
+    topology.until(lambda: topology.client.status().topics["documents"].lag == 0, "the results")
+    found = [json.loads(message.value()) for message in reviews]
+
+    def margin(review):
+        first, second, *_ = *review["scores"].values(), 0, 0
+        return first - second
+
+    return sorted(found, key=margin)[:ROUND]
+
+
+def main():
+    parts = {part.__name__: part for part in (corrections, constant, replay)}
+    with tempfile.TemporaryDirectory() as folder, Kafka(folder) as kafka:
+        for name in sys.argv[1:] or parts:
+            (Path(folder) / name).mkdir()
+            parts[name](kafka.address, Path(folder) / name)
+
+
+if __name__ == "__main__":
+    main()

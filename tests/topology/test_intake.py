@@ -1,0 +1,135 @@
+import base64
+import json
+
+import pytest
+from confluent_kafka import Message
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from streamclf.errors import ExtractionError
+from streamclf.topology.intake import Intake
+from streamclf.topology.settings import Settings
+from tests.support import samples
+
+INTAKE = Intake(Settings())
+
+
+def message(value, key=None, offset=7):
+    if isinstance(value, dict):
+        value = json.dumps(value).encode()
+    return Message(topic="in", partition=3, offset=offset, key=key, value=value)
+
+
+def read(value, key=None, intake=INTAKE):
+    [name], [text], [meta] = (found := intake.read_batch([message(value, key)])).ids, found.texts, found.metas
+    return name, text, json.loads(bytes(meta))
+
+
+def refusal(value, intake=INTAKE):
+    [(_, error)] = intake.read_batch([message(value)]).refused
+    return error.reason, str(error)
+
+
+@pytest.mark.parametrize(
+    ("value", "key", "expected"),
+    [
+        ({"id": "d1", "text": "你好", "meta": {"a": 1}}, b"k", ("d1", "你好", {"a": 1})),
+        ({"id": 0, "text": "你好"}, b"k", ("0", "你好", {})),
+        ({"id": "", "text": "你好", "other": 1}, b"k", ("k", "你好", {})),
+        ({"text": "你好"}, None, ("in/3/7", "你好", {})),
+        ({"text": "你好"}, b"\xff\x00", ("ff00", "你好", {})),
+        ("你好".encode(), "键".encode(), ("键", "你好", {})),
+        (b"{braces} are text", None, ("in/3/7", "{braces} are text", {})),
+        ('\ufeff \r\n{\n "text": "你好"}'.encode(), None, ("in/3/7", "你好", {})),
+        (b'{"text": "two\nlines", "meta": {"score": NaN}}', None, ("in/3/7", "two\nlines", {"score": None})),
+        (b'{"text": "half \\ud83d"}', None, ("in/3/7", "half ?", {})),
+    ],
+)
+def test_what_a_message_means(value, key, expected):
+    assert read(value, key) == expected
+
+
+def test_a_file_comes_as_bytes_or_as_base64():
+    data = samples.docx("央行下调利率")
+    wrapped = {"text": "", "content_base64": base64.encodebytes(data).decode(), "filename": "a.txt"}
+    assert read(data)[1].strip() == read(wrapped)[1].strip() == "央行下调利率"
+
+
+@pytest.mark.parametrize(
+    ("value", "reason", "words"),
+    [
+        (b'{"text": "cut', "invalid_message", "cut off"),
+        (b"{", "invalid_message", "cut off"),
+        (b"{}", "invalid_message", "text_fields"),
+        ({"body": "你好"}, "invalid_message", "text_fields"),
+        ({"text": 5}, "invalid_message", "not a string"),
+        ({"text": "你好", "id": [1]}, "invalid_message", "id:"),
+        ({"text": "你好", "id": "x" * 5000}, "invalid_message", "id:"),
+        ({"content_base64": "#"}, "invalid_message", "base64"),
+        ('{"text": "你好"}'.encode("gbk"), "invalid_message", "UTF-8"),
+        (b'{"text": "ok", "meta": "\xff"}', "invalid_message", "UTF-8"),
+        (b'{"text": "ok", "meta": ' + b"[" * 150 + b"]" * 150 + b"}", "invalid_message", "nested"),
+        (b'{"text": "ok", "meta": ' + b"[" * 10**6, "invalid_message", "nested"),
+        ({"text": " \n"}, "no_text", "empty"),
+        (b"", "no_text", ""),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_message_is_refused_with_its_cause(value, reason, words):
+    found, said = refusal(value)
+    assert found == reason and words in said
+
+
+def test_the_size_limit_counts_the_text_and_not_its_escapes():
+    intake = Intake(Settings(max_document_mb=0.001))
+    assert read({"text": "好" * 340}, intake=intake)[1] == "好" * 340
+    assert refusal({"text": "好" * 360}, intake)[0] == refusal(b"a" * 1100, intake)[0] == "too_large"
+
+
+def test_fields_can_be_renamed_and_joined():
+    intake = Intake(Settings(id_field="pk", text_fields="title, body"))
+    assert read({"pk": 9, "id": [], "title": "题", "body": "文"}, intake=intake) == ("9", "题\n文", {})
+    assert read({"pk": "a", "title": None, "body": "文", "text": 1}, intake=intake) == ("a", "文", {})
+
+
+TEXT = st.text(st.characters(), max_size=6)
+ANY = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_infinity=False) | TEXT,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(TEXT, inner, max_size=2),
+    max_leaves=4,
+)
+CLEAN = st.text(st.characters(codec="utf-8"), max_size=6)
+DOCUMENT = st.fixed_dictionaries({"text": TEXT | ANY}, optional={"id": ANY, "meta": ANY, "filename": ANY})
+VALUE = st.one_of(
+    st.none(),
+    st.builds(
+        lambda fields, indent: json.dumps(fields, indent=indent).encode(),
+        DOCUMENT,
+        st.sampled_from([None, 1]),
+    ),
+    st.builds(lambda fields, end: json.dumps(fields).encode()[:end], DOCUMENT, st.integers(0, 30)),
+    st.builds(
+        lambda name, text: json.dumps({"id": name, "text": text}, ensure_ascii=False).encode(), CLEAN, CLEAN
+    ),
+    st.binary(max_size=8).map(b'{"text":"'.__add__),
+    CLEAN.map(str.encode),
+)
+
+
+@given(st.lists(st.tuples(VALUE, st.none() | st.binary(max_size=3)), min_size=1, max_size=4))
+@example([(b'{"text": "a", "filename": 1}', None), (b'{"text": "a", "meta": null}', None)])
+def test_the_fast_path_agrees_with_the_schema(pairs):
+    messages = [message(value, key, offset) for offset, (value, key) in enumerate(pairs)]
+    expected = {}
+    for row, one in enumerate(messages):
+        try:
+            if one.value() is not None:
+                name, text, meta = INTAKE.read(one)
+                expected[row] = name, text, json.loads(meta)
+        except ExtractionError as error:
+            expected[row] = error.reason
+    found = INTAKE.read_batch(messages)
+    metas = [json.loads(bytes(meta)) for meta in found.metas]
+    actual = dict(zip(found.rows, zip(found.ids, found.texts, metas, strict=True), strict=True))
+    actual |= {one.offset(): error.reason for one, error in found.refused}
+    assert (actual, found.done) == (expected, len(messages))
