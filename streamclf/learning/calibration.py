@@ -39,7 +39,9 @@ def _threshold(confidence: Array, right: Array, precision: float) -> float:
     return max(float(confidence[order[enough[-1]]]), min(LOWEST_THRESHOLD, precision))
 
 
-def calibrate(scores: Array, known: Array, targets: Array, precision: float, relative: float = 0.0) -> Calibration:
+def calibrate(
+    scores: Array, known: Array, targets: Array, precision: float, relative: float = 0.0
+) -> Calibration:
     """`known` is the share of each held-out text's features that its model knew, and 0 for no answer."""
     answered = np.flatnonzero(known > 0)
     if not len(answered):
@@ -58,5 +60,9 @@ def calibrate(scores: Array, known: Array, targets: Array, precision: float, rel
         low, high = (middle, high) if out.confidence.mean() < accuracy else (low, middle)
     trusted = ~out.review
     return Calibration(
-        sharpness, familiar, _threshold(out.confidence[trusted], right[trusted], precision), precision, relative
+        sharpness,
+        familiar,
+        _threshold(out.confidence[trusted], right[trusted], precision),
+        precision,
+        relative,
     )

@@ -16,7 +16,18 @@ from numba.extending import intrinsic, models, overload, register_model
 
 from streamclf.text.compiled import kernel, lean_kernel, step
 
-__all__ = ["LANES", "at_least", "kernel", "lanes", "lean_kernel", "load", "step", "store", "total"]
+__all__ = [
+    "LANES",
+    "at_least",
+    "kernel",
+    "lanes",
+    "lean_kernel",
+    "load",
+    "prefetch",
+    "step",
+    "store",
+    "total",
+]
 
 LANES = 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -88,6 +99,20 @@ def total(typing: Any, vector: Any) -> Any:
         return builder.extract_element(sums, ir.IntType(32)(0))
 
     return types.float32(vector), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start to bring array.flat[at] into the cache. It is a hint, and no index can make it fail."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        for_reading, to_keep, as_data = (ir.IntType(32)(number) for number in (0, 3, 1))
+        arguments = builder.bitcast(address, cgutils.voidptr_t), for_reading, to_keep, as_data
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
+
+    return types.none(array, types.intp), build
 
 
 def _lane_by_lane(emit: Callable[[Any, Any, Any], Any]) -> Any:

@@ -40,7 +40,9 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         rtsys.initialize(context)
         try:
             self._cache_file._source_stamp = _stamp(self._py_func.__module__), numba.config.BOUNDSCHECK
-            return self._load_overload(signature, context)
+            loaded = self._load_overload(signature, context)
+            # Two processes that compile for different types at once can file their code under one name.
+            return loaded if loaded and loaded.signature.args == tuple(signature) else None
         except Exception:  # a cache file that is cut short can raise anything
             with contextlib.suppress(OSError):
                 self.flush()

@@ -1,0 +1,63 @@
+import gzip
+import json
+import subprocess
+import sys
+
+import pytest
+
+from streamclf import Model
+from tests.support.news import news, news_model
+
+
+def lines(examples):
+    return "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in examples).encode()
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "train.jsonl.gz").write_bytes(gzip.compress(lines(news(30))))
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "streamclf", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    return run
+
+
+def test_train_writes_the_library_s_model(run, tmp_path):
+    summary = json.loads(run("train", "train.jsonl.gz", "-o", "news.model", "--json").stdout)
+    assert summary["version"] == Model.load(tmp_path / "news.model").version == news_model().version
+    assert (summary["examples"], summary["held_out_examples"]) == (90, 90)
+    assert 0.9 < summary["held_out_accuracy"] <= 1
+    assert "90 examples with 3 labels" in run("train", "train.jsonl.gz", "-o", "news.model").stdout
+
+
+def test_evaluate_reports_scores_confusions_and_what_flatters_them(run, tmp_path):
+    news_model().save(tmp_path / "news.model")
+    (tmp_path / "test.jsonl").write_bytes(lines([*news(1), ("足球联赛", "电竞")]))
+    result = json.loads(run("evaluate", "news.model", "test.jsonl", "--json").stdout)
+    assert (result["accuracy"], result["classes"]["体育"]["precision"]) == (0.75, 0.5)
+    assert result["confusions"] == [{"true": "电竞", "predicted": "体育", "count": 1}]
+    done = run("evaluate", "news.model", "test.jsonl")
+    assert "Accuracy 75.00% on 4 examples" in done.stdout
+    assert (
+        "3 of these texts were training examples" in done.stderr
+        and "never taught these labels: 电竞" in done.stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("train", "train.jsonl.gz", "-o", "train.jsonl.gz"), "is not a model"),
+        (("train", "train.jsonl.gz", "-o", "absent/news.model"), "not a folder that can be written"),
+        (("train", "train.jsonl.gz", "-o", "."), "is a folder"),
+        (("train", "train.jsonl.gz", "-o", "m", "--precision", "95"), "such as 0.95"),
+        (("train", "absent.jsonl", "-o", "m"), "no such file"),
+        (("evaluate", "train.jsonl.gz", "train.jsonl.gz"), "not a streamclf model"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_harms_nothing(run, tmp_path, arguments, cause):
+    done = run(*arguments)
+    assert done.returncode == 1 and cause in done.stderr and done.stderr.count("\n") == 1
+    assert [gzip.decompress(path.read_bytes()) for path in tmp_path.iterdir()] == [lines(news(30))]
