@@ -101,10 +101,8 @@ def _by_name(
         return choose(names, role, given, wanted, file)
 
     text, second = column("text", wanted.text), column(wanted.second_role, wanted.second)
-    ids = matches(names, "id", None)
-    others = [
-        index for index in _used([names, *rows]) if index not in (text, second, *ids) and _cell(names, index)
-    ]
+    taken = (text, second, *matches(names, "id", None), *matches(names, "label", None))
+    others = [index for index in _used([names, *rows]) if index not in taken and _cell(names, index)]
     guessed = text is None or (second is None and wanted.labelled)
     passed_over = wanted.text is None and matches([names[index] for index in others], "text", None)
     if text is None and len(others) == 1:

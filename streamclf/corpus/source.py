@@ -139,7 +139,9 @@ class Source:
         """Whether a pipe carries a file, as against lines of text or a workbook."""
         kind = self.kind()
         if kind is None:
-            return 0 in self.head and not self.encoding.startswith("utf-16")
+            lines = self.head.split(b"\n")
+            binary = 0 in lines[0] or (0 in self.head and not all(map(is_utf8, lines[:-1])))
+            return binary and not self.encoding.startswith("utf-16")
         if kind == "html":  # lines of scraped text may start with a tag too
             return b"<html" in self.head.lower()
         return kind != "json" and not (kind == "archive" and b"xl/workbook" in self.head)

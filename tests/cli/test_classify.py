@@ -61,9 +61,10 @@ def test_a_refused_file_is_a_row_among_the_results(classify, tmp_path):
         (json.dumps({"text": MONEY}).encode(), ["=财经"]),
         (samples.pdf(f"{SPORT}\n{SPORT}"), ["体育"]),
         (f"id,text\n1,{MONEY}\n".encode(), ["=财经"]),
+        (f"{SPORT}\n{MONEY}\0\n".encode(), ["体育", "=财经"]),
         (b"", []),
     ],
-    ids=["lines", "json", "file", "table", "nothing"],
+    ids=["lines", "json", "file", "table", "nul", "nothing"],
 )
 def test_standard_input(classify, piped, labels):
     done = classify("-", piped=piped)

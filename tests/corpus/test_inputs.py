@@ -76,6 +76,12 @@ def test_named_columns(tmp_path):
     assert outcomes(tmp_path / "a.csv", text_column="name", id_column="sku") == [("s1", "soap", None)]
 
 
+def test_labels_are_not_taken_for_the_text(tmp_path):
+    (tmp_path / "a.csv").write_text("id,label\n1,sport\n")
+    with pytest.raises(CorpusError, match="--text-column"):
+        outcomes(tmp_path / "a.csv")
+
+
 def test_a_missing_path_is_found_before_anything_is_read(tmp_path):
     with pytest.raises(CorpusError, match="gone: no such file"):
         read_inputs([tmp_path, tmp_path / "gone"])

@@ -163,6 +163,11 @@ def test_a_wikis_export_to_word():
     assert extract(b"Date: Mon, 1 Jan 2024\r\nSubject: Exported\r\n" + samples.mhtml(TEXT)) == TEXT
 
 
+def test_flat_opc():
+    part = f"<pkg:part><pkg:xmlData><w:document {W}><w:body>{paragraphs(TEXT)}</w:body></w:document></pkg:xmlData>"
+    assert extract(f'<pkg:package xmlns:pkg="urn:p">{part}</pkg:part></pkg:package>'.encode()) == TEXT
+
+
 def test_word_xml_in_utf16():
     text = samples.word_xml(TEXT).decode().replace('"1.0"', '"1.0" encoding="UTF-16"')
     assert extract(text.encode("utf-16")) == TEXT

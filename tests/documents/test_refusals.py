@@ -56,6 +56,7 @@ REFUSED = [
     (locked(samples.archive({"word/document.xml": "x"})), "encrypted", "password"),
     (samples.pdf(" "), "no_text", "scan"),
     (samples.pdf("\ue001\ue002\ue003 1"), "no_text", "fonts"),
+    (samples.docx_of("<w:sdt>" * 5000), "too_large", "depth"),
     (b"<div>" * 5000 + b"deep", "too_large", "nested"),
 ]
 
