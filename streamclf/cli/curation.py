@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamclf.cli.flags import with_settings
-from streamclf.cli.output import AsJson, local_time, print_json, print_table
+from streamclf.cli.output import AsJson, counted, local_time, print_json, print_table
 from streamclf.errors import RequestError
 
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ def _training_set(settings: "Settings") -> "Curation":
 
 def _report(change: "Change") -> None:
     if change.applied:
-        print(f"Changed {change.examples} examples. The next model follows.")
+        print(f"Changed {counted(change.examples, 'example')}. The next model follows.")
     else:
-        print(f"This will change {change.examples} examples, as soon as a trainer takes it in.")
+        print(f"This will change {counted(change.examples, 'example')}, as soon as a trainer takes it in.")
 
 
 @labels.command("list")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 import typer
 
 from streamclf.cli.flags import with_settings
-from streamclf.cli.output import AsJson, local_time, note, print_json, print_table
+from streamclf.cli.output import AsJson, counted, local_time, note, print_json, print_table
 from streamclf.errors import Reason
 
 if TYPE_CHECKING:
@@ -60,6 +60,8 @@ def replay(
         note(f"{source} cannot be replayed: it is too big to copy, and its topic no longer holds or takes it")
     for source in sorted(unknown):
         note(f"{source} is not among the dead letters; `streamclf dead-letters list` shows them")
-    print_json(outcome.model_dump()) if as_json else print(f"Replayed {len(outcome.replayed)} dead letters.")
+    print_json(outcome.model_dump()) if as_json else print(
+        f"Replayed {counted(len(outcome.replayed), 'dead letter')}."
+    )
     if outcome.lost or unknown:
         raise typer.Exit(1)

@@ -1,5 +1,6 @@
 """The `streamclf` command: its subcommands, and how errors reach the user."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -34,6 +35,9 @@ for name, group in (
 
 
 def main() -> None:
+    # Whatever the locale: no other encoding holds Chinese and Tibetan both, and JSON is UTF-8.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="streamclf")
     except BrokenPipeError:

@@ -19,6 +19,10 @@ def printable(text: object) -> str:
     return str(text).translate(_CONTROLS)
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def local_time(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M:%S}"
 

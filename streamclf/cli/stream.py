@@ -11,7 +11,7 @@ import typer
 
 from streamclf.cli.corpora import IdColumn, LabelColumn, TextColumn, show_report
 from streamclf.cli.flags import with_settings
-from streamclf.cli.output import AsJson, note, print_json, printable, progress
+from streamclf.cli.output import AsJson, counted, note, print_json, printable, progress
 from streamclf.errors import ExtractionError, RequestError
 
 if TYPE_CHECKING:
@@ -36,7 +36,9 @@ def teach(
     from streamclf.topology.messages import MAX_LABEL_CHARS
     from streamclf.topology.status import read_heartbeats
 
-    annotator = annotator or display_name(corpus.resolve().name)[:MAX_LABEL_CHARS]
+    annotator = (
+        annotator or display_name("stdin" if str(corpus) == "-" else corpus.resolve().name)[:MAX_LABEL_CHARS]
+    )
     labels, refused = Counter[str](), 0
     with Client(settings) as client:
         with progress("Teaching") as update, client.batch() as batch:
@@ -58,7 +60,7 @@ def teach(
         else:
             print(
                 printable(
-                    f"Sent {labels.total()} examples of {len(labels)} labels, as annotator {annotator}."
+                    f"Sent {counted(labels.total(), 'example')} of {counted(len(labels), 'label')}, as annotator {annotator}."
                 )
             )
         if not any(beat.role == "trainer" for beat in read_heartbeats(client.topology)):
@@ -110,7 +112,7 @@ def send(
     if as_json:
         print_json({"sent": sent, "refused": refused})
     else:
-        print(f"Sent {sent} document{'s' * (sent != 1)} to {settings.documents_topic}.")
+        print(f"Sent {counted(sent, 'document')} to {settings.documents_topic}.")
     if refused:
         raise typer.Exit(1)
 
@@ -166,4 +168,4 @@ def export(
     with Client(settings) as client:
         if not client.training_set.catch_up():
             note("Some feedback is left out: no trainer has taken it in yet.")
-        note(f"Exported {write_corpus(client.training_set.examples(), output)} examples.")
+        note(f"Exported {counted(write_corpus(client.training_set.examples(), output), 'example')}.")

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from anyascii import anyascii
 
 from streamclf.kafka.cluster import Cluster
+from streamclf.kafka.embedded import is_embedded
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.reader import Reader
 from streamclf.kafka.topics import Topic, ensure_topics
@@ -80,6 +81,9 @@ class Topology:
 
     def size_warnings(self) -> list[str]:
         settings = self.settings
+        if is_embedded(self.cluster.metadata(settings.documents_topic)):
+            # Its limits cannot be changed, and the demo states them.
+            return []
         return [
             f"the topic {name} takes messages of {self.limits[name] / 2**20:.1f} MB at most, too little for "
             f"max_document_mb={settings.max_document_mb:g}; set its max.message.bytes to "

@@ -131,12 +131,13 @@ class Service(ABC):
         while True:
             try:
                 await asyncio.to_thread(self.topology.connect)
+                warnings = await asyncio.to_thread(self.topology.size_warnings)
                 break
             except BrokerError as error:
                 self._unreachable, self.pump.turned_at = str(error), time.monotonic()
                 log.error("%s; trying again", error)
                 await asyncio.sleep(2)
-        for warning in self.topology.size_warnings():
+        for warning in warnings:
             log.warning("%s", warning)
         self.publisher = self.topology.publisher()
         self.consumer = BatchConsumer(
