@@ -7,6 +7,7 @@ import logging
 import math
 import re
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import jieba
@@ -43,7 +44,7 @@ WORDY = re.compile(r"[\w\u0f40-\u0fbc]").match
 
 def pairs(text):
     units = UNIT.findall(text.lower())
-    return list(map(" ".join, zip(units, units[1:], strict=False)))
+    return list(map(" ".join, pairwise(units)))
 
 
 def jieba_words(text):

@@ -17,7 +17,7 @@ from streamclf.text.letters import END, Folder, Letters
 
 SHIPPED = Path(tibetan.__file__).with_name("data") / "tibetan.crf"
 FORMAT = 1
-LARGEST_FILE = 256 << 20
+LARGEST_FILE = 64 << 20
 _OPTIONS = {"c1": 0.1, "c2": 0.01, "max_iterations": 100}
 _BATCH = 1000
 

@@ -37,8 +37,7 @@ class Model:
         self.recipe = header.recipe
         self.examples = header.examples
         self.threshold = header.calibration.threshold
-        fitted = header.calibration
-        self._calibration = fitted.sharpness, fitted.familiar, fitted.threshold, fitted.relative
+        self._calibration = header.calibration.arguments()
         if header.scorer != "linear" and header.scorer not in VOTERS:
             raise ModelError(f"the model needs the scorer {header.scorer!r}; upgrade streamclf")
         self._scorer: LinearScorer | VotingScorer
