@@ -39,7 +39,8 @@ def strange_texts(name):
 
 def main(names):
     print(
-        "| Corpus | Accuracy | Macro F1 | Calibration error | Threshold | Not flagged | Right among those | Strange texts flagged |"
+        "| Corpus | Accuracy | Macro F1 | Calibration error | Threshold "
+        "| Not flagged | Right among those | Strange texts flagged |"
     )
     print("|---|---|---|---|---|---|---|---|")
     accuracies, notes = [], []
@@ -50,7 +51,7 @@ def main(names):
         accuracies.append(result.accuracy)
         print(
             f"| {name} | {result.accuracy:.1%} | {result.macro.f1:.1%} "
-            f"| {calibration_error(out.confidence, right):.3f} | {model.threshold:.2f} "
+            f"| {calibration_error(out.confidence, right):.3f} | {model.threshold:.3f} "
             f"| {1 - out.review.mean():.1%} | {right[~out.review].mean():.1%} "
             f"| {model.classify(strange_texts(name)).review.mean():.1%} |",
             flush=True,

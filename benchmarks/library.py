@@ -54,7 +54,8 @@ def main(names):
         sys.exit("fastText is not installed; run benchmarks/rivals/setup")
     streamclf.train(["to load the kernels", "before the clock starts"], ["a", "b"]).classify(["one", "two"])
     print(
-        "| Corpus | Classes | µs a text | fastText | Times faster | µs, one text a call | Training, s | fastText | Share |"
+        "| Corpus | Classes | µs a text | fastText | Times faster | µs, one text a call "
+        "| Training, s | fastText | Share |"
     )
     print("|---|---|---|---|---|---|---|---|---|")
     for title, group in (("corpora", SEVEN), ("mixtures", MIXTURES)):

@@ -1,6 +1,5 @@
 """`streamclf train`"""
 
-import os
 import time
 from itertools import tee
 from pathlib import Path
@@ -10,7 +9,7 @@ import typer
 
 from streamclf.cli.corpora import LabelColumn, TextColumn, show_report
 from streamclf.cli.output import AsJson, print_json, printable, progress
-from streamclf.errors import ModelError
+from streamclf.cli.targets import check_target
 
 
 def train(
@@ -27,8 +26,9 @@ def train(
     """Train a model on a corpus and save it."""
     from streamclf.corpus import open_corpus
     from streamclf.learning import fit
+    from streamclf.model.file import MAGIC
 
-    _check_output(output)
+    check_target(output, "model", lambda start: start.startswith(MAGIC))
     started, given = time.perf_counter(), list[str]()
     with progress("Training") as update:
         examples = open_corpus(corpus, text_column=text_column, label_column=label_column, progress=update)
@@ -75,22 +75,5 @@ def train(
     )
     if scored:
         print(f"Of {scored:,} examples held out in turn, {right / scored:.1%} were answered right.")
-    print(f"Answers with a confidence under {model.threshold:.2f} will be flagged for review.")
+    print(f"Answers with a confidence under {model.threshold:.3f} will be flagged for review.")
     print(printable(f"Saved {output}: version {model.version}, {len(model.to_bytes()) / 1e6:.1f} MB."))
-
-
-def _check_output(output: Path) -> None:
-    """Refuse before the long work, and never replace what is not a model, such as the corpus."""
-    from streamclf.model.file import MAGIC
-
-    folder = output.resolve().parent
-    if output.is_dir():
-        raise ModelError(f"{output} is a folder; name the model's file, such as {output / 'news.model'}")
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise ModelError(f"cannot save the model as {output}: {folder} is not a folder that can be written")
-    if output.is_file():
-        with output.open("rb") as old:
-            if old.read(len(MAGIC)) not in (MAGIC, b""):
-                raise ModelError(
-                    f"{output} is there already and is not a model; remove it or choose another name"
-                )

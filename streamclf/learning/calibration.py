@@ -1,6 +1,7 @@
 """From out-of-fold scores to probabilities, and to the threshold under which a person should look."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from streamclf.model.file import Calibration
 from streamclf.model.kernels import answer_each
@@ -9,6 +10,7 @@ from streamclf.text.folding import Array
 
 MOST_EXAMPLES = 30_000
 LOWEST_THRESHOLD = 0.6  # however good the model, a toss-up is worth a look
+SMALL_CORPUS = 300  # with this many examples, the lowest threshold is halfway to the precision
 MOST_FAMILIAR = 0.7  # however alike the examples, a few new words do not make a text strange
 _SHARPNESS = (-1.5, 5.0)  # the range of its logarithm, for scores with a spread of 1
 
@@ -20,23 +22,23 @@ def _familiar(known: Array) -> float:
     return float(min(max(0.95 * rare, min(median / 2, low)), MOST_FAMILIAR))
 
 
-def _answers(scores: Array, known: Array, sharpness: float, familiar: float, relative: float) -> Predictions:
-    out = Predictions((), len(scores))
-    answer_each(scores, known, (sharpness, familiar, 0.0, relative), out.top, out.top_scores, out.review)
-    return out
-
-
 def _threshold(confidence: Array, right: Array, precision: float) -> float:
     """The lowest confidence from which on enough answers are right.
 
-    One more mistake is assumed than was seen, so a handful of examples prove nothing; then the
-    confidence itself must reach the precision.
+    Their share is taken one standard error low (Wilson's bound), so a small corpus has to show more.
+    Where the examples prove nothing, the confidence itself must reach the precision.
     """
     order = np.argsort(-confidence, kind="stable")
-    enough = np.flatnonzero(np.cumsum(right[order]) / np.arange(2, len(order) + 2) >= precision)
+    n, hits = np.arange(1, len(order) + 1), np.cumsum(right[order])
+    enough = np.flatnonzero((hits + 0.5 - np.sqrt(hits * (n - hits) / n + 0.25)) / (n + 1) >= precision)
     if not len(enough):
         return precision
-    return max(float(confidence[order[enough[-1]]]), min(LOWEST_THRESHOLD, precision))
+    lowest = float(confidence[order[enough[-1]]])
+    if enough[-1] == len(order) - 1:
+        lowest = min(lowest, precision)
+    # A small corpus lacks subjects that the stream will bring, which its own examples cannot show.
+    floor = LOWEST_THRESHOLD + (precision - LOWEST_THRESHOLD) / (1 + len(order) / SMALL_CORPUS)
+    return max(lowest, min(floor, precision))
 
 
 def calibrate(
@@ -48,21 +50,19 @@ def calibrate(
         return Calibration(1.0, 0.0, precision, precision)
     answered = answered[:: len(answered) // MOST_EXAMPLES + 1]
     scores, known = scores[answered].astype(np.float32), known[answered].astype(np.float64)
-    right, familiar = scores.argmax(axis=1) == targets[answered], _familiar(known)
+    right, spread = scores.argmax(axis=1) == targets[answered], float(np.median(scores.std(axis=1)))
+    fitted, out = (
+        Calibration(1.0, _familiar(known), 0.0, precision, relative, spread),
+        Predictions((), len(scores)),
+    )
     # Bisect until the mean confidence is the accuracy. Unlike likelihood, that shrugs off wrong labels;
     # Laplace's rule keeps a faultless small corpus from claiming certainty.
     accuracy = (right.sum() + 1) / (len(right) + 2)
-    low, high = np.array(_SHARPNESS) - np.log(max(scores.std(axis=1).mean(), 1e-9)) / 2
+    low, high = np.array(_SHARPNESS) - np.log(max(spread, 1e-9)) / 2
     for _ in range(12):
         middle = (low + high) / 2
-        sharpness = float(np.exp(middle))
-        out = _answers(scores, known, sharpness, familiar, relative)
+        fitted = replace(fitted, sharpness=float(np.exp(middle)))
+        answer_each(scores, known, fitted.arguments(), out.top, out.top_scores, out.review)
         low, high = (middle, high) if out.confidence.mean() < accuracy else (low, middle)
     trusted = ~out.review
-    return Calibration(
-        sharpness,
-        familiar,
-        _threshold(out.confidence[trusted], right[trusted], precision),
-        precision,
-        relative,
-    )
+    return replace(fitted, threshold=_threshold(out.confidence[trusted], right[trusted], precision))

@@ -8,6 +8,7 @@ from scipy.sparse import csr_matrix
 from streamclf.learning.counting import Counts
 from streamclf.model.compiled import lean_kernel
 from streamclf.model.file import Tf
+from streamclf.model.kernels import unknown_square
 from streamclf.model.vocabulary import tf_table
 from streamclf.text.folding import Array
 
@@ -15,7 +16,7 @@ from streamclf.text.folding import Array
 class Weighting(NamedTuple):
     """A term's value is tf(count) * terms[term], over the vector's length if `normalise`.
 
-    Each feature that is not a term adds `unknown` to that length as a term of its own would, so a
+    Features that are not terms add to that length as terms of weight `unknown` would, so a
     text that the model barely knows gets small scores.
     """
 
@@ -27,7 +28,7 @@ class Weighting(NamedTuple):
     def apply(self, counts: Counts) -> csr_matrix:
         matrix = counts.matrix
         values = np.empty(matrix.nnz, np.float32)
-        squares = (counts.totals - counts.known()) * float(self.unknown) ** 2
+        squares = unknown_square(counts.known(), np.diff(matrix.indptr), counts.totals, float(self.unknown))
         weights = tf_table(self.tf), self.terms.astype(np.float32)
         _weigh(matrix.indptr, matrix.indices, matrix.data, *weights, squares, self.normalise, values)
         return csr_matrix((values, matrix.indices.copy(), matrix.indptr), matrix.shape)

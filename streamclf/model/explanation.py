@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclf.model.compiled import lean_kernel
-from streamclf.model.kernels import HIGHEST_COUNT, TERM_WEIGHT
+from streamclf.model.kernels import HIGHEST_COUNT, TERM_WEIGHT, unknown_square
 from streamclf.model.vocabulary import Vocabulary
 from streamclf.text.features import END, GRAM, LONGEST_TEXT, PAIR, Features, chunks, room, scan
 from streamclf.text.folding import Array
@@ -54,9 +54,10 @@ def _shares(text: str, vocabulary: Vocabulary, support: Callable[[Array], Array]
             [features.pairs, features.grams, features.pairs and features.units],
             features.units,
         )
-        unknown = np.count_nonzero(used & (slots[term_of] == len(vocabulary.floats) - 1))
+        known = counts[slots != len(vocabulary.floats) - 1]
+        unknown = unknown_square(known.sum(), len(known), used.sum(), header.unknown_weight)
         values = frequencies * vocabulary.floats[slots, TERM_WEIGHT]
-        shares /= np.sqrt(values @ values + unknown * header.unknown_weight**2) or 1
+        shares /= np.sqrt(values @ values + unknown) or 1
     return places, shares[term_of]
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import struct
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -24,7 +24,7 @@ Size = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 
 
 class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Confidence is softmax(sharpness * scores).
+    """Confidence is a softmax of the scores, with `sharpness` as one over its temperature.
 
     An answer is for review under `threshold`, or when the model knows less than the share
     `familiar` of the text's features.
@@ -35,6 +35,11 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     threshold: Share
     precision: Share
     relative: Share = 0.0  # for cosines: the power of the best score that all are divided by
+    spread: Size = 0.0  # the usual standard deviation of a text's scores
+
+    def arguments(self) -> tuple[float, ...]:
+        """As the kernels take it."""
+        return self.sharpness, self.familiar, self.threshold, self.relative, self.spread
 
 
 class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -49,7 +54,6 @@ class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     scorer: str = "linear"
     reject: float | None = None  # no answer when every score is under this
     calibration: Calibration
-    settings: dict[str, Any] = {}  # of the tokenizer and the scorer
 
 
 def damaged(cause: str) -> ModelError:

@@ -7,6 +7,7 @@ scale of what follows), then an int8 for each class. With up to 16 classes that 
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from streamclf.model.compiled import LANES, at_least, lanes, lean_kernel, load, prefetch, step, store, total
 from streamclf.text.features import scan, text_hash
@@ -25,6 +26,15 @@ _TINY = F(1e-24)
 
 def whole_lanes(classes: int) -> int:
     return -(-classes // LANES) * LANES
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def unknown_square(known: Any, distinct: Any, features: Any, weight: float) -> Any:
+    """What a text's unknown features add to its vector's squared length, for numbers or arrays.
+
+    They are not counted one by one, but taken to repeat as often as the `known` ones do.
+    """
+    return (features - known) * distinct / (known + (known == 0)) * weight**2
 
 
 @step
@@ -129,13 +139,15 @@ def _answer(
     """Fill in text i's answer, given the share of its features that the model knows. Overwrites `scores`.
 
     Past the last class, scores are minus infinity.
-    Probabilities are softmax(sharpness * doubt ** 2 * scores / sqrt(the scores' standard deviation)).
-    With `relative`, the divisor is that power of the best score.
+    Probabilities are softmax(sharpness * doubt ** 2 * scores / divisor). The divisor is the square root
+    of the scores' standard deviation, or of the usual one if that is more: strong evidence is damped,
+    and weak evidence is not blown up. With `relative`, it is that power of the best score.
     """
-    sharpness, familiar, threshold, relative = calibration
+    sharpness, familiar, threshold, relative, spread = calibration
     leaders, variance = _leaders(scores, classes)
     doubt = known / familiar if known < familiar else 1.0
-    factor = F(sharpness * doubt * doubt) / np.sqrt(np.sqrt(variance if variance > _TINY else _TINY))
+    least = F(spread * spread) + _TINY
+    factor = F(sharpness * doubt * doubt) / np.sqrt(np.sqrt(variance if variance > least else least))
     best, sums = scores[classes - leaders[0]], lanes(0)
     if relative:
         factor = F(sharpness * doubt * doubt / max(best, 1e-6) ** relative)
@@ -172,7 +184,8 @@ def classify_linear(
         low, high = scan(codes[start : start + sizes[i]], characters, flags, keys, None)
         start += sizes[i]
         distinct, unknown = _count(keys[low:high], pilots, rows, counts, slots, found)
-        square = _weigh(slots[:distinct], counts, floats, tf, values) + unknown * unknown_weight**2
+        square = _weigh(slots[:distinct], counts, floats, tf, values)
+        square += unknown_square(high - low - unknown, distinct, high - low, unknown_weight)
         shrink = F(1) / np.sqrt(F(square)) if normalise and square > 0 else F(1)
         _add_rows(slots[:distinct], values, weights, shrink, bias, scores)
         accepted = reject == -np.inf

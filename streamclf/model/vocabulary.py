@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 
 from streamclf.model.file import Header, Tf, take, take_folding
-from streamclf.model.kernels import HIGHEST_COUNT, ROW_HEAD, TERM_WEIGHT, count_terms, whole_lanes
+from streamclf.model.kernels import (
+    HIGHEST_COUNT,
+    ROW_HEAD,
+    TERM_WEIGHT,
+    count_terms,
+    unknown_square,
+    whole_lanes,
+)
 from streamclf.text.features import CHUNK, character_table, chunks, room
 from streamclf.text.folding import Array
 from streamclf.text.lookup import build_table
@@ -83,8 +90,7 @@ class Vocabulary:
         values = self.tf[counts] * self.term_weights[terms]
         known = np.bincount(text_of, counts, len(texts))
         if self.header.normalise:
-            squares = (
-                np.bincount(text_of, values**2, len(texts)) + (totals - known) * self.header.unknown_weight**2
-            )
+            squares = unknown_square(known, lengths, totals, self.header.unknown_weight)
+            squares += np.bincount(text_of, values**2, len(texts))
             values /= np.sqrt(np.where(squares > 0, squares, 1))[text_of]
         return values, terms, np.concatenate([[0], np.cumsum(lengths)]), known / np.maximum(totals, 1)

@@ -50,7 +50,7 @@ def test_evaluate_reports_scores_confusions_and_what_flatters_them(run, tmp_path
     ("arguments", "cause"),
     [
         (("train", "train.jsonl.gz", "-o", "train.jsonl.gz"), "is not a model"),
-        (("train", "train.jsonl.gz", "-o", "absent/news.model"), "not a folder that can be written"),
+        (("train", "train.jsonl.gz", "-o", "absent/news.model"), "missing or cannot be written"),
         (("train", "train.jsonl.gz", "-o", "."), "is a folder"),
         (("train", "train.jsonl.gz", "-o", "m", "--precision", "95"), "such as 0.95"),
         (("train", "absent.jsonl", "-o", "m"), "no such file"),

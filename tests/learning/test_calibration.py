@@ -50,9 +50,10 @@ def test_a_few_new_words_do_not_make_a_text_strange():
     assert not news_model(300).classify(["今天足球联赛决赛球队教练表示满意"]).review.any()
 
 
-def test_a_dozen_examples_cannot_vouch_for_a_lower_threshold():
+def test_a_small_corpus_asks_sooner():
     assert news_model(4).threshold == 0.95
-    assert news_model(100).threshold < 0.95
+    small, large = (train(*overlapping(count, 0), precision=0.7).threshold for count in (200, 6000))
+    assert 0.6 < large < 0.61 and small > 0.65
 
 
 def test_a_toss_up_is_for_review_even_for_a_faultless_model():

@@ -75,7 +75,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
 
 
 def test_each_refusal_names_its_cause(tmp_path):
-    deep = b'{"settings":' + b'{"a":' * 100_000
+    deep = b'{"features":' + b'{"a":' * 100_000
     for data, cause in (
         (b"", "not a streamclf model"),
         (b'{"text": "a corpus"}', "not a streamclf model"),

@@ -94,14 +94,14 @@ class Scorer:
     def scores(self, text):
         """Each class's score, and the share of the text's features that are known."""
         arrays, counts = self.arrays, keys(text, self.header.features)
-        sums, square, known = np.zeros(len(self.header.labels)), 0, 0
+        sums, square, known, distinct = np.zeros(len(self.header.labels)), 0, 0, 0
         for key, count in counts.items():
             if (term := self.terms.get(key)) is None:
-                square += count * self.header.unknown_weight**2
                 continue
             value = (1 + math.log(min(count, 65535))) * float(arrays["term_weights"][term])
             sums += value * float(arrays["scales"][term]) * arrays["weights"][term]
-            square, known = square + value**2, known + count
+            square, known, distinct = square + value**2, known + count, distinct + 1
+        square += (counts.total() - known) * distinct / max(known, 1) * self.header.unknown_weight**2
         return sums / (math.sqrt(square) or 1) + arrays["bias"], known / max(counts.total(), 1)
 
     def probabilities(self, text):
@@ -110,5 +110,6 @@ class Scorer:
         if not known:
             return None, True
         doubt = known / calibration.familiar if known < calibration.familiar else 1
-        powers = np.exp((scores - scores.max()) * calibration.sharpness * doubt**2 / math.sqrt(scores.std()))
+        factor = calibration.sharpness * doubt**2 / math.sqrt(max(scores.std(), calibration.spread))
+        powers = np.exp((scores - scores.max()) * factor)
         return powers / powers.sum(), doubt < 1
