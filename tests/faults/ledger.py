@@ -42,9 +42,11 @@ class Ledger:
         """From the messages of those three topics, and the training set as (text, label) pairs."""
         audit, outcomes = Audit(len(self.inputs), len(self.labels)), Counter()
         decode, first_by, flagged = msgspec.json.Decoder(Result).decode, {}, {}
+        # When brokers die, the sender itself may write a document twice, and hear only of the second copy.
+        by_id = {entry.id.encode(): entry for entry in self.inputs.values()}
         for message in results:
             result = decode(message.value())
-            entry = self.inputs.get(result.source)
+            entry = self.inputs.get(result.source) or by_id.get(message.key())
             if not entry or entry.reason or not (entry.id == result.id == message.key().decode()):
                 audit.wrong.append(f"{result} answers {entry}")
             elif "streamclf.correction" not in dict(message.headers() or ()):
@@ -56,7 +58,8 @@ class Ledger:
                 flagged[result.source] = flagged.get(result.source, True) and result.review
         for message in dead_letters:
             headers = {name: value.decode() for name, value in message.headers()}
-            source, entry = headers["streamclf.source"], self.inputs.get(headers["streamclf.source"])
+            source = headers["streamclf.source"]
+            entry = self.inputs.get(source) or by_id.get(message.key())
             if entry and entry.reason == headers["streamclf.reason"]:
                 outcomes[source] += 1
             else:

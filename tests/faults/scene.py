@@ -119,7 +119,7 @@ class Scene(ExitStack):
         self.until(lambda: words in service.said(), f"{service.log.name} to say {words!r}")
 
     def until_members(self, group, count):
-        self.until(lambda: len(self.topics.shares(group)) == count, f"{count} members in {group}")
+        self.until(lambda: self.topics.members(group) == count, f"{count} members in {group}")
 
     def settle(self):
         """Wait until the workers that run, and no others, share the partitions, and all of those move."""
@@ -156,7 +156,7 @@ class Scene(ExitStack):
         self.until(lambda: not self._waiting(), "the trainer to settle feedback that waits for its document")
         outputs = settings.results_topic, settings.review_topic, settings.dead_letters_topic
         audit = self.traffic.ledger.audit(*map(read, outputs), self.client.training_set.examples())
-        audit.wrong += [f"a traceback in {s.log}" for s in self.started if "Traceback" in s.said()]
+        audit.wrong += [f"a traceback in {s.log}" for s in self.started if '  File "' in s.said()]
         return audit
 
     def _waiting(self):

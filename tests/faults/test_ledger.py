@@ -39,6 +39,7 @@ def test_repeats_are_counted_and_are_no_problem():
     "changes",
     [
         {"results": []},
+        {"results": [result(source="t/0/7")]},
         {"results": [result(by="human", headers=[("streamclf.correction", b"true")])]},
         {"results": [result(review=True)]},
         {"dead_letters": []},

@@ -102,7 +102,7 @@ def test_retention_overtaking_the_group_is_loud_and_counted(scene, worker_was):
     audit = scene.audit()
     assert len(audit.lost) == deleted == worker.metric("streamclf_deleted_unread_messages_total")
     assert audit.wrong == []
-    assert any("ERROR" in line and "before they were read" in line for line in worker.said().splitlines())
+    assert any(" error " in line and "before they were read" in line for line in worker.said().splitlines())
     scene.until(lambda: sum(w.deleted_unread for w in scene.client.status().workers) == deleted, "the status")
 
 

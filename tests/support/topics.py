@@ -1,6 +1,7 @@
 """A plain client's view of a cluster, for checking streamclf from outside. Benchmarks use it too."""
 
 import time
+import warnings
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
@@ -44,7 +45,7 @@ class Topics:
         self._onlookers = {}
 
     def producer(self, tuning=None):
-        """It never gives up on a message, and never writes one twice."""
+        """It never gives up on a message."""
         patient = {"enable.idempotence": True, "message.timeout.ms": 0, "queue.buffering.max.messages": 0}
         return Producer(self.config | patient | (tuning or {}))
 
@@ -109,11 +110,12 @@ class Topics:
         ends, committed = self.ends(topic), self.committed(group, topic)
         return bool(ends) and all(committed.get(number, 0) >= end for number, end in ends.items())
 
-    def shares(self, group):
-        """How many partitions each member holds; nothing while the group rebalances."""
-        found = self.admin.describe_consumer_groups([group], request_timeout=TIMEOUT)[group].result()
-        members = found.members if found.state.name == "STABLE" else []
-        return [len(member.assignment.topic_partitions) for member in members]
+    def members(self, group):
+        """How many the group has; none while it rebalances."""
+        # Its successor, describe_consumer_groups, has that same crash.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            found = self.admin.list_groups(group, timeout=TIMEOUT)
+        return sum(len(each.members) for each in found if each.state == "Stable")
 
     def read(self, topic):
         """Every message that the topic holds now."""
