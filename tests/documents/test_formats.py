@@ -164,7 +164,8 @@ def test_a_wikis_export_to_word():
 
 
 def test_flat_opc():
-    part = f"<pkg:part><pkg:xmlData><w:document {W}><w:body>{paragraphs(TEXT)}</w:body></w:document></pkg:xmlData>"
+    document = f"<w:document {W}><w:body>{paragraphs(TEXT)}</w:body></w:document>"
+    part = f"<pkg:part><pkg:xmlData>{document}</pkg:xmlData>"
     assert extract(f'<pkg:package xmlns:pkg="urn:p">{part}</pkg:part></pkg:package>'.encode()) == TEXT
 
 
