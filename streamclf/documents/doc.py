@@ -60,7 +60,7 @@ def _refusal(data: bytes, problem: str) -> ExtractionError:
     streams = {path[0] for path in olefile.OleFileIO(BytesIO(data)).listdir(storages=True)}
     if "EncryptedPackage" in streams or "encrypted" in problem:
         return ExtractionError("encrypted", "the Office file needs a password; save a copy without one")
-    if "WordDocument" in streams or not streams:
+    if "WordDocument" in streams or not streams or len(data) % 512:
         return ExtractionError("corrupt", f"the Word file is damaged: {problem}")
     known = (what for stream, what in _OTHER_STREAMS.items() if stream in streams)
     return unsupported(next(known, "an Office file that is not a Word document"))
