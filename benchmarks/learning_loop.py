@@ -63,7 +63,8 @@ def corrections(brokers, folder):
                         behind.remove(partition)
             seconds.append(time.monotonic() - started)
     say(
-        f"A correction is live on both workers in {statistics.median(seconds):.1f} s; {max(seconds):.1f} s at worst."
+        f"A correction is live on both workers in {statistics.median(seconds):.1f} s; "
+        f"{max(seconds):.1f} s at worst."
     )
 
 
@@ -80,13 +81,15 @@ def constant(brokers, folder):
         )
         share = (trainer.cpu_seconds() - cpu) / took
     say(
-        f"In {took:.0f} s of constant feedback: {models} models, {aside:.0f} labels set aside, {share:.0%} of a core."
+        f"In {took:.0f} s of constant feedback: {models} models, "
+        f"{aside:.0f} labels set aside, {share:.0%} of a core."
     )
 
 
 def replay(brokers, folder):
     say(
-        f"| Corpus | At {ROUND} | {MOST:,} random labels | Labels in review order to match | Set aside |\n|---|---|---|---|---|"
+        f"| Corpus | At {ROUND} | {MOST:,} random labels | Labels in review order to match | Set aside |\n"
+        "|---|---|---|---|---|"
     )
     for corpus in ("thucnews_titles", "banking77"):
         pool, test = list(dict(pairs(corpus, "train")).items()), load(corpus, "test")

@@ -60,7 +60,8 @@ def teach(
         else:
             print(
                 printable(
-                    f"Sent {counted(labels.total(), 'example')} of {counted(len(labels), 'label')}, as annotator {annotator}."
+                    f"Sent {counted(labels.total(), 'example')} of {counted(len(labels), 'label')}, "
+                    f"as annotator {annotator}."
                 )
             )
         if not any(beat.role == "trainer" for beat in read_heartbeats(client.topology)):

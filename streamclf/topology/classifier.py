@@ -1,7 +1,5 @@
 """One batch of documents in; its results, reviews, labelled results and dead letters out."""
 
-import logging
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -12,16 +10,14 @@ from streamclf.kafka.batches import Batch
 from streamclf.kafka.publisher import Headers, Publisher
 from streamclf.kafka.source import Source
 from streamclf.model import Model
-from streamclf.topology.dead_letters import bury
 from streamclf.topology.intake import NO_META, Intake, trace_of
 from streamclf.topology.layout import label_topic
 from streamclf.topology.messages import EXCERPT_CHARS
 from streamclf.topology.metrics import Metrics
+from streamclf.topology.refusals import Refusals, Refused
 from streamclf.topology.rendering import Renderer, as_review, with_text
 from streamclf.topology.sampling import is_sampled
 from streamclf.topology.settings import Settings
-
-log = logging.getLogger(__name__)
 
 # Room for a result's key, trace headers and excerpt.
 _EXTRA_BYTES = 24 * 1024
@@ -39,11 +35,11 @@ class Classifier:
         self._intake = intake
         self._publisher = publisher
         self._metrics = metrics
+        self._refusals = Refusals(settings.dead_letters_topic, publisher, metrics)
         self._renderer = Renderer(model, settings.documents_topic)
         self._counters = [metrics.results.labels(label) for label in ("", *model.labels)]
         self._label_topics = [label_topic(settings.prefix, x) for x in model.labels if settings.label_topics]
-        outputs = [settings.results_topic, settings.review_topic, *self._label_topics]
-        self._room = min(map(publisher.room, outputs))
+        self._outputs = [settings.results_topic, settings.review_topic, *self._label_topics]
         nowhere = np.zeros(1, np.int64)
         self._renderer.render(["id"], [NO_META], model.classify(["试 test"]), nowhere, nowhere)
 
@@ -64,8 +60,9 @@ class Classifier:
             results = list(map(with_text, results, texts))
 
         sendable = np.ones(len(results), np.bool_)
-        if max(map(len, results), default=0) + _EXTRA_BYTES > self._room:
-            sendable = np.array([len(result) + _EXTRA_BYTES <= self._room for result in results])
+        room = min(map(self._publisher.room, self._outputs)) - _EXTRA_BYTES
+        if results and max(map(len, results)) > room:
+            sendable = np.array([len(result) <= room for result in results])
             error = ExtractionError("too_large", "its result is too big for the topics that it must go to")
             documents.refused += [(messages[row], error) for row in np.flatnonzero(~sendable)]
         traces = _traces(messages)
@@ -95,16 +92,8 @@ class Classifier:
         for label in np.flatnonzero(counts).tolist():
             self._counters[label].inc(int(counts[label]))
         self._metrics.uncertain.inc(int(np.count_nonzero(answers.review & sendable)))
-        self.refuse(documents.refused)
+        self._refusals.send([Refused(message, why, Source.of(message)) for message, why in documents.refused])
         return documents.done
-
-    def refuse(self, refused: list[tuple[Message, ExtractionError]]) -> None:
-        for message, error in refused:
-            bury(self._publisher, self._settings.dead_letters_topic, message, error, Source.of(message))
-        for reason, count in Counter(error.reason for _, error in refused).items():
-            self._metrics.dead_letters.labels(reason).inc(count)
-            first = next(Source.of(message) for message, error in refused if error.reason == reason)
-            log.warning("dead letters: %d %s, from %s", count, reason, first)
 
 
 def _traces(messages: list[Message]) -> list[Headers] | None:

@@ -1,6 +1,5 @@
 """From messages on the feedback topic to examples, and to results that say `"by": "human"`."""
 
-import logging
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -15,17 +14,16 @@ from streamclf.kafka.cluster import Span
 from streamclf.kafka.publisher import Headers, Publisher
 from streamclf.kafka.source import Source
 from streamclf.topology import examples
-from streamclf.topology.dead_letters import bury, headers_of
+from streamclf.topology.dead_letters import headers_of
 from streamclf.topology.intake import Intake, Received, parse_json, trace_of
 from streamclf.topology.layout import Topology, label_topic
 from streamclf.topology.lookup import find_documents, find_results
 from streamclf.topology.messages import COMMAND_HEADER, CORRECTION_HEADER, Command, Feedback, Result, describe
 from streamclf.topology.metrics import Metrics
+from streamclf.topology.refusals import Refusals, Refused
 from streamclf.topology.sampling import is_sampled
 from streamclf.topology.training_set import TrainingSet
 from streamclf.topology.waiting import Letter, WaitingRoom
-
-log = logging.getLogger(__name__)
 
 # Fetching files can be slow, so documents are found this many at a time, and a batch may stop early.
 _GROUP = 200
@@ -51,6 +49,7 @@ class Corrections:
         self._publisher = publisher
         self._intake = intake
         self._metrics = metrics
+        self._refusals = Refusals(self._settings.dead_letters_topic, publisher, metrics)
         self.training_set = TrainingSet(topology, publisher)
         self.waiting = WaitingRoom(topology, publisher)
         # No result before these offsets belongs to feedback that is waiting.
@@ -241,9 +240,7 @@ class Corrections:
         )
 
     def _bury(self, letter: Letter, error: ExtractionError) -> None:
-        bury(self._publisher, self._settings.dead_letters_topic, letter.message, error, letter.source)
-        self._metrics.dead_letters.labels(error.reason).inc()
-        log.warning("feedback %s is a dead letter: %s", letter.source, error.reason)
+        self._refusals.send([Refused(letter.message, error, letter.source)])
 
 
 def _parsed(message: Message) -> Feedback | Command | ExtractionError:

@@ -1,4 +1,4 @@
-"""Writing dead letters, listing them, and sending them round again."""
+"""Listing dead letters, and sending them round again."""
 
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
@@ -7,7 +7,6 @@ from itertools import islice
 from confluent_kafka import Message
 from pydantic import BaseModel
 
-from streamclf.errors import ExtractionError
 from streamclf.kafka.publisher import Headers, Publisher
 from streamclf.kafka.reader import Table
 from streamclf.kafka.source import Source
@@ -25,16 +24,6 @@ def headers_of(message: Message) -> Headers:
     except (UnicodeDecodeError, SystemError):
         # The protocol demands UTF-8 names, and confluent-kafka gives no access to any others.
         return ()
-
-
-def bury(publisher: Publisher, topic: str, message: Message, error: ExtractionError, source: Source) -> None:
-    notes = [(REASON, error.reason), (MESSAGE, str(error)[:1000]), (SOURCE, str(source))]
-    ours = [(name, text.encode(errors="replace")) for name, text in notes]
-    whole = [*_theirs(message), *ours]
-    if publisher.fits(topic, message.key(), message.value(), whole):
-        publisher.send(topic, message.key(), message.value(), whole)
-    else:
-        publisher.send(topic, (message.key() or b"")[:1000] or None, b"", [*ours, (OMITTED, b"true")])
 
 
 class DeadLetter(BaseModel):
@@ -84,8 +73,8 @@ class DeadLetters:
             return False
         # A document without a key or an id is known by its source, and keeps that name.
         key = message.key() or (letter.source if source.topic == settings.documents_topic else None)
-        if fits := publisher.fits(source.topic, key, message.value(), _theirs(message)):
-            publisher.send(source.topic, key, message.value(), _theirs(message))
+        if fits := publisher.fits(source.topic, key, message.value(), original_headers(message)):
+            publisher.send(source.topic, key, message.value(), original_headers(message))
         return fits
 
     def _open(
@@ -117,5 +106,5 @@ class DeadLetters:
             yield letter, message
 
 
-def _theirs(message: Message) -> Headers:
+def original_headers(message: Message) -> Headers:
     return [header for header in headers_of(message) if header[0] not in (REASON, MESSAGE, SOURCE, OMITTED)]

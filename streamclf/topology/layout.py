@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache
 
 from anyascii import anyascii
 
@@ -38,46 +38,45 @@ def label_topic(prefix: str, label: str) -> str:
 
 
 class Topology:
-    """Nothing reaches the broker until `limits` or a request needs it."""
+    """Nothing reaches the broker until `connect`, or a request, needs it."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.cluster = Cluster(settings.brokers, settings.kafka_properties)
         self.reader = Reader(self.cluster, f"{settings.prefix}.readers")
         # Room for the largest document as base64, with its id, meta and headers.
-        self.message_bytes = settings.max_document_bytes * 4 // 3 + 2**20
-
-    @cached_property
-    def limits(self) -> dict[str, int]:
-        """Each topic's largest message. The first use creates missing topics and checks the others."""
-        settings, large = self.settings, self.message_bytes
-        return ensure_topics(
-            self.cluster,
-            [
-                Topic(settings.documents_topic, settings.partitions, large),
-                Topic(settings.results_topic, settings.partitions, large),
-                Topic(settings.review_topic, 1, large),
-                Topic(settings.dead_letters_topic, 1, large, config=_A_MONTH),
-                Topic(settings.feedback_topic, 1, large, config=_A_MONTH),
-                Topic(settings.examples_topic, 1, large, compacted=True, config=_COMPACT_SOON),
-                Topic(settings.state_topic, 1, large, compacted=True, config=_COMPACT_SOON),
-                Topic(settings.models_topic, compacted=True, config=_COMPACT_SOON),
-                Topic(settings.status_topic, config=_AN_HOUR),
-            ],
-        )
+        self.message_bytes = large = settings.max_document_bytes * 4 // 3 + 2**20
+        self.limits: dict[str, int] = {}
+        """Each topic's largest message."""
+        self._topics = [
+            Topic(settings.documents_topic, settings.partitions, large),
+            Topic(settings.results_topic, settings.partitions, large),
+            Topic(settings.review_topic, 1, large),
+            Topic(settings.dead_letters_topic, 1, large, config=_A_MONTH),
+            Topic(settings.feedback_topic, 1, large, config=_A_MONTH),
+            Topic(settings.examples_topic, 1, large, compacted=True, config=_COMPACT_SOON),
+            Topic(settings.state_topic, 1, large, compacted=True, config=_COMPACT_SOON),
+            Topic(settings.models_topic, compacted=True, config=_COMPACT_SOON),
+            Topic(settings.status_topic, config=_AN_HOUR),
+        ]
 
     def connect(self) -> None:
-        self.limits  # noqa: B018
+        """The first call creates the topics that are missing, and checks the others."""
+        if not self.limits:
+            self.recheck()
+
+    def recheck(self) -> None:
+        self.limits.update(ensure_topics(self.cluster, list(self._topics)))
 
     def publisher(self, patience: float = 30.0) -> Publisher:
+        self.connect()
         return Publisher(self.cluster, self.limits, patience)
 
     def ensure_label_topics(self, labels: Iterable[str]) -> None:
-        settings = self.settings
-        names = {label_topic(settings.prefix, label) for label in labels} - self.limits.keys()
-        if names:
-            topics = [Topic(name, 1, self.message_bytes) for name in sorted(names)]
+        names = {label_topic(self.settings.prefix, label) for label in labels} - self.limits.keys()
+        if topics := [Topic(name, 1, self.message_bytes) for name in sorted(names)]:
             self.limits.update(ensure_topics(self.cluster, topics))
+            self._topics += topics
 
     def size_warnings(self) -> list[str]:
         settings = self.settings

@@ -18,14 +18,16 @@ import uvloop
 from aiohttp import web
 from faust.app.base import BootStrategy
 
-from streamclf.errors import BrokerError, StreamclfError
+from streamclf.errors import BrokerError, ExtractionError, StreamclfError
 from streamclf.kafka.batches import Batch, BatchConsumer
 from streamclf.kafka.channel import BatchChannel, Pump
 from streamclf.kafka.publisher import Publisher
+from streamclf.kafka.source import Source
 from streamclf.topology.health import health_routes, listen
 from streamclf.topology.intake import Intake
 from streamclf.topology.layout import Topology
 from streamclf.topology.metrics import Metrics, totals
+from streamclf.topology.refusals import Refusals, Refused
 from streamclf.topology.settings import Settings
 from streamclf.topology.status import Heartbeat, State
 
@@ -58,6 +60,7 @@ class Service(ABC):
         self._heartbeats: Publisher | None = None
         self._unreachable: str | None = "connecting to Kafka"
         self._failure: tuple[float, str] | None = None
+        self._recheck = False
         self._said: dict[str, tuple[float, str]] = {}
 
     @abstractmethod
@@ -65,7 +68,8 @@ class Service(ABC):
         """Called once, when the topics exist and `publisher` and `consumer` are set."""
 
     @abstractmethod
-    def prepare(self) -> BatchConsumer | None: ...
+    def source(self) -> BatchConsumer | None:
+        """The consumer, or None while batches cannot be taken."""
 
     @abstractmethod
     def process(self, batch: Batch) -> int: ...
@@ -80,13 +84,20 @@ class Service(ABC):
     def details(self) -> dict[str, Any]:
         """The heartbeat's fields that only this role has."""
 
+    def prepare(self) -> BatchConsumer | None:
+        if self._recheck:
+            # The failure may have come from a topic whose size limit was lowered, or that was deleted.
+            self.topology.recheck()
+            self._recheck = False
+        return self.source()
+
     def handle(self, batch: Batch) -> int:
         with self.metrics.batch_seconds.time():
-            return self.process(batch)
+            return self._isolating(batch)
 
     def failed(self, cause: str) -> None:
         self.metrics.failures.inc()
-        self._failure = time.monotonic(), cause
+        self._failure, self._recheck = (time.monotonic(), cause), True
 
     def say(self, subject: str, message: str, level: int = logging.INFO) -> None:
         """Log a lasting condition when it changes, and now and then while it does not."""
@@ -100,6 +111,25 @@ class Service(ABC):
         uvloop.new_event_loop().run_until_complete(self._serve())
         logging.shutdown()
         os._exit(0)
+
+    def _isolating(self, batch: Batch) -> int:
+        """Where some message sets off a fault of ours, halve the batch until that one stands alone."""
+        try:
+            return self.process(batch)
+        except (StreamclfError, MemoryError, OSError):
+            raise
+        except Exception as error:
+            if len(batch.messages) > 1:
+                first, second = batch.halves()
+                done = self._isolating(first)
+                return done if done < len(first.messages) else done + self._isolating(second)
+            log.exception("unexpected error on a message")
+            why = ExtractionError(
+                "corrupt", f"it caused an unexpected {type(error).__name__} in the {self.role}"
+            )
+            refusals = Refusals(self.settings.dead_letters_topic, self.publisher, self.metrics)
+            refusals.send([Refused(batch.messages[0], why, Source.of(batch.messages[0]))])
+            return 1
 
     async def _serve(self) -> None:
         stop = asyncio.Event()

@@ -62,7 +62,7 @@ class Trainer(Service):
     def chores(self) -> list[Chore]:
         return [(0.1, self._retrain), (1.0, lambda: self.pump.call(self._tend)), (0.5, self._summarise)]
 
-    def prepare(self) -> BatchConsumer:
+    def source(self) -> BatchConsumer:
         self._current()
         return self.consumer
 

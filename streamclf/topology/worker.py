@@ -4,7 +4,7 @@ import asyncio
 import logging
 from typing import Any
 
-from streamclf.errors import ExtractionError, ModelError, StreamclfError
+from streamclf.errors import ModelError
 from streamclf.kafka.batches import Batch, BatchConsumer
 from streamclf.topology.classifier import Classifier
 from streamclf.topology.metrics import totals
@@ -36,30 +36,14 @@ class Worker(Service):
     def chores(self) -> list[Chore]:
         return [(_WATCH_SECONDS, lambda: asyncio.to_thread(self._watch))]
 
-    def prepare(self) -> BatchConsumer | None:
+    def source(self) -> BatchConsumer | None:
         # A worker without a model stays out of the group, and so holds no partition back from the others.
         return self.consumer if self._classifier else None
 
     def process(self, batch: Batch) -> int:
-        # Read once, so that a model is swapped between batches only.
-        classifier = self._classifier
-        assert classifier
-        try:
-            return classifier.handle(batch)
-        except (StreamclfError, MemoryError, OSError):
-            raise
-        except Exception as error:
-            # A fault of ours that some message sets off: halve the batch until that one stands alone.
-            if len(batch.messages) > 1:
-                first, second = batch.halves()
-                done = self.process(first)
-                return done if done < len(first.messages) else done + self.process(second)
-            log.exception("unexpected error on a document")
-            refusal = ExtractionError(
-                "corrupt", f"it caused an unexpected {type(error).__name__} in the worker"
-            )
-            classifier.refuse([(batch.messages[0], refusal)])
-            return 1
+        # One classifier serves the whole batch, so a model is swapped between batches only.
+        assert self._classifier
+        return self._classifier.handle(batch)
 
     def condition(self) -> tuple[State, str | None]:
         return ("running", self._problem) if self._classifier else ("waiting", self._problem or _NO_MODEL)
