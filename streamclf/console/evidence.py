@@ -28,7 +28,8 @@ def reading(model: "Model | None", text: str, shown: int = LONGEST_SHOWN) -> dic
             "review": bool(own.review[0]),
             "taught": taught,
         }
-        spans = model.explain(text)
+        # A comma can weigh for a label, but tells a reader nothing.
+        spans = [span for span in model.explain(text) if any(map(str.isalnum, span.text))]
         spans = [span for span in spans if span.weight >= _FAINT * spans[0].weight]
     return answer | {
         "evidence": [{"text": span.text[:40], "strength": span.weight / spans[0].weight} for span in spans],

@@ -1,7 +1,7 @@
 """Keeps the queue full of the review topic's best, however long that topic is.
 
 New reviews are read as they come. Older ones are swept from the newest back: at the start, when a new
-model changes which are the least certain, and when the queue runs low.
+model changes which are the closest calls, and when the queue runs low.
 """
 
 import time
@@ -35,11 +35,11 @@ _FETCH_SECONDS = 0.5
 
 
 class _Review(msgspec.Struct, gc=False):
-    """The fields of `messages.Review` that the queue needs, read ten times as fast."""
+    """The fields of `messages.Review` that the queue needs, which msgspec reads faster than pydantic."""
 
     id: str
     source: str
-    confidence: float
+    scores: dict[str, float]
     excerpt: str
     sampled: bool
     time: float = 0.0
@@ -135,17 +135,18 @@ class Feeder:
         reviews = [review for review in _decoded(messages) if review.source not in self.queue]
         if not reviews:
             return
-        confidence = np.array([review.confidence for review in reviews])
-        whole = [row for row, review in enumerate(reviews) if len(review.excerpt) < EXCERPT_CHARS]
+        # A short text is scored afresh. A long one has its worker's scores until it is fetched.
+        short = np.array([len(review.excerpt) < EXCERPT_CHARS for review in reviews]) & bool(self._model)
+        margins, whole = np.zeros(len(reviews)), np.flatnonzero(short).tolist()
+        margins[~short] = [_margin(reviews[row].scores) for row in np.flatnonzero(~short).tolist()]
         if self._model and whole:
-            texts = [reviews[row].excerpt for row in whole]
-            confidence[whole] = self._model.classify(texts, memory=False).confidence
-        highest, oldest = self.queue.bars()
+            margins[whole] = _margins(self._model, [reviews[row].excerpt for row in whole])
+        widest, oldest = self.queue.bars()
         sampled = np.array([review.sampled for review in reviews])
         times = np.array([review.time for review in reviews])
-        rows = np.flatnonzero(np.where(sampled, times > oldest, confidence < highest))
-        rows = rows[np.argsort(np.where(sampled, -times, confidence)[rows], kind="stable")]
-        items = (_item(reviews[row], float(confidence[row])) for row in rows.tolist())
+        rows = np.flatnonzero(np.where(sampled, times > oldest, margins < widest))
+        rows = rows[np.argsort(np.where(sampled, -times, margins)[rows], kind="stable")]
+        items = (_item(reviews[row], float(margins[row])) for row in rows.tolist())
         present = (item for item in items if Source.parse(item.source) and self._is_usable(item))
         if not self.queue.add(present, _complete) or len(rows) < len(reviews):
             self.more = self._left_over = True
@@ -156,9 +157,8 @@ class Feeder:
 
     def _rescore(self, items: list[Item]) -> None:
         if (model := self._model) and items:
-            scores = model.classify([item.text for item in items], memory=False).confidence
-            for item, confidence in zip(items, scores.tolist(), strict=True):
-                item.confidence = confidence
+            for item, margin in zip(items, _margins(model, [item.text for item in items]), strict=True):
+                item.margin = margin
 
     def _fetch_front(self) -> None:
         """A long document is fetched once it nears the front, to be scored, folded and known as labelled."""
@@ -178,12 +178,20 @@ def _decoded(messages: Iterable[Message]) -> Iterator[_Review]:
         yield review
 
 
-def _item(review: _Review, confidence: float) -> Item:
+def _margins(model: "Model", texts: list[str]) -> list[float]:
+    scores = model.classify(texts, memory=False).top_scores
+    return list((scores[:, 0] - scores[:, 1]).tolist())
+
+
+def _margin(scores: dict[str, float]) -> float:
+    best, second, *_ = [*scores.values(), 0.0, 0.0]
+    return best - second
+
+
+def _item(review: _Review, margin: float) -> Item:
     text = review.excerpt[:EXCERPT_CHARS]
     key = key_of(text) if len(text) < EXCERPT_CHARS else None
-    return Item(
-        review.source, review.id[:_SHOWN_ID_CHARS], review.time, review.sampled, confidence, text, key
-    )
+    return Item(review.source, review.id[:_SHOWN_ID_CHARS], review.time, review.sampled, margin, text, key)
 
 
 def _complete(item: Item) -> None:

@@ -37,7 +37,7 @@ class Guard:
         host = settings.console_host.lower()
         address = _address(host)
         self._local = address.is_loopback if address else host == "localhost"
-        self._names = {"localhost", *(name.lower() for name in getattr(settings, "console_names", ()))}
+        self._names = {"localhost", *(name.lower() for name in settings.console_names)}
         if not self._local:
             self._names |= {host, socket.gethostname().lower()}
         token = settings.console_token.get_secret_value().strip() if settings.console_token else ""

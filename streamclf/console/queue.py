@@ -39,7 +39,8 @@ class Item:
     id: str
     time: float
     sampled: bool
-    confidence: float
+    margin: float
+    """The best score less the second best. The closest calls teach the most."""
     text: str
     """Its start, or all of it where `whole`."""
     key: str | None = None
@@ -90,18 +91,18 @@ class Queue:
             return list(self._items.values())
 
     def uncertain(self) -> list[Item]:
-        """Least confident first."""
-        return sorted((item for item in self.items() if not item.sampled), key=attrgetter("confidence"))
+        """Closest call first."""
+        return sorted((item for item in self.items() if not item.sampled), key=attrgetter("margin"))
 
     def sampled(self) -> list[Item]:
         """Newest first: an order that confidence had a say in would bias the live accuracy."""
         return sorted((item for item in self.items() if item.sampled), key=lambda i: (-i.time, i.source))
 
     def bars(self) -> tuple[float, float]:
-        """What a newcomer must beat: an uncertain one this confidence, and a sampled one this time."""
+        """What a newcomer must beat: an uncertain one this margin, and a sampled one this time."""
         uncertain, sampled = self.uncertain(), self.sampled()
         return (
-            uncertain[UNCERTAIN - 1].confidence if len(uncertain) >= UNCERTAIN else math.inf,
+            uncertain[UNCERTAIN - 1].margin if len(uncertain) >= UNCERTAIN else math.inf,
             sampled[SAMPLED - 1].time if len(sampled) >= SAMPLED else -math.inf,
         )
 
@@ -189,18 +190,22 @@ class Queue:
                 self._items[source] = item
 
     def skip(self, annotator: str, sources: Iterable[str]) -> None:
-        """They go to other annotators only."""
+        """They, and later copies of their texts, go to other annotators only."""
         with self._lock:
             for source in sources:
-                remember(self._skips, (annotator, source), None, _SKIPS)
+                remember(self._skips, (annotator, self._name(source)), None, _SKIPS)
 
     def unskip(self, annotator: str, sources: Iterable[str] | None) -> None:
         with self._lock:
             for source in self.skipped(annotator) if sources is None else sources:
-                self._skips.pop((annotator, source), None)
+                self._skips.pop((annotator, self._name(source)), None)
 
     def skipped(self, annotator: str) -> list[str]:
-        return [item.source for item in self.items() if (annotator, item.source) in self._skips]
+        return [item.source for item in self.items() if (annotator, item.key or item.source) in self._skips]
+
+    def _name(self, source: str) -> str:
+        item = self.find(source)
+        return (item.key if item else None) or source
 
     def _lease(self, session: str, item: Item) -> None:
         self._leases[item.source] = Lease(session, time.monotonic() + LEASE_SECONDS, item)
@@ -213,7 +218,7 @@ class Queue:
             not (
                 item.source in leased
                 or item.key in texts
-                or (annotator, item.source) in self._skips
+                or (annotator, item.key or item.source) in self._skips
                 or self._labelled(item.source, item.key)
             )
         )

@@ -8,6 +8,7 @@ import { composing, labelPicker } from "../parts/picker.js";
 import { differing, evidence, marked } from "../parts/reading.js";
 import { attend, chosenSources, label, refill, save, showSkipped, skip, stack, undo } from "./stack.js";
 
+const SHORT = 200;
 const opening = (card) => card.pieces.map(([words]) => words).join("");
 
 async function showWhole(title, source) {
@@ -52,12 +53,12 @@ function documentView(card, changed) {
       h("span.note.id", { title: card.sources[0] }, own(card.id)),
       h("span.note", when(1000 * card.time)),
     ),
+    h("div.body", marked(card)),
     h(
-      "div.body",
-      marked(card),
-      card.cut && button([words.wholeOf(number(card.length)), h("kbd", t.keys.space)], () => showWhole(card.id, card.sources[0])),
+      "footer",
+      evidence(card),
+      card.length > SHORT && button([words.wholeOf(number(card.length)), h("kbd", t.keys.space)], () => showWhole(card.id, card.sources[0])),
     ),
-    evidence(card),
     card.twins.length > 0 &&
       h("div.twins", h("h3", words.twins, h("span.note", words.twinsWhy)), h("ul", card.twins.map((twin, at) => twinRow(twin, at, card, changed)))),
   ];
@@ -68,7 +69,7 @@ function nothing() {
   const words = t.review;
   if (!annotator()) return empty(t.name.title, t.name.why, button(t.name.go, askName, "primary"));
   if (store.offline || state?.away) return empty(words.waiting, t.retrying);
-  if (!state || !stack.asked || state.searching || state.loading) return empty(words.looking);
+  if (!state || !stack.dry || state.searching || state.loading) return empty(words.looking);
   if (!state.model) return empty(t.noModel, t.teachFirst, command("streamclf teach CORPUS"));
   if (stack.skipped) return empty(words.done, words.skipped(stack.skipped), button(words.showSkipped, showSkipped));
   if (state.queued) return empty(words.done, words.withOthers);

@@ -8,7 +8,7 @@ const HELD = 4;
 const REMEMBERED = 50;
 const session = crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-export const stack = { cards: [], log: [], saved: 0, skipped: 0, asked: false, changed: () => {} };
+export const stack = { cards: [], log: [], saved: 0, skipped: 0, dry: false, changed: () => {} };
 
 // Calls go one at a time, so that an undo cannot overtake the label that it takes back.
 let turn = Promise.resolve();
@@ -34,7 +34,7 @@ export function refill() {
     for (const card of stack.cards) card.lost = !card.returning && everySource(card).some((s) => answer.lost.includes(s));
     // The one on show stays, since a key may be on its way down.
     stack.cards = [...stack.cards.filter((card, at) => !card.lost || at === 0), ...answer.cards];
-    Object.assign(stack, { skipped: answer.skipped, asked: true });
+    Object.assign(stack, { skipped: answer.skipped, dry: answer.cards.length < asked });
     if (answer.cards.length && asked < count) refill();
   }));
 }
@@ -117,5 +117,5 @@ export function undo() {
 
 addEventListener("beforeunload", (event) => unsaved().length && event.preventDefault());
 addEventListener("pagehide", () => {
-  if (stack.asked) post("next", { session, annotator: annotator(), count: 0 }, { keepalive: true }).catch(() => {});
+  if (reviewing && annotator()) post("next", { session, annotator: annotator(), count: 0 }, { keepalive: true }).catch(() => {});
 });

@@ -38,10 +38,11 @@ export function trial(root, signal) {
   function blank(view) {
     shown = null;
     sheet.hidden = true;
+    side.inert = false;
     fill(side, view);
   }
 
-  async function ask() {
+  async function ask(again = false) {
     const turn = ++asked;
     const { text, file } = subject;
     const most = store.state?.max_bytes ?? Infinity;
@@ -51,14 +52,14 @@ export function trial(root, signal) {
       return blank(empty(...advice));
     }
     if (file?.size > most) return blank(empty(t.errors.too_large, words.limit(bytes(most))));
-    if (file) blank(empty(words.reading));
+    if (file && !again) blank(empty(words.reading));
     try {
       const reading = file ? await upload("extract", file) : { ...(await post("classify", { text })), text };
       if (turn !== asked) return;
       shown = reading;
-      sheet.hidden = false;
+      sheet.hidden = side.inert = false;
       const note = reading.cut ? t.review.startOnly(number(reading.length)) : words.length(number(reading.length));
-      fill(sheet, h("header", h("h2", words.read), h("span.note", note)), h("div.body", marked(reading)), evidence(reading));
+      fill(sheet, h("header", h("h2", words.read), h("span.note", note)), h("div.body", marked(reading)), h("footer", evidence(reading)));
       picker.show(reading.scores);
       fill(side, verdict(reading), h("header", h("h2", words.correct)), picker.element, fill(outcome));
     } catch (error) {
@@ -69,6 +70,9 @@ export function trial(root, signal) {
   function typed() {
     Object.assign(subject, { text: area.value, file: null });
     area.lang = script(area.value);
+    // Until the new answer is here, a label would go to the text before.
+    side.inert = true;
+    asked++;
     clearTimeout(timer);
     timer = setTimeout(ask, 150);
   }
@@ -105,7 +109,7 @@ export function trial(root, signal) {
   // A new model answers anew, unless that would take the list from under someone who is choosing.
   const renew = () => {
     if (!shown && !subject.file && model !== (model = store.state?.model)) ask();
-    else if (shown && shown.model !== store.state.model && !picker.element.matches(":hover, :focus-within")) ask();
+    else if (shown && shown.model !== store.state.model && !picker.element.matches(":hover, :focus-within")) ask(true);
   };
   events.addEventListener("state", renew, { signal });
   area.value = subject.text;

@@ -1,0 +1,185 @@
+"""The console on Apache Kafka: memory against the review backlog, a key press in Chromium, and each call.
+
+`backlog` fills the review topic and labels by keyboard at eight documents a second, while the console is
+still reading it. A key press is timed in the page, from the key's event to the frame that shows the next
+document, and to the word Saved. `calls` times each HTTP call on a small and a large input.
+"""
+
+import argparse
+import random
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import msgspec
+import psutil
+
+import streamclf
+from benchmarks import corpora
+from streamclf.topology.messages import EXCERPT_CHARS
+from tests.console.pages import chromium, start_console
+from tests.support import samples
+from tests.support.kafka import Kafka
+from tests.support.topology import Topology
+
+BACKLOGS = [("thucnews_titles", 10_000), ("thucnews_titles", 1_000_000), ("zh10", 10_000)]
+PRESSES, PACE_MS = 80, 125
+TIMER = """() => {
+    window.times = {shown: [], saved: []};
+    const sheet = document.querySelector(".sheet"), log = document.querySelector(".log");
+    const until = (done, kind, since) => requestAnimationFrame(() =>
+        done() ? setTimeout(() => times[kind].push(performance.now() - since)) : until(done, kind, since));
+    addEventListener("keydown", ({timeStamp}) => {
+        const before = sheet.dataset.source;
+        until(() => ![before, ""].includes(sheet.dataset.source), "shown", timeStamp);
+        until(() => log.firstChild.className === "saved", "saved", timeStamp);
+    }, true);
+}"""
+
+
+def examples(corpus, count):
+    pairs = list(zip(*corpora.load(corpus, "train"), strict=True))
+    return random.Random(0).sample(pairs, min(count, len(pairs)))
+
+
+def fill(topology, corpus, count):
+    """Reviews of `count` different texts, each the start of one test text and the end of another."""
+    texts, chance = corpora.load(corpus, "test")[0], random.Random(0)
+    documents, reviews = (f"{topology.prefix}.{name}" for name in ("documents", "review"))
+    producer, stored = topology.topics.producer({"linger.ms": 50}), 0
+    for number in range(count):
+        first, second = chance.choice(texts), chance.choice(texts)
+        text = first[: len(first) // 2] + second[len(second) // 2 :]
+        source = f"{documents}/1/{number}"
+        # The console never fetches a short text, so only long ones need to be there.
+        if len(text) >= EXCERPT_CHARS:
+            producer.produce(documents, msgspec.json.encode({"text": text}), partition=0)
+            source, stored = f"{documents}/0/{stored}", stored + 1
+        score = 0.4 + chance.random() / 5
+        review = {"id": str(number), "label": "a", "confidence": score, "review": True, "by": "model"}
+        review |= {"scores": {"a": score, "b": 0.4}, "model": "0", "source": source, "meta": {}}
+        review |= {"excerpt": text[:EXCERPT_CHARS], "sampled": number % 20 == 0}
+        producer.produce(reviews, msgspec.json.encode(review))
+        if number % 50_000 == 0:
+            producer.flush()
+    producer.flush()
+
+
+def peak_megabytes(console):
+    status = Path(f"/proc/{console.process.popen.pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1000
+
+
+def spread(times):
+    return f"{statistics.median(times):.0f} / {max(times):.0f}"
+
+
+def backlog(brokers, folder):
+    print("| Texts | Reviews | First document, s | All read, s | Peak MB | Next document, ms | Saved, ms |")
+    print("|---|---|---|---|---|---|---|")
+    with chromium() as browser:
+        for corpus, count in BACKLOGS:
+            (folder / f"{corpus}{count}").mkdir()
+            with Topology(brokers, folder / f"{corpus}{count}") as topology:
+                topology.client.models.publish(streamclf.train(*zip(*examples(corpus, 2000), strict=True)))
+                fill(topology, corpus, count)
+                page = browser.new_page()
+                page.add_init_script("localStorage.setItem('streamclf.annotator', 'benchmark')")
+                began, console = time.monotonic(), start_console(topology)
+                page.goto(console.url)
+                page.locator(".sheet .text").wait_for(timeout=120_000)
+                first, read = time.monotonic() - began, None
+                page.evaluate(TIMER)
+                for _ in range(PRESSES):
+                    if not (read or console.get("state")["searching"]):
+                        read = time.monotonic() - began
+                    page.wait_for_timeout(PACE_MS)
+                    page.keyboard.press("1")
+                console.settled()
+                read = read or time.monotonic() - began
+                page.wait_for_function(f"() => times.saved.length === {PRESSES}")
+                times = page.evaluate("times")
+                assert topology.topics.count(f"{topology.prefix}.feedback") >= PRESSES == len(times["shown"])
+                print(
+                    f"| {corpus} | {count:,} | {first:.1f} | {read:.1f} | {peak_megabytes(console):.0f} "
+                    f"| {spread(times['shown'])} | {spread(times['saved'])} |"
+                )
+                page.close()
+                topology.services.clear()
+
+
+def calls(brokers, folder):
+    def timed(name, call, repeats=15):
+        times = []
+        for _ in range(repeats + 1):
+            began = time.perf_counter()
+            call()
+            times.append(1000 * (time.perf_counter() - began))
+        print(f"| {name} | {statistics.median(times[1:]):.0f} |")
+
+    with Topology(brokers, folder, retrain_interval=3600) as topology:
+        topology.client.teach(examples("zh10", 2000))
+        topology.start("trainer")
+        topology.start("worker")
+        version = topology.serving().version
+        topology.produce("documents", *[b'{"text": ""}'] * 2000, partition=1)
+        fill(topology, "thucnews_titles", 10_000)
+        console = start_console(topology)
+        console.settled(lambda state: state["queued"] > 2000)
+        who = {"session": "tab", "annotator": "benchmark"}
+        title, article = (
+            corpora.load("thucnews_titles", "test")[0][0],
+            "\n".join(corpora.load("zh10", "test")[0]),
+        )
+        article = (article * (10**7 // len(article) + 1))[: 10**7]
+        topology.client.send(article[: 10**6], id="book")
+        book = next(result.source for result in topology.client.results(timeout=30) if result.id == "book")
+        receipts = []
+
+        def take():
+            return console.post("next", **who)["cards"][0]["sources"]
+
+        def label():
+            receipts.append(
+                console.post("label", annotator="benchmark", label="a", sources=taken.pop())["receipt"]
+            )
+
+        print("| Call | Median, ms |\n|---|---|")
+        timed("The state that every page polls", lambda: console.get("state"))
+        timed("The next document, from a full queue", take)
+        taken = [card["sources"] for _ in range(2) for card in console.post("next", **who, count=10)["cards"]]
+        timed("A label, until Kafka has it", label)
+        timed("An undo", lambda: console.post("undo", session="tab", receipt=receipts.pop()))
+        timed("The whole text, 1,000,000 characters", lambda: console.get("document", source=book), 3)
+        timed("Try: a headline", lambda: console.post("classify", text=title))
+        for size in (10**4, 10**6, 10**7):
+            data = article[:size].encode()
+            timed(f"Try: a TXT file of {size:,} characters", lambda data=data: console.upload(data), 3)
+        for kind, data in (("DOCX", samples.docx(title)), ("PDF", samples.pdf(title, pages=200))):
+            pages = "1 page" if kind == "DOCX" else "200 pages"
+            timed(f"Try: a {kind} of {pages}", lambda data=data: console.upload(data), 3)
+        timed("Overview", lambda: console.get("overview"))
+        timed(
+            "Models, and one version's scores",
+            lambda: (console.get("models"), console.get("scores", version=version)),
+        )
+        timed("2,000 dead letters", lambda: console.get("dead-letters"), 5)
+        letters = [letter["source"] for letter in console.get("dead-letters")["letters"]]
+        timed("Replaying one", lambda: console.post("replay", sources=[letters.pop()]), 3)
+        timed("Replaying 900", lambda: console.post("replay", sources=[letters.pop() for _ in range(900)]), 1)
+        process = psutil.Process(console.process.popen.pid)
+        print(f"\nIdle, the console uses {process.cpu_percent(5):.0f}% of a core.")
+        topology.services.clear()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["backlog", "calls"])
+    part = {"backlog": backlog, "calls": calls}[parser.parse_args().part]
+    with tempfile.TemporaryDirectory() as folder, Kafka(Path(folder) / "kafka") as kafka:
+        part(kafka.address, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

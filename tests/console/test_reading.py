@@ -1,0 +1,89 @@
+"""Highlights, labels typed with a slip, and the figures made from heartbeats."""
+
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streamclf.console.evidence import pieces, reading
+from streamclf.console.labels import Labels
+from streamclf.console.traffic import Traffic
+from streamclf.model import Span
+from streamclf.topology.layout import Topology
+from streamclf.topology.settings import Settings
+from streamclf.topology.status import Heartbeat
+from tests.support.news import news_model
+
+
+@pytest.fixture(scope="module")
+def model():
+    return news_model()
+
+
+@given(
+    st.lists(st.sampled_from(["球队", "股市", "芯片", "😀", "(", "\n"]) | st.text(max_size=5)),
+    st.integers(1, 60),
+)
+def test_the_pieces_are_the_text(model, parts, shown):
+    text = "".join(parts)
+    found = reading(model, text, shown)
+    assert "".join(words for words, _ in found["pieces"]) == text[:shown]
+    assert all(0 <= strength <= 1 for _, strength in found["pieces"])
+    assert found["cut"] == (len(text) > shown)
+
+
+def test_repeats_are_marked_but_not_parts_of_other_words():
+    spans = [Span(0, 3, "pin", 2.0), Span(0, 0, "卡", 1.0)]
+    assert pieces("pin, shopping 卡片pin", spans) == [
+        ("pin", 1),
+        (", shopping ", 0),
+        ("卡", 0.5),
+        ("片", 0),
+        ("pin", 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *((slip, "Hot Pot") for slip in ["hot pot", "HOT  POT", "HotPot", "Ｈｏｔ　Ｐｏｔ", "Hot Pot\u200b"]),
+        ("體育", "体育"),
+        ("体 育", "体育"),
+        ("ལུས་རྩལ།", "ལུས་རྩལ"),
+        ("IT", "IT"),
+        ("it", "it"),
+        ("C", "C"),
+        ("hot  pots", "hot pots"),
+    ],
+)
+def test_a_slip_finds_the_label_that_exists(typed, meant):
+    labels = Labels()
+    for label in ("Hot Pot", "体育", "ལུས་རྩལ", "IT", "it", "C++"):
+        labels.used(label)
+    assert labels.meant(typed) == meant
+
+
+def test_rates_and_drift_come_from_heartbeats_across_a_restart(embedded_broker):
+    traffic = Traffic(Topology(Settings(brokers=embedded_broker)))
+
+    def beat(instance, second, results, uncertain):
+        fields = {"role": "worker", "state": "running", "detail": None, "http": "", "instance": instance}
+        when = datetime.fromtimestamp(second, UTC)
+        traffic.take(Heartbeat(**fields, time=when, results=results, uncertain=uncertain))
+
+    # One worker has counted for days. The other starts again under its old name halfway.
+    for second in range(601):
+        beat("old", second, {"a": 10**6 + 10 * second}, 5000 + second)
+        beat(
+            "new",
+            second,
+            {"a": 0} if second < 299 else {"b": 10 * (second - 299)},
+            max(0, 5 * (second - 299)),
+        )
+    beat("new", 601, {}, 0)
+    found = traffic.summary(602)
+    assert found["rate"] == 20
+    assert found["earlier"] == {"labels": {"a": 2990}, "total": 2990, "review": pytest.approx(0.1)}
+    assert found["recent"] == {"labels": {"a": 3010, "b": 3010}, "total": 6020, "review": pytest.approx(0.3)}
+    assert [found["series"][at]["rate"] for at in (1, -1)] == [10, 20]
