@@ -63,6 +63,11 @@ class Traffic:
                 self._feedback(text, label, text=text)
         return examples
 
+    def withdraw(self, texts):
+        with self._lock:
+            for text in texts:
+                self._feedback(text, None, text=text)
+
     def _run(self):
         began, sent, corrected = time.monotonic(), 0, 0
         while not self._stopped.wait(0.02):
