@@ -113,10 +113,11 @@ def _invite(screen: "_Terminal", stage: "Stage", ignored: list[str]) -> None:
         screen.command(f'export PATH={shlex.quote(str(program.parent))}:"$PATH"')
     # On each line, so that a line that is copied alone cannot reach the user's real cluster.
     here = f"--brokers {settings.brokers}"
-    screen.command(f"streamclf send --text '下个月去海边旅游，酒店订好了' {here}")
+    text, label = ("下个月去海边旅游", "旅游") if stage.material.subjects else ("YOUR TEXT", "YOUR LABEL")
+    example = f'{{"text":"{text}","label":"{label}"}}'
+    screen.command(f"streamclf send --text '{text}' {here}")
     screen.command(f"streamclf tail -n 3 --timeout 2 {here}")
-    if stage.material.subjects:
-        screen.command(f"""echo '{{"text":"海边旅游攻略","label":"旅游"}}' | streamclf teach - {here}""")
+    screen.command(f"echo '{example}' | streamclf teach - {here}")
     screen.command(f"streamclf status {here}")
     screen.line("")
 

@@ -43,7 +43,7 @@ class Story:
         with screen.waiting("Training. The first run also compiles the classifier, once"):
             model = self._new_model(labels.total())
         assert model
-        names = "、".join(model.labels[:8]) + "…" * (len(model.labels) > 8)
+        names = ", ".join(model.labels[:8]) + ", …" * (len(model.labels) > 8)
         screen.say(f"Model {model.version} is live: {model.examples:,} examples of {names}")
         screen.step("Documents go in, labels come out")
         if self._material.subjects:

@@ -1,0 +1,27 @@
+# docker build -f deploy/Dockerfile -t streamclf:0.1.0 .
+
+FROM python:3.11-slim-bookworm AS base
+# numba files compiled code under the processor's name, and the image will not run where it was built.
+# `generic` suits every processor of the architecture; x86-64-v3 is quicker, and needs AVX2.
+ARG CPU=generic
+ENV PATH=/opt/streamclf/bin:$PATH NUMBA_CPU_NAME=$CPU NUMBA_CPU_FEATURES=""
+
+FROM base AS build
+# liblinear builds from source.
+RUN apt-get update && apt-get install -y --no-install-recommends g++
+COPY . /src
+WORKDIR /src
+RUN python -m venv /opt/streamclf
+RUN pip wheel --no-deps --wheel-dir dist .
+RUN pip install --constraint constraints.txt dist/*.whl
+RUN cp deploy/image_cache.py /opt/streamclf/lib/python3.*/site-packages/
+RUN python deploy/compile_kernels.py
+
+FROM base
+COPY --from=build /opt/streamclf /opt/streamclf
+ENV HOME=/tmp NUMBA_CACHE_LOCATOR_CLASSES=image_cache.ReadOnly
+ENV STREAMCLF_HTTP_HOST=0.0.0.0 STREAMCLF_HTTP_PORT=8000 STREAMCLF_LOG_FORMAT=json
+USER 10001:10001
+EXPOSE 8000 8080
+ENTRYPOINT ["streamclf"]
+CMD ["worker"]

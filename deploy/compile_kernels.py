@@ -1,0 +1,22 @@
+"""Run every recipe as a trainer, a worker and the console would, so that numba caches all their kernels."""
+
+import numpy as np
+
+import streamclf
+from streamclf.demo.material import built_in
+from streamclf.learning.recipes import recipe_names
+from streamclf.topology.intake import NO_META
+from streamclf.topology.rendering import Renderer
+
+texts, labels = map(list, zip(*built_in().examples, strict=True))
+# Every script has its own path through a tokenizer.
+texts += [f"བོད་ཀྱི་སློབ་གྲྭ་ཆེན་མོའི་སློབ་མ་ {number} school pupils" for number in range(12)]
+labels += ["སློབ་གསོ"] * 12
+
+for recipe in recipe_names():
+    model = streamclf.Model.from_bytes(streamclf.train(texts, labels, recipe=recipe).to_bytes())
+    model.knows(texts)
+    model.explain(texts[0] + texts[-1])
+    places = np.zeros(len(texts), np.int64)
+    Renderer(model, "documents").render(texts, [NO_META] * len(texts), model.classify(texts), places, places)
+    print(f"compiled {recipe}")

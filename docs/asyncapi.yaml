@@ -1,0 +1,507 @@
+# Made by scripts/asyncapi.py. Change streamclf/topology/messages.py, and run that again.
+asyncapi: 3.0.0
+info:
+  title: streamclf
+  version: 0.1.0
+  description: A text classifier that lives on Kafka. Delivery is at least once.
+servers:
+  local:
+    host: 127.0.0.1:9092
+    protocol: kafka
+channels:
+  documents:
+    address: '{prefix}.documents'
+    description: What is to be classified.
+    parameters:
+      prefix:
+        description: The setting prefix.
+        default: streamclf
+    messages:
+      Document:
+        $ref: '#/components/messages/Document'
+      File:
+        $ref: '#/components/messages/File'
+      PlainText:
+        $ref: '#/components/messages/PlainText'
+  results:
+    address: '{prefix}.results'
+    description: A result for each document, and another whenever a person labels it.
+    parameters:
+      prefix:
+        description: The setting prefix.
+        default: streamclf
+    messages:
+      Result:
+        $ref: '#/components/messages/Result'
+  review:
+    address: '{prefix}.review'
+    description: Uncertain results, and a random sample of all.
+    parameters:
+      prefix:
+        description: The setting prefix.
+        default: streamclf
+    messages:
+      Review:
+        $ref: '#/components/messages/Review'
+  label:
+    address: '{prefix}.label.{name}'
+    description: One label's confident results, with the setting label_topics.
+    parameters:
+      prefix:
+        description: The setting prefix.
+        default: streamclf
+      name:
+        description: The label, or its spelling in ASCII. `streamclf status` lists the topics.
+    messages:
+      Result:
+        $ref: '#/components/messages/Result'
+  feedback:
+    address: '{prefix}.feedback'
+    description: People's labels, and changes to the training set.
+    parameters:
+      prefix:
+        description: The setting prefix.
+        default: streamclf
+    messages:
+      Feedback:
+        $ref: '#/components/messages/Feedback'
+      Command:
+        $ref: '#/components/messages/Command'
+  dead-letters:
+    address: '{prefix}.dead-letters'
+    description: Refused documents and feedback.
+    parameters:
+      prefix:
+        description: The setting prefix.
+        default: streamclf
+    messages:
+      DeadLetter:
+        $ref: '#/components/messages/DeadLetter'
+operations:
+  receive-documents:
+    action: receive
+    channel:
+      $ref: '#/channels/documents'
+  send-results:
+    action: send
+    channel:
+      $ref: '#/channels/results'
+  send-review:
+    action: send
+    channel:
+      $ref: '#/channels/review'
+  send-label:
+    action: send
+    channel:
+      $ref: '#/channels/label'
+  receive-feedback:
+    action: receive
+    channel:
+      $ref: '#/channels/feedback'
+  send-dead-letters:
+    action: send
+    channel:
+      $ref: '#/channels/dead-letters'
+components:
+  messages:
+    Document:
+      summary: A document as JSON. A message may also be a file's bytes, or plain text.
+      contentType: application/json
+      headers:
+        type: object
+        properties:
+          traceparent:
+            type: string
+          tracestate:
+            type: string
+      payload:
+        $ref: '#/components/schemas/Document'
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The id, unless the value gives one.
+    File:
+      summary: A DOC, DOCX, WPS, PDF, RTF, ODT, HTML or TXT file.
+      contentType: application/octet-stream
+      headers:
+        type: object
+        properties:
+          traceparent:
+            type: string
+          tracestate:
+            type: string
+      payload:
+        type: string
+        format: binary
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The id, unless the value gives one.
+    PlainText:
+      summary: A text, in UTF-8.
+      contentType: text/plain
+      headers:
+        type: object
+        properties:
+          traceparent:
+            type: string
+          tracestate:
+            type: string
+      payload:
+        type: string
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The id, unless the value gives one.
+    Result:
+      summary: A document's label, keyed by its id. A repeat has the same `source` and `by`.
+      contentType: application/json
+      headers:
+        type: object
+        properties:
+          traceparent:
+            type: string
+          tracestate:
+            type: string
+          streamclf.correction:
+            type: string
+            description: Present where a person's label follows.
+      payload:
+        $ref: '#/components/schemas/Result'
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The id.
+    Review:
+      summary: A result that a person should look at.
+      contentType: application/json
+      headers:
+        type: object
+        properties:
+          traceparent:
+            type: string
+          tracestate:
+            type: string
+      payload:
+        $ref: '#/components/schemas/Review'
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The id.
+    Feedback:
+      summary: A person's label for a document, named by `text`, by `source` or by `id`.
+      contentType: application/json
+      headers:
+        type: object
+        properties: {}
+      payload:
+        $ref: '#/components/schemas/Feedback'
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: Any; one key keeps messages in order.
+    Command:
+      summary: 'An operator''s change to the training set: a feedback message with the header streamclf.command.'
+      contentType: application/json
+      headers:
+        type: object
+        properties:
+          streamclf.command:
+            type: string
+        required:
+        - streamclf.command
+      payload:
+        $ref: '#/components/schemas/Command'
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: Any; one key keeps messages in order.
+    DeadLetter:
+      summary: The original's value and headers.
+      contentType: application/octet-stream
+      headers:
+        type: object
+        properties:
+          streamclf.reason:
+            type: string
+            enum:
+            - invalid_message
+            - unsupported
+            - encrypted
+            - no_text
+            - corrupt
+            - too_large
+            - timeout
+            - unknown_document
+          streamclf.message:
+            type: string
+            description: The cause, in words.
+          streamclf.source:
+            type: string
+            description: The original, as topic/partition/offset.
+          streamclf.omitted:
+            type: string
+            description: Present where the value was too big to copy.
+        required:
+        - streamclf.reason
+        - streamclf.message
+        - streamclf.source
+      payload:
+        type: string
+        format: binary
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The original's.
+  schemas:
+    Command:
+      description: 'An operator''s change to the training set: a feedback message with the header streamclf.command.'
+      oneOf:
+      - $ref: '#/components/schemas/Relabel'
+      - $ref: '#/components/schemas/Settle'
+      title: Command
+    Document:
+      description: A document as JSON. A message may also be a file's bytes, or plain text.
+      properties:
+        id:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          default: null
+          description: Defaults to the message's key, then to its source.
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        content_base64:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: A file, in place of `text`.
+        filename:
+          default: null
+          description: 'For people: a file is recognised by its content.'
+        meta:
+          description: Passed on to the result.
+      title: Document
+      type: object
+    Feedback:
+      description: A person's label for a document, named by `text`, by `source` or by `id`.
+      properties:
+        label:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          description: Null withdraws the example.
+        annotator:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        source:
+          anyOf:
+          - pattern: ^([A-Za-z0-9._-]+)/([0-9]{1,9})/([0-9]{1,18})$
+            type: string
+          - type: 'null'
+          default: null
+        id:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          default: null
+      required:
+      - label
+      title: Feedback
+      type: object
+    Relabel:
+      additionalProperties: false
+      description: Give the examples of `labels` the label `to`, or delete them where that is null.
+      properties:
+        command:
+          const: relabel
+          default: relabel
+          type: string
+        labels:
+          items:
+            maxLength: 200
+            minLength: 1
+            type: string
+          type: array
+        to:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+      required:
+      - labels
+      - to
+      title: Relabel
+      type: object
+    Result:
+      description: A document's label, keyed by its id. A repeat has the same `source` and `by`.
+      properties:
+        id:
+          type: string
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Null where the model knows nothing in the text.
+        confidence:
+          type: number
+        review:
+          description: Whether the answer is too uncertain to act on.
+          type: boolean
+        scores:
+          additionalProperties:
+            type: number
+          description: The top three labels, best first.
+          type: object
+        by:
+          enum:
+          - model
+          - human
+          type: string
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The version that was live.
+        source:
+          description: The document's message, as topic/partition/offset.
+          type: string
+        meta: {}
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Only with the setting include_text.
+      required:
+      - id
+      - label
+      - confidence
+      - review
+      - scores
+      - by
+      - model
+      - source
+      - meta
+      title: Result
+      type: object
+    Review:
+      description: A result that a person should look at.
+      properties:
+        id:
+          type: string
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Null where the model knows nothing in the text.
+        confidence:
+          type: number
+        review:
+          description: Whether the answer is too uncertain to act on.
+          type: boolean
+        scores:
+          additionalProperties:
+            type: number
+          description: The top three labels, best first.
+          type: object
+        by:
+          enum:
+          - model
+          - human
+          type: string
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The version that was live.
+        source:
+          description: The document's message, as topic/partition/offset.
+          type: string
+        meta: {}
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Only with the setting include_text.
+        excerpt:
+          type: string
+        sampled:
+          description: Drawn at random, whatever its confidence, to measure live accuracy.
+          type: boolean
+      required:
+      - id
+      - label
+      - confidence
+      - review
+      - scores
+      - by
+      - model
+      - source
+      - meta
+      - excerpt
+      - sampled
+      title: Review
+      type: object
+    Settle:
+      additionalProperties: false
+      description: Accept feedback that was set aside, or retract feedback. It must match every field that is given.
+      properties:
+        command:
+          enum:
+          - accept
+          - retract
+          type: string
+        annotator:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+        since:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+        until:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+        set_aside_only:
+          default: false
+          type: boolean
+      required:
+      - command
+      title: Settle
+      type: object
