@@ -19,7 +19,7 @@ from streamclf.kafka.batches import Batch, BatchConsumer
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
-_LONGEST_PAUSE = 5.0
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 5.0
 
 Result = TypeVar("Result")
 
@@ -93,7 +93,7 @@ class Pump:
             expected = isinstance(error, StreamclfError)
             cause = str(error) if expected else f"unexpected {type(error).__name__}"
             recent = time.monotonic() - self._resume_at < 2 * _LONGEST_PAUSE
-            self._pause = min(2 * self._pause, _LONGEST_PAUSE) if recent else 0.5
+            self._pause = min(max(2 * self._pause * recent, _SHORTEST_PAUSE), _LONGEST_PAUSE)
             log.error("%s; trying again in %g s", cause, self._pause, exc_info=not expected)
             if self._consumer:
                 self._consumer.abandon()

@@ -8,8 +8,9 @@ from confluent_kafka import Message
 
 from streamclf.errors import ModelError
 from streamclf.kafka.publisher import Publisher
-from streamclf.kafka.reader import Reader, Table
+from streamclf.kafka.reader import Reader
 from streamclf.kafka.source import Source
+from streamclf.kafka.table import Table
 
 CHUNK_BYTES = 512 * 1024
 # Chunks come before their manifest, so young ones without it may be a publication in progress.

@@ -1,16 +1,16 @@
 """Producing messages, and knowing whether Kafka has them."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from streamclf.errors import BrokerError
 from streamclf.kafka.cluster import Cluster, explained
+from streamclf.kafka.headers import Headers
 from streamclf.kafka.topics import BROKER_DEFAULT_BYTES
-
-Headers = Sequence[tuple[str, bytes | None]]
 
 _FRAMING_BYTES = 256
 _HEADER_FRAMING_BYTES = 10
@@ -128,4 +128,7 @@ class Publisher:
                 **TUNING,
             },
         )
+        with suppress(KafkaException):
+            # Without a connection already up, librdkafka asks for its producer id half a second late.
+            self._producer.list_topics(next(iter(self._limits), None), timeout=1)
         return self._producer

@@ -2,9 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Generic, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
@@ -16,8 +15,6 @@ _STALL_SECONDS = 20.0
 _ENDLESS = 2**62
 # Reading through a gap of this many messages is quicker than asking again beyond it.
 _NEAR = 500
-
-Row = TypeVar("Row")
 
 
 def take(consumer: Consumer, most: int, wait: float) -> list[Message]:
@@ -131,36 +128,6 @@ class Reader:
                 self._idle.append(consumer)
             else:
                 consumer.close()
-
-
-class Table(Generic[Row]):
-    """A compacted topic as a dictionary. `decode` gives a message's row, or None to leave it out."""
-
-    def __init__(self, reader: Reader, topic: str, decode: Callable[[Message], Row | None]) -> None:
-        self.rows: dict[str, Row] = {}
-        self._reader = reader
-        self._topic = topic
-        self._decode = decode
-        self._read: dict[int, int] = {}
-
-    def refresh(self) -> bool:
-        """Read to the topic's present end, and say whether there was anything new."""
-        spans = self._reader.cluster.spans(self._topic)
-        if any(span.end < self._read.get(number, 0) for number, span in spans.items()):
-            # The topic was deleted and made again.
-            self.rows.clear()
-            self._read.clear()
-        unread = {n: Span(max(start, self._read.get(n, 0)), end) for n, (start, end) in spans.items()}
-        changed = False
-        for message in self._reader.read(self._topic, unread):
-            key = (message.key() or b"").decode(errors="replace")
-            if message.value() is None:
-                self.rows.pop(key, None)
-            elif (row := self._decode(message)) is not None:
-                self.rows[key] = row
-            changed = True
-        self._read = {number: span.end for number, span in spans.items()}
-        return changed
 
 
 def is_end(message: Message) -> bool:

@@ -7,7 +7,8 @@ from confluent_kafka import Message
 
 from streamclf.errors import ExtractionError
 from streamclf.kafka.batches import Batch
-from streamclf.kafka.publisher import Headers, Publisher
+from streamclf.kafka.headers import Headers
+from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.model import Model
 from streamclf.topology.intake import NO_META, Intake, trace_of

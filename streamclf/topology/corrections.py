@@ -11,10 +11,10 @@ from pydantic import ValidationError
 
 from streamclf.errors import ExtractionError
 from streamclf.kafka.cluster import Span
-from streamclf.kafka.publisher import Headers, Publisher
+from streamclf.kafka.headers import Headers, headers_of
+from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.topology import examples
-from streamclf.topology.dead_letters import headers_of
 from streamclf.topology.intake import Intake, Received, parse_json, trace_of
 from streamclf.topology.layout import Topology, label_topic
 from streamclf.topology.lookup import find_documents, find_results
@@ -50,8 +50,9 @@ class Corrections:
         self._intake = intake
         self._metrics = metrics
         self._refusals = Refusals(self._settings.dead_letters_topic, publisher, metrics)
-        self.training_set = TrainingSet(topology, publisher)
+        # In this order, feedback that a predecessor is moving from the one to the other is seen at least once.
         self.waiting = WaitingRoom(topology, publisher)
+        self.training_set = TrainingSet(topology, publisher)
         # No result before these offsets belongs to feedback that is waiting.
         self._searched: dict[int, int] = {}
         self.live_version: str | None = None

@@ -7,23 +7,16 @@ from itertools import islice
 from confluent_kafka import Message
 from pydantic import BaseModel
 
-from streamclf.kafka.publisher import Headers, Publisher
-from streamclf.kafka.reader import Table
+from streamclf.kafka.headers import Headers, headers_of
+from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
+from streamclf.kafka.table import Table
 from streamclf.topology.layout import Topology
 
 REASON, MESSAGE, SOURCE, OMITTED = (
     f"streamclf.{name}" for name in ("reason", "message", "source", "omitted")
 )
 _REPLAYED = "replayed/"
-
-
-def headers_of(message: Message) -> Headers:
-    try:
-        return message.headers() or ()  # type: ignore[return-value]
-    except (UnicodeDecodeError, SystemError):
-        # The protocol demands UTF-8 names, and confluent-kafka gives no access to any others.
-        return ()
 
 
 class DeadLetter(BaseModel):

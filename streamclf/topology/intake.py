@@ -16,9 +16,8 @@ from pydantic import ValidationError
 from streamclf.documents import Extractor, Limits
 from streamclf.documents.limits import too_large
 from streamclf.errors import ExtractionError
-from streamclf.kafka.publisher import Headers
+from streamclf.kafka.headers import Headers, headers_of
 from streamclf.kafka.source import Source
-from streamclf.topology.dead_letters import headers_of
 from streamclf.topology.messages import MAX_ID_CHARS, TRACE_HEADERS, Document, describe, is_json
 from streamclf.topology.settings import Settings
 

@@ -11,8 +11,8 @@ from pydantic import ValidationError
 
 from streamclf.errors import ExtractionError
 from streamclf.kafka.cluster import Span
+from streamclf.kafka.headers import headers_of
 from streamclf.kafka.source import Source
-from streamclf.topology.dead_letters import headers_of
 from streamclf.topology.intake import Intake, Received
 from streamclf.topology.layout import Topology
 from streamclf.topology.messages import CORRECTION_HEADER, Result

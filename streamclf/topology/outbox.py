@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from streamclf.documents.limits import too_large
 from streamclf.errors import ExtractionError, RequestError
-from streamclf.kafka.publisher import Headers
+from streamclf.kafka.headers import Headers
 from streamclf.topology.layout import Topology
 from streamclf.topology.messages import (
     COMMAND_HEADER,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from streamclf.errors import TrainingError
+from streamclf.errors import ModelError, TrainingError
 from streamclf.learning import fit
 from streamclf.learning.recipes import load_recipe
 from streamclf.model import Model
@@ -45,20 +45,35 @@ class Retraining:
         """None where these examples were already dealt with. Raises TrainingError where they are too few."""
         rows = rows_of(examples, self._salt)
         current = catalogue.find(catalogue.pointer.version) if catalogue.pointer else None
-        if current and rows.fingerprint == catalogue.trained.fingerprint:
+        live = self._loaded(current.version, load) if current else None
+        if live and (rows.fingerprint == catalogue.trained.fingerprint or not rows.keys):
             return None
         if not rows.keys:
-            if current:
-                return None
             raise TrainingError("there are no examples; run `streamclf teach CORPUS`, or send feedback")
-        anchor = current.anchor if current else None
-        if current and current.verdict == "published":
-            published = load(current.version)
-            known = [key for key, knows in zip(rows.keys, published.knows(rows.texts), strict=True) if knows]
-            if len(known) < _COVERAGE * published.remembered:
-                return self._held(rows, serial, published, len(known))
-            anchor = max(examples[key].opinions[0].serial for key in known)
-        return self._gated(examples, rows, serial, anchor)
+        if not current or current.verdict != "published":
+            return self._gated(examples, rows, serial, current.anchor if current else None)
+        if not live:
+            if len(rows.keys) >= _COVERAGE * current.examples:
+                return self._gated(examples, rows, serial, None)
+            return self._held(rows, serial, f"the live model {current.version} is damaged; publish it again")
+        known = [key for key, knows in zip(rows.keys, live.knows(rows.texts), strict=True) if knows]
+        if len(known) >= _COVERAGE * live.remembered:
+            return self._gated(examples, rows, serial, max(examples[key].opinions[0].serial for key in known))
+        advice = (
+            f"the live model {live.version} came from a file, and the trainer has {len(known)} of its "
+            f"{live.remembered} examples, so it stays; run `streamclf teach CORPUS` with its corpus"
+        )
+        return self._held(rows, serial, advice)
+
+    def _loaded(self, version: str, load: Callable[[str], Model]) -> Model | None:
+        """None where the models topic cannot give it whole, so that it is replaced."""
+        for trial in self._trials.values():
+            if trial.model.version == version:
+                return trial.model
+        try:
+            return load(version)
+        except ModelError:
+            return None
 
     def _gated(self, examples: Mapping[str, Example], rows: Rows, serial: int, anchor: int | None) -> Round:
         trusted = rows if anchor is None else rows_of(examples, self._salt, anchor)
@@ -80,11 +95,7 @@ class Retraining:
         stale = time.time() - anchor / 1e6 > _LONGEST_ANCHOR_SECONDS
         return outcome("passed", str(comparison), serial if comparison.change >= 0 or stale else anchor)
 
-    def _held(self, rows: Rows, serial: int, published: Model, known: int) -> Round:
-        advice = (
-            f"the live model {published.version} came from a file, and the trainer has {known} of its "
-            f"{published.remembered} examples, so it stays; run `streamclf teach CORPUS` with its corpus"
-        )
+    def _held(self, rows: Rows, serial: int, advice: str) -> Round:
         try:
             self._trials.clear()
             candidate = self._trial(rows)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from streamclf.errors import ModelError, TrainingError
+from streamclf.errors import TrainingError
 from streamclf.kafka.batches import Batch, BatchConsumer
 from streamclf.topology.corrections import Corrections
 from streamclf.topology.examples import Example, set_aside
@@ -47,6 +47,7 @@ class Trainer(Service):
         self._corrections: Corrections | None = None
         self._term = -1
         self._trained: tuple[Corrections, int] | None = None
+        self._marked = ""
         self._summarised: tuple[Corrections, int] | None = None
         self._summary: Summary | None = None
         self._fed_at = 0.0
@@ -100,7 +101,12 @@ class Trainer(Service):
 
     def _tend(self) -> None:
         if corrections := self._current():
-            corrections.live_version = self._registry.catalogue().live
+            corrections.training_set.mend()
+            catalogue = self._registry.catalogue()
+            corrections.live_version = catalogue.live
+            if self._marked != catalogue.trained.fingerprint:
+                # A trainer that we replaced may still have published its last round.
+                self._marked, self._trained = catalogue.trained.fingerprint, None
             corrections.retry_waiting()
             self.metrics.waiting.set(len(corrections.waiting.letters))
 
@@ -132,7 +138,7 @@ class Trainer(Service):
                 snapshot.catalogue,
                 self._registry.load,
             )
-        except (TrainingError, ModelError) as error:
+        except TrainingError as error:
             self._note = f"cannot train yet: {error}"
             self._trained = snapshot.corrections, snapshot.changes
             return
@@ -199,6 +205,7 @@ class Trainer(Service):
         # Last, so that a trainer that dies before this line does the round again.
         if outcome.verdict != "refused":
             registry.mark_trained(outcome.fingerprint, point)
+            self._marked = outcome.fingerprint
         self.metrics.candidates.labels(outcome.verdict).inc()
         log.log(
             logging.INFO if outcome.verdict == "passed" else logging.WARNING,

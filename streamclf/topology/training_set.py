@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from streamclf.errors import CorpusError, ExtractionError
 from streamclf.kafka.publisher import Publisher
-from streamclf.kafka.reader import Table
 from streamclf.kafka.source import Source
+from streamclf.kafka.table import Table, WritableTable
 from streamclf.topology.examples import FORMAT, Example
 from streamclf.topology.layout import Topology
 from streamclf.topology.sampling import Estimate
@@ -66,10 +66,11 @@ class TrainingSet:
     def __init__(self, topology: Topology, publisher: Publisher) -> None:
         self._topic = topology.settings.examples_topic
         self._publisher = publisher
-        self.examples = read_examples(topology)
-        self.serial = max(
-            (o.serial for example in self.examples.values() for o in example.opinions), default=0
-        )
+        self._table = WritableTable(topology.reader, publisher, self._topic, _decode, msgspec.json.encode)
+        self.examples = self._table.rows
+        self.mend = self._table.mend
+        serials = (opinion.serial for example in self.examples.values() for opinion in example.opinions)
+        self.serial = max(serials, default=0)
         self.changes = 0
 
     def next_serial(self) -> int:
@@ -81,15 +82,10 @@ class TrainingSet:
         before = self.examples.get(key)
         if example == before:
             return
-        if example is None:
-            self._publisher.send(self._topic, key, None)
-            del self.examples[key]
-        else:
-            value = msgspec.json.encode(example)
-            if before is None and len(value) + _GROWTH_BYTES > self._publisher.room(self._topic):
-                raise ExtractionError("too_large", f"the text is too long for the topic {self._topic}")
-            self._publisher.send(self._topic, key, value)
-            self.examples[key] = example
+        room = self._publisher.room(self._topic) - _GROWTH_BYTES
+        if before is None and len(msgspec.json.encode(example)) > room:
+            raise ExtractionError("too_large", f"the text is too long for the topic {self._topic}")
+        self._table.put(key, example)
         self.changes += 1
 
     def revise(self, change: Callable[[Example], Example | None]) -> None:

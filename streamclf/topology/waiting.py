@@ -7,10 +7,10 @@ from confluent_kafka import Message
 
 from streamclf.errors import ExtractionError
 from streamclf.kafka.cluster import Span
+from streamclf.kafka.headers import headers_of
 from streamclf.kafka.publisher import Publisher
-from streamclf.kafka.reader import Table
 from streamclf.kafka.source import Source
-from streamclf.topology.dead_letters import headers_of
+from streamclf.kafka.table import Table
 from streamclf.topology.layout import Topology
 
 MOST_WAITING = 200_000

@@ -3,14 +3,15 @@
 import uuid
 
 import pytest
-from confluent_kafka import Producer
+from confluent_kafka import Message, Producer
 
 from streamclf.errors import BrokerError
 from streamclf.kafka.batches import BatchConsumer
 from streamclf.kafka.cluster import Cluster, Span
 from streamclf.kafka.publisher import Publisher
-from streamclf.kafka.reader import Reader, Table
+from streamclf.kafka.reader import Reader
 from streamclf.kafka.source import Source
+from streamclf.kafka.table import Table, WritableTable
 from streamclf.kafka.topics import Topic, ensure_topics
 from tests.support.topics import until
 
@@ -107,3 +108,23 @@ def test_a_table_follows_its_topic(bench):
     bench.publisher.send(bench.topic, "1", None)
     bench.publisher.flush()
     assert table.refresh() and table.rows == {"0": 3, "2": 5}
+
+
+def test_a_replaced_writer_cannot_undo_its_successor(bench):
+    def writer():
+        return WritableTable(bench.reader, bench.publisher, bench.topic, Message.value, bytes)
+
+    def latest():
+        bench.publisher.flush()
+        return {message.key(): message.value() for message in bench.reader.latest(bench.topic, 100)}
+
+    old, new = writer(), writer()
+    new.put("kept", b"new"), new.put("deleted", b"new"), new.put("deleted", None)
+    old.put("kept", b"old"), old.put("deleted", b"old")
+    assert latest() == {b"kept": b"old", b"deleted": b"old"}
+    reader = Table(bench.reader, bench.topic, Message.value)
+    assert reader.refresh() and reader.rows == {"kept": b"new"}
+    with pytest.raises(BrokerError, match="another writer"):
+        old.mend()
+    new.mend()
+    assert latest() == {b"kept": b"new", b"deleted": None}

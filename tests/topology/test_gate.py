@@ -32,8 +32,9 @@ class Loop:
         return self
 
     def train(self):
-        outcome = self.retraining.run(self.examples, self.serial, self.catalogue, None)
+        outcome = self.retraining.run(self.examples, self.serial, self.catalogue, lambda _: self.live)
         if outcome.verdict == "passed":
+            self.live = outcome.candidate.model
             live = Manifest.model_construct(version="v", verdict="passed", anchor=outcome.anchor)
             self.catalogue = self.catalogue.model_copy(
                 update={"versions": [live], "pointer": Live(version="v")}

@@ -55,6 +55,7 @@ def models_topic(version):
             "macro": SCORES,
             "classes": {"体育": SCORES},
             "confusions": [{"true": "财经", "predicted": None, "count": 1}],
+            "trained_on": 0,
         },
         "anchor": 1798864348000000,
         "chunks": 2,
