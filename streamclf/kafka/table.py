@@ -97,7 +97,7 @@ class WritableTable(Table[Row]):
             self.rows[key] = row
 
     def mend(self) -> None:
-        """Write again each key that a predecessor wrote late, before compaction keeps its record over ours."""
+        """Rewrite each key that a predecessor wrote late, before compaction keeps its record over ours."""
         for key, term, _ in self._unread():
             if term and term > self._term:
                 raise BrokerError(f"another writer has taken over {self._topic}")

@@ -50,7 +50,7 @@ class Corrections:
         self._intake = intake
         self._metrics = metrics
         self._refusals = Refusals(self._settings.dead_letters_topic, publisher, metrics)
-        # In this order, feedback that a predecessor is moving from the one to the other is seen at least once.
+        # In this order, feedback that a predecessor moves from the one to the other is not missed.
         self.waiting = WaitingRoom(topology, publisher)
         self.training_set = TrainingSet(topology, publisher)
         # No result before these offsets belongs to feedback that is waiting.
