@@ -94,6 +94,7 @@ class BatchConsumer:
         consumer = self._consumer or self._join()
         if time.monotonic() - self._committed_at >= COMMIT_SECONDS:
             self.commit()
+        self._publisher.collect()
         with explained(f"cannot read {self._topic}"):
             term = self.term
             messages = self._without_ends(take(consumer, BATCH_MESSAGES, wait))

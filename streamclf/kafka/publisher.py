@@ -17,7 +17,7 @@ _HEADER_FRAMING_BYTES = 10
 _QUEUE_BYTES = 128 * 2**20
 TUNING = {
     "enable.idempotence": True,
-    "linger.ms": 10,
+    "linger.ms": 5,
     # The same key goes to the same partition as it would from a Java client.
     "partitioner": "murmur2_random",
     "queue.buffering.max.kbytes": _QUEUE_BYTES // 1024,
@@ -78,6 +78,12 @@ class Publisher:
                 produce(topic, value, key)
             except (BufferError, KafkaException):
                 self.send(topic, key, value)
+
+    def collect(self) -> None:
+        """Free what has been delivered, while it is still in the processor's cache."""
+        if self._producer is not None:
+            with explained("cannot write to Kafka"):
+                self._producer.poll(0)
 
     def flush(self) -> None:
         """Wait for as long as deliveries keep arriving."""

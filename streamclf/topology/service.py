@@ -38,6 +38,7 @@ _HEARTBEAT_SECONDS = 1.0
 _LAG_SECONDS = 5.0
 _REMINDER_SECONDS = 30.0
 _FAILING_SECONDS = 8.0
+_YOUNG_OBJECTS = 20_000
 
 Chore = tuple[float, Callable[[], Awaitable[Any]]]
 """Seconds to rest between runs, and what to run."""
@@ -147,8 +148,9 @@ class Service(ABC):
         connecting.result()
         app = self._app()
         await app.start()
-        # What exists now lasts as long as the process, and the collector need not walk it again.
+        # What exists now lasts as long as the process, and a batch's objects die by their reference counts.
         gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS)
         await stopping
         log.info("stopping")
         await app.stop()
