@@ -1,7 +1,8 @@
 """Every recipe on the public corpora, beside the same method written with jieba and scikit-learn.
 
 Times are CPU time from raw text, with imports, compiling and the reading of jieba's files done beforehand
-on both sides. `--claims` measures what the methods' authors claimed instead.
+on both sides. Classifying is the better of two runs. `--claims` measures instead what
+the methods' authors claimed.
 """
 
 import argparse
@@ -45,9 +46,13 @@ CLAIMS = {
 }
 
 
-def timed(function, *arguments):
-    started = time.process_time()
-    return function(*arguments), time.process_time() - started
+def timed(function, runs=1):
+    times = []
+    for _ in range(runs):
+        started = time.process_time()
+        result = function()
+        times.append(time.process_time() - started)
+    return result, min(times)
 
 
 def sentences(part):
@@ -79,8 +84,9 @@ class Rival:
     def words(self, cut, corpus, part):
         """The two vector space recipes share jieba's words, and each is charged the whole time."""
         if (cut, corpus, part) not in self.cuts:
+            texts = load(corpus, part)[0]
             self.cuts = {key: kept for key, kept in self.cuts.items() if key[:2] == (cut, corpus)}
-            self.cuts[cut, corpus, part] = timed(list, map(cut, load(corpus, part)[0]))
+            self.cuts[cut, corpus, part] = timed(lambda: list(map(cut, texts)), 2 if part == "test" else 1)
         return self.cuts[cut, corpus, part]
 
     def run(self, corpus, recipe):
@@ -88,9 +94,9 @@ class Rival:
         cut, least_documents, learn = self.code.method(recipe, self.crf)
         names, targets = np.unique(load(corpus, "train")[1], return_inverse=True)
         words, cutting = self.words(cut, corpus, "train")
-        classify, training = timed(self.code.train, words, targets, least_documents, learn)
+        classify, training = timed(lambda: self.code.train(words, targets, least_documents, learn))
         words, cutting_test = self.words(cut, corpus, "test")
-        answers, classifying = timed(classify, words)
+        answers, classifying = timed(lambda: classify(words), 2)
         accuracy = np.mean(names[answers] == np.array(load(corpus, "test")[1]))
         return accuracy, cutting + training, len(words) / (cutting_test + classifying)
 

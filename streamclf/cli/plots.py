@@ -131,12 +131,13 @@ def confusion_matrix(evaluation: Evaluation) -> str:
     names = [_short(name, 170) for name in columns]
     margin = max(map(_width, names)) + 12
     cell = max(11, min(40, (1000 - margin) // len(columns)))
+    turn = -60 if cell >= 18 else -90
     font = f'style="font-size:{min(cell - 1, 12)}px"'
     marks = []
     for i, (label, name) in enumerate(zip(columns, names, strict=True)):
         middle, content = margin + i * cell + cell // 2 + 4, f"<title>{text(label)}</title>{text(name)}"
         marks.append(
-            f'<text {font} transform="translate({middle} {margin - 6}) rotate(-60)">{content}</text>'
+            f'<text {font} transform="translate({middle} {margin - 6}) rotate({turn})">{content}</text>'
         )
         if i < len(labels):
             marks.append(f'<text {font} x="{margin - 6}" y="{middle}" text-anchor="end">{content}</text>')

@@ -25,6 +25,7 @@ _SLOTS = {
     "learner": Learner,
 }
 _WORDS = ("name", "tf", "idf", "penalty")  # options whose values are our own words, in any letter case
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 LONGEST_NAME = 100
 
 
@@ -110,8 +111,8 @@ def make_recipe(given: dict[str, Any], name: str, folder: Path = Path()) -> Reci
     for key in sorted(given.keys() - {"name", "base", *_SLOTS}):
         raise _unknown("setting", key, ["name", "base", *_SLOTS])
     name, base = given.get("name", name), given.get("base", "default")
-    if not isinstance(name, str) or not 0 < len(name.strip()) <= LONGEST_NAME or not name.isprintable():
-        raise TrainingError(f"its name must be text of 1 to {LONGEST_NAME} characters")
+    if not isinstance(name, str) or not 0 < len(name.strip()) <= LONGEST_NAME or _CONTROL.search(name):
+        raise TrainingError(f"its name must be text of 1 to {LONGEST_NAME} characters, on one line")
     if not isinstance(base, str) or _word(base) not in _shipped():
         raise _unknown("recipe", base, recipe_names())
     parts = {slot: _part(slot, _shipped()[_word(base)][slot], given.get(slot, {})) for slot in _SLOTS}

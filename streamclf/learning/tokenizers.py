@@ -21,7 +21,11 @@ from streamclf.text.jieba_words import FIRST_HAN, LAST_HAN, STATES
 LARGEST_FILE = 32 << 20
 _STOP_WORDS = {name: SHIPPED.with_name(f"stop-words-{name}.txt") for name in ("chinese", "tibetan")}
 _SEPARATORS = re.compile(r"[\s,;|，；、]+")
-_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_GROUPED = re.compile(r"\d+\.000")  # one, or a thousand?
+_HEADER = re.compile(
+    r"(words?|terms?|词|词语|词汇|单词) (freq|frequency|count|词频|频率|频次)( \S+)?", re.IGNORECASE
+)
 _TAG = re.compile(r"[A-Za-z]{1,4}")
 _HIGHEST_FREQUENCY = 2**31 - 1
 _IMPOSSIBLE = -3.14e100  # jieba's ln 0
@@ -53,21 +57,33 @@ def _packed(words: Sequence[str]) -> Array:
     return pack("\n".join([*words, ""]).encode())
 
 
+def _is_frequency(number: str) -> bool:
+    return (
+        0 <= float(number) <= _HIGHEST_FREQUENCY
+        and float(number).is_integer()
+        and not _GROUPED.fullmatch(number)
+    )
+
+
 def read_dictionary(path: Path) -> dict[str, int]:
     """jieba's format: a word, then perhaps its frequency, then perhaps a part of speech, which is unused."""
     words = {}
-    for number, (word, *rest) in _rows(read_text(path)):
+    rows = _rows(read_text(path))
+    has_header = bool(rows) and bool(_HEADER.fullmatch(" ".join(rows[0][1])))
+    for number, (word, *rest) in rows[has_header:]:
         stated = rest.pop(0) if rest and _NUMBER.fullmatch(rest[0]) else None
         if len(word) > LONGEST_WORD:
             cause = f"the word is over {LONGEST_WORD} characters"
-        elif stated and not (stated.isdigit() and float(stated) <= _HIGHEST_FREQUENCY):
+        elif stated and not _is_frequency(stated):
             cause = f"the frequency {stated[:20]} is not a whole number from 0 to {_HIGHEST_FREQUENCY:,}"
         elif len(rest) > 1 or (rest and not _TAG.fullmatch(rest[0])):
             cause = f"{rest[-1][:20]!r} is neither a frequency nor a part of speech"
         else:
-            words[word] = int(stated) if stated else UNSTATED
+            words[word] = int(float(stated)) if stated else UNSTATED
             continue
         raise TrainingError(f"{path}, line {number}: {cause}; a line is: word [frequency] [part of speech]")
+    if not words:
+        raise TrainingError(f"the dictionary {path} holds no words")
     return words
 
 

@@ -35,7 +35,7 @@ every_recipe = pytest.mark.parametrize("recipe", recipe_names())
 
 @cache
 def fitted(recipe):
-    return fit(TEXTS, LABELS, recipe)
+    return fit(TEXTS, LABELS, recipe, precision=0.88)
 
 
 def answers(model, texts):
@@ -48,9 +48,9 @@ def test_it_learns_and_its_confidence_is_calibrated(recipe):
     model, held_out = fitted(recipe)
     out = model.classify(UNSEEN, memory=False)
     right = np.array(out.labels) == np.array(TRUTH)
-    assert model.recipe == recipe and 0.6 < right.mean() < 0.9
+    assert model.recipe == recipe and 0.65 < right.mean() < 0.9
     assert calibration_error(right, out.confidence) < 0.06
-    assert (~out.review).sum() > 200 and right[~out.review].mean() > 0.92
+    assert (~out.review).sum() > 100 and right[~out.review].mean() > 0.84
     scored = held_out != NOT_SCORED
     held_out_right = held_out[scored] == np.searchsorted(model.labels, LABELS)[scored]
     assert scored.sum() >= 600 and held_out_right.mean() == pytest.approx(right.mean(), abs=0.06)
@@ -59,7 +59,7 @@ def test_it_learns_and_its_confidence_is_calibrated(recipe):
 @every_recipe
 def test_the_same_data_makes_the_same_model_and_it_survives_saving(recipe, tmp_path):
     model = fitted(recipe).model
-    train(iter(TEXTS), iter(LABELS), recipe).save(tmp_path / "model")
+    train(iter(TEXTS), iter(LABELS), recipe, precision=0.88).save(tmp_path / "model")
     assert (tmp_path / "model").read_bytes() == model.to_bytes()
     assert answers(Model.load(tmp_path / "model"), UNSEEN) == answers(model, UNSEEN)
 

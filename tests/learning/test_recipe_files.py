@@ -73,6 +73,8 @@ def test_a_mistake_names_the_file_and_the_cause(text, cause, tmp_path):
         ("云原生 30 n\n智算中心\n新质生产力 nz", "utf-8"),
         ("# 我的词典\r\n\r\n 云原生\t30\tn \r\n智算中心\r\n新质生产力\r\n", "gb18030"),
         ('"云原生",30\n智算中心,\n新质生产力,,nz\n,,\n', "utf-8-sig"),
+        ("词语,词频,词性\n云原生,30.0\n智算中心\n新质生产力", "utf-8"),
+        ("Word;Frequency\n云原生;3.0E+01\n智算中心\n新质生产力", "utf-8"),
         ("云原生\u300030\r智算中心；\r新质生产力", "utf-16"),
     ],
 )
@@ -86,6 +88,7 @@ def test_a_dictionary_is_read_as_people_save_it(text, encoding, tmp_path):
     [
         ("云原生 0.5", "frequency 0.5"),
         ("云原生 -1", "frequency -1"),
+        ("云原生 1.000", "frequency 1.000"),
         ("云原生，智算", "'智算'"),
         ("云" * 101, "over 100"),
     ],

@@ -23,14 +23,13 @@ def tokenizer(name, **options):
 
 @cache
 def muddled_news(count, seed=0):
-    """(texts, labels). Four in ten of a text's topical words are any label's, so no model is always right."""
+    """(texts, labels). Many of a text's topical words are a neighbouring label's, so every model errs."""
     chance, labels = random.Random(seed), list(WORDS)
     examples = []
     for _ in range(count):
-        label = chance.choice(labels)
-        topics = [
-            label if chance.random() < 0.6 else chance.choice(labels) for _ in range(chance.randint(2, 5))
-        ]
+        place = chance.randrange(len(labels))
+        steps = chance.choices((-1, 0, 1), (1, 4, 1), k=chance.randint(2, 5))
+        label, topics = labels[place], [labels[(place + step) % len(labels)] for step in steps]
         words = [chance.choice(WORDS[topic].split()) for topic in topics] + chance.sample(FILLER.split(), 3)
         chance.shuffle(words)
         examples.append(("".join(words), label))
