@@ -123,7 +123,10 @@ class Cluster:
 
     def _unreachable(self) -> BrokerError:
         trouble = self._trouble
-        advice = "start a broker (`make kafka`), or name yours with --brokers or STREAMCLF_BROKERS"
+        advice = (
+            "start a broker (`make kafka`), or name yours with --brokers or STREAMCLF_BROKERS; "
+            "if it needs TLS or a login, set kafka.security.protocol"
+        )
         if trouble:
             advice = f"{_REFUSALS.get(trouble.code(), advice)} ({trouble.str()})"
         return BrokerError(f"cannot reach Kafka at {self.brokers}: {advice}")

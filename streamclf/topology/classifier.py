@@ -11,7 +11,9 @@ from streamclf.kafka.headers import Headers
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.model import Model
-from streamclf.topology.intake import NO_META, Intake, trace_of
+from streamclf.text.code_points import heads
+from streamclf.topology.columns import ColumnReader
+from streamclf.topology.intake import NO_META, trace_of
 from streamclf.topology.layout import label_topic
 from streamclf.topology.messages import EXCERPT_CHARS
 from streamclf.topology.metrics import Metrics
@@ -28,12 +30,12 @@ class Classifier:
     """Serves one model. Making it compiles and tries the model, so that no batch has to wait for that."""
 
     def __init__(
-        self, model: Model, settings: Settings, intake: Intake, publisher: Publisher, metrics: Metrics
+        self, model: Model, settings: Settings, reader: ColumnReader, publisher: Publisher, metrics: Metrics
     ) -> None:
         self.version = model.version
         self._model = model
         self._settings = settings
-        self._intake = intake
+        self._reader = reader
         self._publisher = publisher
         self._metrics = metrics
         self._refusals = Refusals(settings.dead_letters_topic, publisher, metrics)
@@ -41,19 +43,19 @@ class Classifier:
         self._counters = [metrics.results.labels(label) for label in ("", *model.labels)]
         self._label_topics = [label_topic(settings.prefix, x) for x in model.labels if settings.label_topics]
         self._outputs = [settings.results_topic, settings.review_topic, *self._label_topics]
-        nowhere = np.zeros(1, np.int64)
-        self._renderer.render(["id"], [NO_META], model.classify(["试 test"]), nowhere, nowhere)
+        trial, nowhere = ["试", "test"], np.zeros(2, np.int64)
+        self._renderer.render(trial, [NO_META] * 2, model.classify(trial), nowhere, nowhere)
 
     def handle(self, batch: Batch) -> int:
         """Returns how many of the batch's messages were dealt with."""
         settings = self._settings
-        documents = self._intake.read_batch(batch.messages)
+        documents = self._reader.read(batch.messages)
         messages, partitions, offsets = batch.messages, batch.partitions, batch.offsets
         if len(documents.rows) < len(messages):
             self._metrics.tombstones.inc(documents.done - len(documents.rows) - len(documents.refused))
             messages = [messages[row] for row in documents.rows]
-            rows = np.array(documents.rows, np.intp)
-            partitions, offsets = partitions[rows], offsets[rows]
+            kept = np.array(documents.rows, np.intp)
+            partitions, offsets = partitions[kept], offsets[kept]
         ids, texts = documents.ids, documents.texts
         answers = self._model.classify(texts)
         results = self._renderer.render(ids, documents.metas, answers, partitions, offsets)
@@ -78,11 +80,9 @@ class Classifier:
         send(settings.results_topic, range(len(ids)) if sendable.all() else np.flatnonzero(sendable).tolist())
         sampled = is_sampled(partitions, offsets, settings.sample_rate) & ~answers.human
         asked = np.flatnonzero((answers.review | sampled) & sendable)
-        reviews = [
-            as_review(results[row], texts[row][:EXCERPT_CHARS], drawn)
-            for row, drawn in zip(asked.tolist(), sampled[asked].tolist(), strict=True)
-        ]
-        send(settings.review_topic, asked.tolist(), reviews)
+        rows, excerpts = asked.tolist(), heads(texts, asked, EXCERPT_CHARS)
+        reviews = map(as_review, map(results.__getitem__, rows), excerpts, sampled[asked].tolist())
+        send(settings.review_topic, rows, reviews)
         best = answers.top[:, 0]
         if self._label_topics:
             sure = ~answers.review & sendable & (best >= 0)

@@ -3,11 +3,7 @@
 import base64
 import binascii
 import json
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from operator import attrgetter
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from confluent_kafka import Message
@@ -22,10 +18,7 @@ from streamclf.topology.messages import MAX_ID_CHARS, TRACE_HEADERS, Document, d
 from streamclf.topology.settings import Settings
 
 NO_META = b"{}"
-# Files can be slow, so a batch stops after this long, and the worker commits and answers its group.
-_SLICE_SECONDS = 3.0
-_MAX_DEPTH = 100
-_UNUSUAL = (msgspec.MsgspecError, TypeError, ValueError, RecursionError)
+MAX_DEPTH = 100
 
 
 class Received(NamedTuple):
@@ -35,42 +28,17 @@ class Received(NamedTuple):
     """As JSON."""
 
 
-@dataclass
-class Columns:
-    """A batch's documents. `rows` is where each stands in it, and `done` how far it was read."""
-
-    done: int
-    rows: Sequence[int]
-    ids: list[str]
-    texts: list[str]
-    metas: list[bytes]
-    refused: list[tuple[Message, ExtractionError]] = field(default_factory=list)
-
-
 class Intake:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._max_bytes = settings.max_document_bytes
         self._extractor = Extractor(Limits(max_bytes=self._max_bytes, seconds=settings.extract_seconds))
-        names = {f"text{number}": name for number, name in enumerate(settings.text_fields)}
-        usual = msgspec.defstruct(
-            "Usual",
-            [
-                *((name, str) for name in names),
-                ("id", Annotated[str, msgspec.Meta(max_length=MAX_ID_CHARS)] | int | None, None),
-                ("meta", msgspec.Raw, msgspec.Raw(NO_META)),
-            ],
-            rename={**names, "id": settings.id_field},
-            gc=False,
-        )
-        self._decode_usual = msgspec.json.Decoder(usual).decode
-        self._texts_of = attrgetter(*names)
 
     def read(self, message: Message) -> Received:
         """Any message that has a value. Raises ExtractionError with the reason for its dead letter."""
         value = message.value() or b""
         if not is_json(value):
-            return Received(_fallback_id(message), self._extractor.extract(value), NO_META)
+            return Received(fallback_id(message), self._extractor.extract(value), NO_META)
         document = self._document(value)
         text = document.text
         if document.content_base64 and not (text and text.strip()):
@@ -85,65 +53,10 @@ class Intake:
             raise ExtractionError("no_text", "the message's text is empty")
         elif len(value) > self._max_bytes and len(text.encode()) > self._max_bytes:
             raise too_large("the text", self._max_bytes)
-        return Received(document.id or _fallback_id(message), text, msgspec.json.encode(document.meta))
-
-    def read_batch(self, messages: list[Message]) -> Columns:
-        """What `read` gives for each message, less tombstones, but several times faster."""
-        if usual := self._read_usual(messages):
-            return usual
-        rows: list[int] = []
-        columns = Columns(0, rows, [], [], [])
-        deadline = time.monotonic() + _SLICE_SECONDS
-        for row, message in enumerate(messages):
-            columns.done = row + 1
-            value = message.value()
-            if value is None:
-                continue
-            try:
-                if value[:1] == b"{" and (one := self._read_usual([message])):
-                    name, text, meta = one.ids[0], one.texts[0], one.metas[0]
-                else:
-                    name, text, meta = self.read(message)
-            except ExtractionError as error:
-                columns.refused.append((message, error))
-            else:
-                rows.append(row)
-                columns.ids.append(name)
-                columns.texts.append(text)
-                columns.metas.append(meta)
-            if time.monotonic() > deadline:
-                break
-        return columns
+        return Received(document.id or fallback_id(message), text, msgspec.json.encode(document.meta))
 
     def close(self) -> None:
         self._extractor.close()
-
-    def _read_usual(self, messages: list[Message]) -> Columns | None:
-        """Clean JSON with its text inline, with no Python loop over the messages. None for anything else."""
-        values: list[Any] = list(map(Message.value, messages))
-        try:
-            if max(map(len, values)) > self._max_bytes:
-                return None
-            documents = list(map(self._decode_usual, values))
-            metas = list(map(attrgetter("meta"), documents))
-            # Raw JSON is checked for its syntax alone.
-            b"".join(metas).decode()
-            if max(map(len, metas)) > 2 * _MAX_DEPTH and any(map(_may_be_deep, metas)):
-                return None
-        except _UNUSUAL:
-            return None
-        texts: list[Any] = list(map(self._texts_of, documents))
-        if len(self._settings.text_fields) > 1:
-            texts = list(map("\n".join, texts))
-        if not all(texts) or any(map(str.isspace, texts)):
-            return None
-        ids = list(map(attrgetter("id"), documents))
-        if not all(ids) or set(map(type, ids)) != {str}:
-            ids = [
-                _fallback_id(message) if name in (None, "") else str(name)
-                for name, message in zip(ids, messages, strict=True)
-            ]
-        return Columns(len(messages), range(len(messages)), ids, texts, metas)
 
     def _document(self, value: bytes) -> Document:
         given = parse_json(value)
@@ -174,7 +87,7 @@ def parse_json(value: bytes) -> dict[str, Any]:
     if not isinstance(given, dict):
         raise ExtractionError("invalid_message", "the JSON is not an object")
     level = [given.get("meta")]
-    for _ in range(_MAX_DEPTH):
+    for _ in range(MAX_DEPTH):
         lists = [
             item.values() if isinstance(item, dict) else item
             for item in level
@@ -194,12 +107,7 @@ def trace_of(message: Message) -> Headers:
 
 
 def _too_deep() -> ExtractionError:
-    return ExtractionError("invalid_message", f"the JSON is nested more than {_MAX_DEPTH} deep")
-
-
-def _may_be_deep(meta: msgspec.Raw) -> bool:
-    text = bytes(meta)
-    return text.count(b"[") + text.count(b"{") >= _MAX_DEPTH
+    return ExtractionError("invalid_message", f"the JSON is nested more than {MAX_DEPTH} deep")
 
 
 def _unpacked(content: str) -> bytes:
@@ -209,7 +117,7 @@ def _unpacked(content: str) -> bytes:
         raise ExtractionError("invalid_message", "content_base64 is not base64") from None
 
 
-def _fallback_id(message: Message) -> str:
+def fallback_id(message: Message) -> str:
     key = message.key()
     if not key or len(key) > MAX_ID_CHARS // 2:
         return str(Source.of(message))

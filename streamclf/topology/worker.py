@@ -7,6 +7,7 @@ from typing import Any
 from streamclf.errors import ModelError
 from streamclf.kafka.batches import Batch, BatchConsumer
 from streamclf.topology.classifier import Classifier
+from streamclf.topology.columns import ColumnReader
 from streamclf.topology.metrics import totals
 from streamclf.topology.registry import Catalogue, Registry
 from streamclf.topology.service import Chore, Service
@@ -27,6 +28,7 @@ class Worker(Service):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings, settings.documents_topic, settings.workers_group)
         self._classifier: Classifier | None = None
+        self._reader = ColumnReader(settings, self.intake)
         self._seen: Catalogue | None = None
         self._problem: str | None = None
 
@@ -86,7 +88,9 @@ class Worker(Service):
         model = self._registry.load(version)
         if self.settings.label_topics:
             self.topology.ensure_label_topics(model.labels)
-        self._classifier = Classifier(model, self.settings, self.intake, self.publisher, self.metrics)
+        if not self._classifier:
+            self._reader.warm_up()
+        self._classifier = Classifier(model, self.settings, self._reader, self.publisher, self.metrics)
         self.metrics.model.clear()
         self.metrics.model.labels(model.version).set(1)
         log.info("model %s is live: %s, %d labels", model.version, model.recipe, len(model.labels))

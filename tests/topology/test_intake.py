@@ -1,17 +1,28 @@
 import base64
 import json
 
+import numpy as np
 import pytest
 from confluent_kafka import Message
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from streamclf.errors import ExtractionError
+from streamclf.text.code_points import CodePoints, heads
+from streamclf.topology.columns import ColumnReader
 from streamclf.topology.intake import Intake
 from streamclf.topology.settings import Settings
 from tests.support import samples
+from tests.support.news import news, news_model
 
 INTAKE = Intake(Settings())
+
+
+def reader(**settings):
+    return ColumnReader(Settings(**settings), Intake(Settings(**settings)))
+
+
+READER = reader()
 
 
 def message(value, key=None, offset=7):
@@ -20,13 +31,13 @@ def message(value, key=None, offset=7):
     return Message(topic="in", partition=3, offset=offset, key=key, value=value)
 
 
-def read(value, key=None, intake=INTAKE):
-    [name], [text], [meta] = (found := intake.read_batch([message(value, key)])).ids, found.texts, found.metas
+def read(value, key=None, intake=READER):
+    [name], [text], [meta] = (found := intake.read([message(value, key)])).ids, found.texts, found.metas
     return name, text, json.loads(bytes(meta))
 
 
-def refusal(value, intake=INTAKE):
-    [(_, error)] = intake.read_batch([message(value)]).refused
+def refusal(value, intake=READER):
+    [(_, error)] = intake.read([message(value)]).refused
     return error.reason, str(error)
 
 
@@ -81,13 +92,13 @@ def test_a_bad_message_is_refused_with_its_cause(value, reason, words):
 
 
 def test_the_size_limit_counts_the_text_and_not_its_escapes():
-    intake = Intake(Settings(max_document_mb=0.001))
+    intake = reader(max_document_mb=0.001)
     assert read({"text": "好" * 340}, intake=intake)[1] == "好" * 340
     assert refusal({"text": "好" * 360}, intake)[0] == refusal(b"a" * 1100, intake)[0] == "too_large"
 
 
 def test_fields_can_be_renamed_and_joined():
-    intake = Intake(Settings(id_field="pk", text_fields="title, body"))
+    intake = reader(id_field="pk", text_fields="title, body")
     assert read({"pk": 9, "id": [], "title": "题", "body": "文"}, intake=intake) == ("9", "题\n文", {})
     assert read({"pk": "a", "title": None, "body": "文", "text": 1}, intake=intake) == ("a", "文", {})
 
@@ -116,9 +127,75 @@ VALUE = st.one_of(
 )
 
 
-@given(st.lists(st.tuples(VALUE, st.none() | st.binary(max_size=3)), min_size=1, max_size=4))
-@example([(b'{"text": "a", "filename": 1}', None), (b'{"text": "a", "meta": null}', None)])
-def test_the_fast_path_agrees_with_the_schema(pairs):
+SPELLING = st.sampled_from(
+    [
+        *(
+            b"a",
+            b" ",
+            "中".encode(),
+            "é".encode(),
+            "😀".encode(),
+            b"\xe3\x80\x80",
+            b"\\n",
+            b"\\\\",
+            b'\\"',
+            b"\\/",
+        )
+    ]
+    * 3
+    + [
+        *(
+            b"\\u4E2d",
+            b"\\u0000",
+            b"\\ud83d\\ude00",
+            b"\\ud83d",
+            b"\\ude00",
+            b"\\u12",
+            b"\\x",
+            b"\\",
+            b"\n",
+            b"\0",
+            b'"',
+        )
+    ]
+    + [
+        *(
+            b"\xe4\xb8",
+            b"\xc0\x80",
+            b"\xe0\x80\x80",
+            b"\xed\xa0\x80",
+            b"\xf4\x90\x80\x80",
+            b"\xf0\x80\x80\x80",
+            b"\x80",
+        )
+    ]
+)
+FRAME = st.sampled_from(
+    [
+        b'{"text":"%b"}',
+        b' { "meta" : {"text": "no", "a": ["}"]} , "text" : "%b" , "id" : "text" } ',
+        b'{"id":"\\"text\\":","text":"%b"}',
+        b'{"text":"first","text":"%b"}',
+        b'{"text":"%b","\\u0074ext":0}',
+        b'{"text":"%b"e1}',
+        b'{"text":"%b"}\0{"text":"x"}',
+        b'{"meta":{"text":"%b"}}',
+        b'[{"text":"%b"}]',
+    ]
+)
+SPELLED = st.builds(lambda frame, parts: frame % b"".join(parts), FRAME, st.lists(SPELLING, max_size=4))
+GOOD = b'{"text": "good"}'
+
+
+@settings(max_examples=600)
+@given(
+    st.lists(st.tuples(VALUE | SPELLED, st.none() | st.binary(max_size=3)), min_size=1, max_size=2),
+    st.sampled_from([0, 40]),
+    st.sampled_from([0, 3]),
+)
+@example([(b'{"text": "a", "filename": 1}', None), (b'{"text": "a", "meta": null}', None)], 40, 0)
+def test_the_fast_paths_agree_with_the_schema(pairs, before, after):
+    pairs = [(GOOD, None)] * before + pairs + [(GOOD, None)] * after
     messages = [message(value, key, offset) for offset, (value, key) in enumerate(pairs)]
     expected = {}
     for row, one in enumerate(messages):
@@ -128,8 +205,22 @@ def test_the_fast_path_agrees_with_the_schema(pairs):
                 expected[row] = name, text, json.loads(meta)
         except ExtractionError as error:
             expected[row] = error.reason
-    found = INTAKE.read_batch(messages)
+    found = READER.read(messages)
     metas = [json.loads(bytes(meta)) for meta in found.metas]
     actual = dict(zip(found.rows, zip(found.ids, found.texts, metas, strict=True), strict=True))
     actual |= {one.offset(): error.reason for one, error in found.refused}
     assert (actual, found.done) == (expected, len(messages))
+
+
+@pytest.mark.parametrize("escaped", [True, False])
+def test_lifted_texts_get_the_same_answers_as_strings(escaped):
+    texts = [text * (number % 90 + 1) + "😀 é\n" * (number % 2) for number, (text, _) in enumerate(news(100))]
+    lifted = READER.read(
+        [message(json.dumps({"text": t}, ensure_ascii=escaped).encode()) for t in texts]
+    ).texts
+    assert isinstance(lifted, CodePoints) and list(lifted) == texts
+    assert heads(lifted, np.array([0, 7, 299]), 20) == [texts[row][:20] for row in (0, 7, 299)]
+    ours, theirs = (news_model().classify(given) for given in (lifted, texts))
+    assert ours.human[0] and all(
+        np.array_equal(vars(ours)[x], vars(theirs)[x]) for x in ("top", "top_scores", "human")
+    )
