@@ -6,6 +6,7 @@ import streamclf
 from streamclf.demo.material import built_in
 from streamclf.learning.recipes import recipe_names
 from streamclf.topology.intake import NO_META
+from streamclf.topology.lifting import Lifter
 from streamclf.topology.rendering import Renderer
 
 texts, labels = map(list, zip(*built_in().examples, strict=True))
@@ -13,6 +14,7 @@ texts, labels = map(list, zip(*built_in().examples, strict=True))
 texts += [f"བོད་ཀྱི་སློབ་གྲྭ་ཆེན་མོའི་སློབ་མ་ {number} school pupils" for number in range(12)]
 labels += ["སློབ་གསོ"] * 12
 
+Lifter("text").lift([b"{}"])
 for recipe in recipe_names():
     model = streamclf.Model.from_bytes(streamclf.train(texts, labels, recipe=recipe).to_bytes())
     model.knows(texts)

@@ -16,6 +16,7 @@ from streamclf.model.linear import LinearScorer
 from streamclf.model.predictions import Predictions
 from streamclf.model.tokenizer import load_tokenizer
 from streamclf.model.voting import VOTERS, VotingScorer
+from streamclf.text.code_points import CodePoints
 from streamclf.text.features import chunks, text_hashes
 from streamclf.text.folding import Array
 from streamclf.text.lookup import build_table
@@ -24,6 +25,8 @@ from streamclf.text.lookup import build_table
 def _listed(texts: Iterable[str]) -> Sequence[str]:
     if isinstance(texts, str | bytes):
         raise TypeError(f"texts must be a list of str, not one {type(texts).__name__}: pass [text]")
+    if isinstance(texts, CodePoints):
+        return texts
     return list(texts)  # a copy, which no other thread can lengthen after the answers' arrays are made
 
 

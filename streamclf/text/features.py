@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamclf.text.code_points import CodePoints
 from streamclf.text.compiled import lean_kernel, step
 from streamclf.text.folding import CODE_POINTS, LONGEST_FOLD, Array, Folding, Kind
 
@@ -78,6 +79,9 @@ def _code_points(texts: Sequence[str]) -> Array:
 
 def chunks(texts: Sequence[str]) -> Iterator[tuple[int, Array, Array]]:
     """Yield (index of the first text, code points, each text's length) for runs of texts."""
+    if isinstance(texts, CodePoints):
+        yield from _ready_chunks(texts)
+        return
     try:
         sizes = np.fromiter(map(len, texts), np.int64, len(texts))
         start = 0
@@ -88,6 +92,14 @@ def chunks(texts: Sequence[str]) -> Iterator[tuple[int, Array, Array]]:
     except TypeError:
         index, text = next((i, text) for i, text in enumerate(texts) if not isinstance(text, str))
         raise TypeError(f"text {index} is {type(text).__name__}, not str") from None
+
+
+def _ready_chunks(texts: CodePoints) -> Iterator[tuple[int, Array, Array]]:
+    sizes, start = np.diff(texts.ends), 0
+    while start < len(sizes):
+        stop = _chunk_end(sizes, start)
+        yield start, texts.codes[texts.ends[start] : texts.ends[stop]], sizes[start:stop]
+        start = stop
 
 
 @lean_kernel
@@ -194,7 +206,7 @@ def scan(codes: Array, table: Array, flags: int, keys: Array, spans: Any) -> tup
 
 
 @step
-def _is_space(code: Any) -> Any:
+def is_space(code: Any) -> Any:
     """What `str.strip` removes."""
     if code < 0x85:
         return 9 <= code <= 13 or 28 <= code <= 32
@@ -207,9 +219,9 @@ def _is_space(code: Any) -> Any:
 def text_hash(codes: Array) -> Any:
     """A hash of the exact text, outer white space aside. It is a sum, so that it runs in vector lanes."""
     start, stop = 0, len(codes)
-    while start < stop and _is_space(codes[start]):
+    while start < stop and is_space(codes[start]):
         start += 1
-    while start < stop and _is_space(codes[stop - 1]):
+    while start < stop and is_space(codes[stop - 1]):
         stop -= 1
     kept = codes[start:stop]
     total = _PAIR_FACTOR

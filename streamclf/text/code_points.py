@@ -1,0 +1,51 @@
+"""Texts that are already in the form that the scorer reads."""
+
+import sys
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import overload
+
+import numpy as np
+
+from streamclf.text.folding import Array
+
+_NATIVE_UTF32 = f"utf-32-{sys.byteorder[0]}e"
+
+
+class CodePoints(Sequence[str]):
+    """Text i is `codes[ends[i] : ends[i + 1]]`. No code point may be past U+10FFFF."""
+
+    def __init__(self, codes: Array, ends: Array) -> None:
+        self.codes = codes
+        self.ends = ends
+
+    def __len__(self) -> int:
+        return len(self.ends) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        rows = range(len(self))[index]
+        if isinstance(rows, range):
+            return [self[row] for row in rows]
+        return _text(self.codes[self.ends[rows] : self.ends[rows + 1]])
+
+
+def heads(texts: Sequence[str], rows: Array, most: int) -> list[str]:
+    """The first `most` characters of those texts."""
+    if not isinstance(texts, CodePoints):
+        return [texts[row][:most] for row in rows.tolist()]
+    starts = texts.ends[rows]
+    sizes = np.minimum(texts.ends[rows + 1] - starts, most)
+    ends = np.cumsum(sizes)
+    places = np.repeat(starts - (ends - sizes), sizes)
+    joined = _text(texts.codes[places + np.arange(len(places))])
+    return [joined[start:end] for start, end in pairwise([0, *ends.tolist()])]
+
+
+def _text(codes: Array) -> str:
+    return str(codes.data, _NATIVE_UTF32)
