@@ -27,13 +27,14 @@ BACKLOGS = [("thucnews_titles", 10_000), ("thucnews_titles", 1_000_000), ("zh10"
 PRESSES, PACE_MS = 80, 125
 TIMER = """() => {
     window.times = {shown: [], saved: []};
+    let presses = 0;
     const sheet = document.querySelector(".sheet"), log = document.querySelector(".log");
     const until = (done, kind, since) => requestAnimationFrame(() =>
         done() ? setTimeout(() => times[kind].push(performance.now() - since)) : until(done, kind, since));
     addEventListener("keydown", ({timeStamp}) => {
-        const before = sheet.dataset.source;
+        const before = sheet.dataset.source, press = ++presses;
         until(() => ![before, ""].includes(sheet.dataset.source), "shown", timeStamp);
-        until(() => log.firstChild.className === "saved", "saved", timeStamp);
+        until(() => log.children[Math.min(presses - press, 5)].className === "saved", "saved", timeStamp);
     }, true);
 }"""
 
@@ -51,7 +52,7 @@ def fill(topology, corpus, count):
     for number in range(count):
         first, second = chance.choice(texts), chance.choice(texts)
         text = first[: len(first) // 2] + second[len(second) // 2 :]
-        source = f"{documents}/1/{number}"
+        source = f"{documents}/1/{10**9 + number}"
         # The console never fetches a short text, so only long ones need to be there.
         if len(text) >= EXCERPT_CHARS:
             producer.produce(documents, msgspec.json.encode({"text": text}), partition=0)
@@ -72,6 +73,7 @@ def peak_megabytes(console):
 
 
 def spread(times):
+    """The median, and the worst."""
     return f"{statistics.median(times):.0f} / {max(times):.0f}"
 
 
@@ -100,7 +102,8 @@ def backlog(brokers, folder):
                 read = read or time.monotonic() - began
                 page.wait_for_function(f"() => times.saved.length === {PRESSES}")
                 times = page.evaluate("times")
-                assert topology.topics.count(f"{topology.prefix}.feedback") >= PRESSES == len(times["shown"])
+                assert page.locator(".log .failed").count() == 0 and len(times["shown"]) == PRESSES
+                assert topology.topics.count(f"{topology.prefix}.feedback") >= PRESSES
                 print(
                     f"| {corpus} | {count:,} | {first:.1f} | {read:.1f} | {peak_megabytes(console):.0f} "
                     f"| {spread(times['shown'])} | {spread(times['saved'])} |"
@@ -145,6 +148,10 @@ def calls(brokers, folder):
                 console.post("label", annotator="benchmark", label="a", sources=taken.pop())["receipt"]
             )
 
+        def list_afresh():
+            topology.produce("state", None, key="replayed/nothing")
+            console.get("dead-letters")
+
         print("| Call | Median, ms |\n|---|---|")
         timed("The state that every page polls", lambda: console.get("state"))
         timed("The next document, from a full queue", take)
@@ -164,7 +171,7 @@ def calls(brokers, folder):
             "Models, and one version's scores",
             lambda: (console.get("models"), console.get("scores", version=version)),
         )
-        timed("2,000 dead letters", lambda: console.get("dead-letters"), 5)
+        timed("Listing 2,000 dead letters", list_afresh, 5)
         letters = [letter["source"] for letter in console.get("dead-letters")["letters"]]
         timed("Replaying one", lambda: console.post("replay", sources=[letters.pop()]), 3)
         timed("Replaying 900", lambda: console.post("replay", sources=[letters.pop() for _ in range(900)]), 1)

@@ -14,7 +14,7 @@ from streamclf.console.evidence import reading
 from streamclf.console.watch import Watch
 from streamclf.documents import Extractor, Limits
 from streamclf.documents.limits import too_large
-from streamclf.errors import BrokerError, ExtractionError, ModelError
+from streamclf.errors import BrokerError, ExtractionError, ModelError, RequestError
 from streamclf.kafka.source import SOURCE_PATTERN
 from streamclf.topology.client import Client
 from streamclf.topology.messages import Name
@@ -98,6 +98,7 @@ class Api:
         self._client, self._watch, self._saved = client, watch, saved
         self._desk = Desk(client, watch.feeder)
         self._queue = watch.feeder.queue
+        self._listed: tuple[object, Json] = None, {}
         self._extractor = Extractor(
             Limits(max_bytes=settings.max_document_bytes, seconds=settings.extract_seconds)
         )
@@ -233,6 +234,10 @@ class Api:
     def settle(self, asked: Settlement) -> Json:
         self._need_kafka()
         curation, since, until = self._client.training_set, asked.since - _ROUNDING, asked.until + _ROUNDING
+        # A command without an annotator matches everyone's feedback, not only the nameless.
+        groups = [] if asked.annotator else curation.summary().set_aside
+        if named := [g.annotator for g in groups if g.annotator and g.since <= until and since <= g.until]:
+            raise RequestError(f"settle the feedback of {named[0]} first: it was given over the same time")
         if asked.action == "accept":
             return curation.accept(annotator=asked.annotator, since=since, until=until)._asdict()
         change = curation.retract(annotator=asked.annotator, since=since, until=until, set_aside_only=True)
@@ -240,13 +245,18 @@ class Api:
 
     def dead_letters(self, _: Nothing) -> Json:
         self._need_kafka()
-        letters = list(self._client.dead_letters.list(last=RECENT_DEAD_LETTERS))[::-1]
-        status = self._watch.status
-        return {
-            "letters": [letter.model_dump(mode="json") for letter in letters],
-            "reasons": dict(Counter(letter.reason for letter in letters).most_common()),
-            "older": bool(status and status.topics["dead_letters"].messages > RECENT_DEAD_LETTERS),
-        }
+        settings, cluster = self._client.settings, self._client.topology.cluster
+        # Listing reads the refused documents themselves, so it is done again only when a topic has changed.
+        spans = [cluster.spans(topic) for topic in (settings.dead_letters_topic, settings.state_topic)]
+        if self._listed[0] != spans:
+            letters = list(self._client.dead_letters.list(last=RECENT_DEAD_LETTERS))[::-1]
+            listing = {
+                "letters": [letter.model_dump(mode="json") for letter in letters],
+                "reasons": dict(Counter(letter.reason for letter in letters).most_common()),
+                "older": any(end - start > RECENT_DEAD_LETTERS for start, end in spans[0].values()),
+            }
+            self._listed = spans, listing
+        return self._listed[1]
 
     def replay(self, asked: Replay) -> Json:
         self._need_kafka()

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from streamclf.model import Model, Span
 
 LONGEST_SHOWN = 1_000_000
+_EXPLAINED_CHARS = 50_000
 # Spans weaker than this share of the strongest would only speckle the text.
 _FAINT = 0.15
 _SPACED = r"0-9A-Za-z\u00c0-\u052f"
@@ -28,8 +29,9 @@ def reading(model: "Model | None", text: str, shown: int = LONGEST_SHOWN) -> dic
             "review": bool(own.review[0]),
             "taught": taught,
         }
+        passage = _passage(model, text, taught or own.labels[0])
         # A comma can weigh for a label, but tells a reader nothing.
-        spans = [span for span in model.explain(text) if any(map(str.isalnum, span.text))]
+        spans = [span for span in model.explain(passage) if any(map(str.isalnum, span.text))]
         spans = [span for span in spans if span.weight >= _FAINT * spans[0].weight]
     return answer | {
         "evidence": [{"text": span.text[:40], "strength": span.weight / spans[0].weight} for span in spans],
@@ -37,6 +39,15 @@ def reading(model: "Model | None", text: str, shown: int = LONGEST_SHOWN) -> dic
         "length": len(text),
         "cut": len(text) > shown,
     }
+
+
+def _passage(model: "Model", text: str, label: str | None) -> str:
+    """Explaining a book is slow, so the first part that gets the book's own label speaks for it."""
+    for start in range(0, min(len(text), LONGEST_SHOWN), _EXPLAINED_CHARS):
+        part = text[start : start + _EXPLAINED_CHARS]
+        if model.classify([part]).labels[0] == label:
+            return part
+    return text
 
 
 def pieces(text: str, spans: "list[Span]") -> list[tuple[str, float]]:

@@ -12,7 +12,8 @@ from streamclf.topology.status import Status
 
 # By then a running trainer lists a new label itself, unless it was undone.
 _NEW_SECONDS = 20.0
-_UNSEEN = re.compile(r"[\s\u00ad\u200b-\u200f\u2060\ufeff]+|[\u0f0b-\u0f0d]+\s*$")
+# White space and what cannot be seen, what joins two words, and what ends a Tibetan one.
+_SLIGHT = re.compile(r"[\s\u00ad\u200b-\u200f\u2060\ufeff]+|(?<=[^\W\d])[_-](?=[^\W\d])|[\u0f0b-\u0f0d]+\s*$")
 
 
 class Labels:
@@ -35,7 +36,7 @@ class Labels:
         return [{"name": name, "spelling": anyascii(name)} for name in self._ranked()]
 
     def meant(self, typed: str) -> str:
-        """The label that differs by no more than case, width, white space or traditional characters."""
+        """The label that differs by no more than case, width, spacing or traditional characters."""
         known = self._ranked()
         if typed in known:
             return typed
@@ -57,4 +58,4 @@ def _folds() -> dict[int, str]:
 
 @lru_cache(4096)
 def _plain(label: str) -> str:
-    return _UNSEEN.sub("", label).translate(_folds())
+    return _SLIGHT.sub("", label).translate(_folds())

@@ -47,19 +47,24 @@ def test_repeats_are_marked_but_not_parts_of_other_words():
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
-        *((slip, "Hot Pot") for slip in ["hot pot", "HOT  POT", "HotPot", "Ｈｏｔ　Ｐｏｔ", "Hot Pot\u200b"]),
+        *(
+            (slip, "Hot Pot")
+            for slip in ["hot pot", "HOT  POT", "HotPot", "hot_pot", "Ｈｏｔ　Ｐｏｔ", "Hot Pot\u200b"]
+        ),
         ("體育", "体育"),
         ("体 育", "体育"),
         ("ལུས་རྩལ།", "ལུས་རྩལ"),
         ("IT", "IT"),
         ("it", "it"),
         ("C", "C"),
+        ("A-", "A-"),
+        ("-1", "-1"),
         ("hot  pots", "hot pots"),
     ],
 )
 def test_a_slip_finds_the_label_that_exists(typed, meant):
     labels = Labels()
-    for label in ("Hot Pot", "体育", "ལུས་རྩལ", "IT", "it", "C++"):
+    for label in ("Hot Pot", "体育", "ལུས་རྩལ", "IT", "it", "C++", "A", "1"):
         labels.used(label)
     assert labels.meant(typed) == meant
 
@@ -87,3 +92,10 @@ def test_rates_and_drift_come_from_heartbeats_across_a_restart(embedded_broker):
     assert found["earlier"] == {"labels": {"a": 2990}, "total": 2990, "review": pytest.approx(0.1)}
     assert found["recent"] == {"labels": {"a": 3010, "b": 3010}, "total": 6020, "review": pytest.approx(0.3)}
     assert [found["series"][at]["rate"] for at in (1, -1)] == [10, 20]
+
+
+def test_a_long_text_is_explained_by_what_decided_all_of_it(model):
+    found = reading(model, "球队教练。" + "无关" * 30_000 + "央行利率股市基金债券汇率")
+    assert found["scores"][0]["label"] == "财经"
+    assert found["evidence"]
+    assert all(span["text"] in "央行利率股市基金债券汇率" for span in found["evidence"])

@@ -150,7 +150,10 @@ def test_spot_checks_give_the_live_accuracy_and_bad_feedback_can_be_settled(topo
     topology.start("worker", sample_rate=1)
     console = start_console(topology)
     topology.serving(where=lambda model: model.examples == 90)
-    for text, _ in news(4, ["体育"], seed=2):
+    # An excerpt that is not the whole text must never be taken for it.
+    sizes = [20, EXCERPT_CHARS - 1, EXCERPT_CHARS, EXCERPT_CHARS + 1]
+    texts = [(text * 30)[:size] for (text, _), size in zip(news(4, ["体育"], seed=2), sizes, strict=True)]
+    for text in texts:
         topology.client.send(text)
     console.settled(lambda state: state["queued"] == 4)
     for card, name in zip(cards(console), ["体育", "体育", "体育", "财经"], strict=True):
@@ -159,6 +162,7 @@ def test_spot_checks_give_the_live_accuracy_and_bad_feedback_can_be_settled(topo
     page = visit(console, "overview")
     page.get_by_text("from 4 spot checks").wait_for()
     assert "75.0%" in page.locator(".tile").last.inner_text()
+    assert set(texts) < examples(topology).keys()
 
     topology.serving(where=lambda model: model.examples == 94)
     swapped = {"体育": "财经", "财经": "体育"}
@@ -166,6 +170,9 @@ def test_spot_checks_give_the_live_accuracy_and_bad_feedback_can_be_settled(topo
         [(text, swapped[name]) for text, name in news(60, swapped, seed=3)], annotator="bad"
     )
     console.settled(lambda state: state["set_aside"] == 120)
+    [group] = console.get("models")["set_aside"]
+    nameless = console.post("settle", 409, **group | {"annotator": None, "action": "retract"})
+    assert "bad first" in nameless["message"]
     page.get_by_role("link", name="Models").click()
     page.get_by_text("Refused", exact=True).first.wait_for()
     page.get_by_role("button", name="Look").click()

@@ -10,7 +10,13 @@ import { annotator, askName, toast } from "./parts/dialogs.js";
 import { badge, button, empty, fill, h, own } from "./parts/dom.js";
 import { language, number, switchLanguage, t, translated } from "./parts/language.js";
 
-const PAGES = new Map([["review", review], ["try", trial], ["overview", overview], ["models", models], ["dead-letters", deadLetters]]);
+const PAGES = new Map([
+  ["review", review],
+  ["try", trial],
+  ["overview", overview],
+  ["models", models],
+  ["dead-letters", deadLetters],
+]);
 const [bar, banners, root] = ["bar", "banners", "page"].map((id) => document.getElementById(id));
 const counts = { review: h("span.count"), models: h("span.count.warn") };
 const condition = h("a.condition", { href: "#models" });
@@ -21,7 +27,8 @@ let locked = false;
 const current = () => (PAGES.has(location.hash.slice(1)) ? location.hash.slice(1) : "review");
 
 function drawBar() {
-  const link = (name) => h("a", { href: `#${name}`, "aria-current": name === current() && "page" }, t.pages[name], counts[name]);
+  const link = (name) =>
+    h("a", { href: `#${name}`, "aria-current": name === current() && "page" }, t.pages[name], counts[name]);
   const other = () => {
     switchLanguage();
     open();
@@ -38,14 +45,21 @@ function drawBar() {
       "div.tools",
       !locked && [condition, annotator() && button(own(annotator()), askName, "quiet")],
       button(language === "zh" ? "English" : "中文", other, "quiet"),
-      h("button.quiet.theme", { type: "button", onclick: switchTheme, title: t.theme, "aria-label": t.theme }),
+      h("button.quiet.theme", {
+        type: "button",
+        onclick: switchTheme,
+        title: t.theme,
+        "aria-label": t.theme,
+      }),
       !locked && token.get() && button(t.signIn.out, signOut, "quiet"),
     ),
   );
 }
 
 function switchTheme() {
-  const dark = html.dataset.theme ? html.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const dark = html.dataset.theme
+    ? html.dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   html.dataset.theme = dark ? "light" : "dark";
   localStorage.setItem("streamclf.theme", html.dataset.theme);
 }
@@ -63,7 +77,10 @@ function drawState() {
   }
   // Redrawn only on a change, or a screen reader would say it again every time.
   if (banners.dataset.said !== (banners.dataset.said = JSON.stringify(notices))) {
-    fill(banners, notices.map(([tone, headline, detail]) => h(`p.banner.${tone}`, h("strong", headline), detail)));
+    fill(
+      banners,
+      notices.map(([tone, headline, detail]) => h(`p.banner.${tone}`, h("strong", headline), detail)),
+    );
   }
   if (!state) return;
   fill(counts.review, state.queued > 0 && number(state.queued) + (state.more ? "+" : ""));
@@ -91,7 +108,13 @@ async function readState() {
 }
 
 function signIn() {
-  const input = h("input", { type: "password", required: true, pattern: "[ -~]+", "aria-label": t.signIn.field, autocomplete: "current-password" });
+  const input = h("input", {
+    type: "password",
+    required: true,
+    pattern: "[ -~]+",
+    "aria-label": t.signIn.field,
+    autocomplete: "current-password",
+  });
   async function submit(event) {
     event.preventDefault();
     token.set(input.value.trim());

@@ -13,7 +13,11 @@ export function deadLetters(root, signal) {
   const named = (reason) => (Object.hasOwn(words.advice, reason) ? t.errors[reason] : reason);
 
   async function replay(letters, event) {
-    if (letters.length > 1 && !(await dialog(words.replayAll(number(letters.length)), h("p", words.replayWhy), words.replay))) return;
+    if (
+      letters.length > 1 &&
+      !(await dialog(words.replayAll(number(letters.length)), h("p", words.replayWhy), words.replay))
+    )
+      return;
     event.target.disabled = true;
     try {
       const { replayed, lost } = await post("replay", { sources: letters.map(({ source }) => source) });
@@ -34,7 +38,10 @@ export function deadLetters(root, signal) {
       h("td", badge(named(letter.reason), "bad", letter.reason)),
       h("td.note.wraps", letter.message),
       h("td.number", letter.size === null ? "–" : bytes(letter.size)),
-      h("td.actions", button(words.replay, (event) => replay([letter], event))),
+      h(
+        "td.actions",
+        button(words.replay, (event) => replay([letter], event)),
+      ),
     );
 
   function draw(answer) {
@@ -49,14 +56,26 @@ export function deadLetters(root, signal) {
         draw(answer);
         root.querySelector("[aria-pressed=true]").focus();
       };
-      return h("button.chip", { type: "button", "aria-pressed": String(reason === only), onclick }, title, h("span.count", number(count)));
+      return h(
+        "button.chip",
+        { type: "button", "aria-pressed": String(reason === only), onclick },
+        title,
+        h("span.count", number(count)),
+      );
     };
-    const filters = [filter(null, words.all, letters.length), Object.entries(reasons).map(([reason, count]) => filter(reason, named(reason), count))];
+    const filters = [
+      filter(null, words.all, letters.length),
+      Object.entries(reasons).map(([reason, count]) => filter(reason, named(reason), count)),
+    ];
     fill(
       root,
       h(
         "section.panel",
-        h("header", h("div.chips", filters), button(words.replayAll(number(matching.length)), (event) => replay(matching, event))),
+        h(
+          "header",
+          h("div.chips", filters),
+          button(words.replayAll(number(matching.length)), (event) => replay(matching, event)),
+        ),
         Object.hasOwn(words.advice, only) && h("p.advice", words.advice[only]),
         table(words.columns, matching.slice(0, ROWS).map(row)),
         matching.length > ROWS && h("p.note", words.newest(ROWS, number(matching.length))),

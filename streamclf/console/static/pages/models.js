@@ -24,13 +24,25 @@ export function models(root, signal) {
     reload();
   }
 
-  const move = (action, version) => () => act(words[action](version), () => post("move", { action, version }), ({ live }) => words.nowLive(live));
+  const move = (action, version) => () =>
+    act(
+      words[action](version),
+      () => post("move", { action, version }),
+      ({ live }) => words.nowLive(live),
+    );
 
   async function showExamples(group) {
     try {
       const { examples, count } = await post("set-aside", group);
-      const rows = examples.map(({ text, label }) => h("tr", h("td.wraps", own(text)), h("td.name", own(label))));
-      await dialog(words.asideOf(examples.length, number(count)), h("div.whole", table(words.exampleColumns, rows)), null, "wide");
+      const rows = examples.map(({ text, label }) =>
+        h("tr", h("td.wraps", own(text)), h("td.name", own(label))),
+      );
+      await dialog(
+        words.asideOf(examples.length, number(count)),
+        h("div.whole", table(words.exampleColumns, rows)),
+        null,
+        "wide",
+      );
     } catch (error) {
       complain(error);
     }
@@ -38,14 +50,20 @@ export function models(root, signal) {
 
   function asideRow(group) {
     const done = ({ examples, applied }) => (applied ? words.settled(number(examples)) : words.settleWaits);
-    const settle = (action) => () => act(words[action](number(group.count)), () => post("settle", { ...group, action }), done);
+    const settle = (action) => () =>
+      act(words[action](number(group.count)), () => post("settle", { ...group, action }), done);
     return h(
       "tr",
       h("td.name", group.annotator ? own(group.annotator) : h("span.note", words.nameless)),
       h("td.number", number(group.count)),
       h("td", `${when(group.since)} – ${when(group.until)}`),
       h("td.note.wraps", translated(group.reason)),
-      h("td.actions", button(words.look, () => showExamples(group)), button(words.accept().go, settle("accept")), button(words.retract().go, settle("retract"))),
+      h(
+        "td.actions",
+        button(words.look, () => showExamples(group)),
+        button(words.accept().go, settle("accept")),
+        button(words.retract().go, settle("retract")),
+      ),
     );
   }
 
@@ -58,7 +76,12 @@ export function models(root, signal) {
     const action = catalogue.earlier.includes(version) ? "rollback" : "promote";
     const live = version === catalogue.live;
     return h(
-      "tr", { "aria-current": version === shown && "true", "data-version": version, onclick: (event) => event.target.closest(".actions") || pick() },
+      "tr",
+      {
+        "aria-current": version === shown && "true",
+        "data-version": version,
+        onclick: (event) => event.target.closest(".actions") || pick(),
+      },
       h("td", h("button.link", { type: "button" }, h("code", version)), live && badge(words.live, "solid")),
       h("td", when(manifest.time)),
       h("td.number", number(manifest.examples)),
@@ -74,7 +97,11 @@ export function models(root, signal) {
     try {
       const { scores } = await get("scores", { version });
       if (detailed !== version) return;
-      fill(heading, h("code", version), h("span.note", words.about(own(recipe), number(labels), bytes(size), percent(scores?.macro.f1))));
+      fill(
+        heading,
+        h("code", version),
+        h("span.note", words.about(own(recipe), number(labels), bytes(size), percent(scores?.macro.f1))),
+      );
       fill(details, scoresView(scores));
     } catch (error) {
       detailed = null;
@@ -84,11 +111,21 @@ export function models(root, signal) {
 
   function draw(answer) {
     const { versions, live, held, earlier, set_aside: groups } = (catalogue = answer);
-    if (!versions.length) return void fill(root, h("section.panel", empty(t.noModel, t.teachFirst, command("streamclf teach CORPUS"))));
-    const shown = [picked, live].map((wanted) => versions.find(({ version }) => version === wanted)).find(Boolean) ?? versions[0];
+    if (!versions.length)
+      return void fill(
+        root,
+        h("section.panel", empty(t.noModel, t.teachFirst, command("streamclf teach CORPUS"))),
+      );
+    const shown =
+      [picked, live].map((wanted) => versions.find(({ version }) => version === wanted)).find(Boolean) ??
+      versions[0];
     const scrolled = history.querySelector(".scrolls")?.scrollTop ?? 0;
     const focused = document.activeElement.matches(".versions .link");
-    fill(asides, groups.length > 0 && panel(words.aside, words.asideWhy, table(words.asideColumns, groups.map(asideRow))));
+    fill(
+      asides,
+      groups.length > 0 &&
+        panel(words.aside, words.asideWhy, table(words.asideColumns, groups.map(asideRow))),
+    );
     const header = h(
       "header",
       h("h2", words.history),
@@ -96,7 +133,17 @@ export function models(root, signal) {
       held && button(words.release().go, move("release"), "primary"),
       earlier.length > 0 && button(words.previous, move("rollback", earlier[0])),
     );
-    fill(history, h("section.panel", header, table(words.columns, versions.map((manifest) => versionRow(manifest, shown.version)))));
+    fill(
+      history,
+      h(
+        "section.panel",
+        header,
+        table(
+          words.columns,
+          versions.map((manifest) => versionRow(manifest, shown.version)),
+        ),
+      ),
+    );
     if (!page.isConnected) fill(root, page);
     history.querySelector(".scrolls").scrollTop = scrolled;
     if (focused) history.querySelector("[aria-current] .link").focus({ preventScroll: true });

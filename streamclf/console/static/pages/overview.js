@@ -18,7 +18,8 @@ function drift(now, before, { recent, earlier }) {
   return h(Math.abs(change) > Math.max(3 * noise, 0.03) ? "span.drift.marked" : "span.drift", points(change));
 }
 
-const tile = (title, value, note) => h("section.panel.tile", h("h2", title), h("strong", value), h("p.note", note));
+const tile = (title, value, note) =>
+  h("section.panel.tile", h("h2", title), h("strong", value), h("p.note", note));
 
 function tiles({ status, traffic }) {
   const words = t.overview;
@@ -26,13 +27,23 @@ function tiles({ status, traffic }) {
   const accuracy = status.training?.live_accuracy;
   const change = drift(recent.review, earlier.review, traffic);
   return [
-    tile(words.throughput, [number(rate, rate < 100 ? 1 : 0), h("small", words.perSecond)], words.inAll(number(status.topics.results.messages))),
-    tile(words.lag, number(status.topics.documents.lag), words.feedbackLag(number(status.topics.feedback.lag))),
+    tile(
+      words.throughput,
+      [number(rate, rate < 100 ? 1 : 0), h("small", words.perSecond)],
+      words.inAll(number(status.topics.results.messages)),
+    ),
+    tile(
+      words.lag,
+      number(status.topics.documents.lag),
+      words.feedbackLag(number(status.topics.feedback.lag)),
+    ),
     tile(words.inReview, percent(recent.review), change ? words.drift(change) : words.lastMinutes),
     tile(
       words.accuracy,
       percent(accuracy?.value),
-      accuracy ? words.interval(percent(accuracy.low, 0), percent(accuracy.high, 0), number(accuracy.samples)) : words.noAccuracy,
+      accuracy
+        ? words.interval(percent(accuracy.low, 0), percent(accuracy.high, 0), number(accuracy.samples))
+        : words.noAccuracy,
     ),
   ];
 }
@@ -45,14 +56,30 @@ function mix({ traffic }) {
   const [now, before] = [period, earlier].map(({ labels }) => new Map(Object.entries(labels)));
   // A label that has stopped coming is as much news as one that has started.
   const names = [...new Set([...now.keys(), ...before.keys()])];
-  const shares = names.map((name) => [name, (now.get(name) ?? 0) / period.total, (before.get(name) ?? 0) / (earlier.total || 1)]);
+  const shares = names.map((name) => [
+    name,
+    (now.get(name) ?? 0) / period.total,
+    (before.get(name) ?? 0) / (earlier.total || 1),
+  ]);
   shares.sort((a, b) => Math.max(b[1], b[2]) - Math.max(a[1], a[2]));
   const shown = shares.slice(0, LABELS_SHOWN).sort((a, b) => b[1] - a[1]);
   const rest = shares.slice(LABELS_SHOWN).reduce((sum, [, share]) => sum + share, 0);
   const row = ([name, share, was]) =>
-    h("li", name ? own(name) : h("span.note", t.try.noAnswer), meter(share / shown[0][1]), h("span.score", percent(share)), drift(share, was, traffic));
-  const others = shares.length > LABELS_SHOWN && h("p.note", words.others(shares.length - LABELS_SHOWN, percent(rest)));
-  return panel(words.mix, recent.total ? words.lastMinutes : words.lastHour, h("ul.mix", shown.map(row)), others);
+    h(
+      "li",
+      name ? own(name) : h("span.note", t.try.noAnswer),
+      meter(share / shown[0][1]),
+      h("span.score", percent(share)),
+      drift(share, was, traffic),
+    );
+  const others =
+    shares.length > LABELS_SHOWN && h("p.note", words.others(shares.length - LABELS_SHOWN, percent(rest)));
+  return panel(
+    words.mix,
+    recent.total ? words.lastMinutes : words.lastHour,
+    h("ul.mix", shown.map(row)),
+    others,
+  );
 }
 
 function services({ status }) {
@@ -70,7 +97,9 @@ function services({ status }) {
   return panel(
     words.services,
     status.brokers,
-    beats.length ? table(words.serviceColumns, beats.map(row)) : empty(words.noServices, words.noServicesWhy, command("streamclf up")),
+    beats.length
+      ? table(words.serviceColumns, beats.map(row))
+      : empty(words.noServices, words.noServicesWhy, command("streamclf up")),
     beats.length > 0 && !status.workers.length && h("p.banner.warn", t.noWorker),
     status.warnings.map((warning) => h("p.banner.warn", translated(warning))),
   );
@@ -82,12 +111,24 @@ export function overview(root, signal) {
   const overTime = { x: (time) => clock(1000 * time), nothing: words.noTraffic };
   const rate = chart({ ...overTime, title: words.throughput, y: compact, least: 1 });
   const review = chart({ ...overTime, title: words.inReview, y: share, least: 0.1, most: 1 });
-  const curve = chart({ title: words.curve, x: (count) => words.examples(number(count)), y: share, nothing: words.noCurve, least: 1, most: 1, fromZero: false });
+  const curve = chart({
+    title: words.curve,
+    x: (count) => words.examples(number(count)),
+    y: share,
+    nothing: words.noCurve,
+    least: 1,
+    most: 1,
+    fromZero: false,
+  });
   const [top, labels, running] = [h("div.tiles"), h("div"), h("div")];
   const page = h(
     "div.stack",
     top,
-    h("div.pair", panel(words.throughput, words.documentsASecond, rate.element), panel(words.inReview, words.shareOfResults, review.element)),
+    h(
+      "div.pair",
+      panel(words.throughput, words.documentsASecond, rate.element),
+      panel(words.inReview, words.shareOfResults, review.element),
+    ),
     h("div.pair", labels, panel(words.curve, words.curveNote, curve.element)),
     running,
   );
@@ -98,7 +139,9 @@ export function overview(root, signal) {
     rate.update(recent.total + earlier.total ? series.map((point) => [point.time, point.rate]) : []);
     review.update(series.map((point) => [point.time, point.review]));
     // The latest figure for each size: an undo or a retraction makes the training set smaller again.
-    curve.update([...new Map(answer.curve.map((point) => [point.examples, point.accuracy]))].sort((a, b) => a[0] - b[0]));
+    curve.update(
+      [...new Map(answer.curve.map((point) => [point.examples, point.accuracy]))].sort((a, b) => a[0] - b[0]),
+    );
     fill(labels, mix(answer));
     fill(running, services(answer));
     if (!page.isConnected) fill(root, page);

@@ -14,7 +14,12 @@ const opening = (card) => card.pieces.map(([words]) => words).join("");
 async function showWhole(title, source) {
   try {
     const reading = await get("document", { source });
-    const body = h("div.whole", { tabindex: 0 }, marked(reading), reading.cut && h("p.note", t.review.startOnly(number(reading.length))));
+    const body = h(
+      "div.whole",
+      { tabindex: 0 },
+      marked(reading),
+      reading.cut && h("p.note", t.review.startOnly(number(reading.length))),
+    );
     await dialog(title, body, null, "wide");
   } catch (error) {
     complain(error);
@@ -44,10 +49,13 @@ function documentView(card, changed) {
   return [
     h(
       "header",
-      card.sampled ? badge(words.sampled, "accent", words.sampledWhy)
-      : !card.scores.length ? badge(words.unknown, "warn")
-      : card.review ? badge(words.uncertain, "warn")
-      : badge(words.surer, "neutral", words.surerWhy),
+      card.sampled
+        ? badge(words.sampled, "accent", words.sampledWhy)
+        : !card.scores.length
+          ? badge(words.unknown, "warn")
+          : card.review
+            ? badge(words.uncertain, "warn")
+            : badge(words.surer, "neutral", words.surerWhy),
       card.sources.length > 1 && badge(words.copies(card.sources.length)),
       card.lost && badge(words.lost, "bad"),
       h("span.note.id", { title: card.sources[0] }, own(card.id)),
@@ -57,10 +65,20 @@ function documentView(card, changed) {
     h(
       "footer",
       evidence(card),
-      card.length > SHORT && button([words.wholeOf(number(card.length)), h("kbd", t.keys.space)], () => showWhole(card.id, card.sources[0])),
+      card.length > SHORT &&
+        button([words.wholeOf(number(card.length)), h("kbd", t.keys.space)], () =>
+          showWhole(card.id, card.sources[0]),
+        ),
     ),
     card.twins.length > 0 &&
-      h("div.twins", h("h3", words.twins, h("span.note", words.twinsWhy)), h("ul", card.twins.map((twin, at) => twinRow(twin, at, card, changed)))),
+      h(
+        "div.twins",
+        h("h3", words.twins, h("span.note", words.twinsWhy)),
+        h(
+          "ul",
+          card.twins.map((twin, at) => twinRow(twin, at, card, changed)),
+        ),
+      ),
   ];
 }
 
@@ -71,7 +89,8 @@ function nothing() {
   if (store.offline || state?.away) return empty(words.waiting, t.retrying);
   if (!state || !stack.dry || state.searching || state.loading) return empty(words.looking);
   if (!state.model) return empty(t.noModel, t.teachFirst, command("streamclf teach CORPUS"));
-  if (stack.skipped) return empty(words.done, words.skipped(stack.skipped), button(words.showSkipped, showSkipped));
+  if (stack.skipped)
+    return empty(words.done, words.skipped(stack.skipped), button(words.showSkipped, showSkipped));
   if (state.queued) return empty(words.done, words.withOthers);
   if (!state.workers) return empty(words.done, t.noWorker, command("streamclf worker"));
   return empty(words.done, words.doneWhy, command("streamclf send FILE..."));
@@ -96,12 +115,23 @@ export function review(root, signal) {
   const [title, tally, log] = [h("h2"), h("span.note"), h("ol.log")];
   const undoButton = button([h("kbd", "←"), words.undo], undo);
   const skipButton = button([words.skip, h("kbd", "→")], skip);
-  const choices = h("section.panel.choices", h("header", title), picker.element, h("footer", undoButton, skipButton));
+  const choices = h(
+    "section.panel.choices",
+    h("header", title),
+    picker.element,
+    h("footer", undoButton, skipButton),
+  );
   const history = h("section.panel.history", h("header", h("h2", words.recent), tally), log);
-  const keys = h("p.keys", words.keys.map(([key, meaning]) => h("span", h("kbd", key), meaning)));
+  const keys = h(
+    "p.keys",
+    words.keys.map(([key, meaning]) => h("span", h("kbd", key), meaning)),
+  );
   fill(root, h("div.desk", h("div.main", sheet, history), h("div.side", choices, keys)));
   // On a touch screen, focus would raise the keyboard over the document.
-  const focus = () => matchMedia("(pointer: coarse)").matches || document.querySelector("dialog") || picker.input.focus({ preventScroll: true });
+  const focus = () =>
+    matchMedia("(pointer: coarse)").matches ||
+    document.querySelector("dialog") ||
+    picker.input.focus({ preventScroll: true });
   const drawn = {};
   const differs = (name, value) => drawn[name] !== (drawn[name] = value);
 
@@ -109,7 +139,13 @@ export function review(root, signal) {
     const [card] = stack.cards;
     const isNew = differs("card", card ?? null);
     const view = card ? null : nothing();
-    if (differs("sheet", view?.textContent ?? `${Boolean(card.lost)} ${card.twins.map(({ ticked }) => ticked)}`) || isNew) {
+    if (
+      differs(
+        "sheet",
+        view?.textContent ?? `${Boolean(card.lost)} ${card.twins.map(({ ticked }) => ticked)}`,
+      ) ||
+      isNew
+    ) {
       fill(sheet, view ?? documentView(card, draw));
       sheet.dataset.source = card?.sources[0] ?? "";
       fill(title, words.labelAs(card ? chosenSources(card).length : 1));
@@ -122,7 +158,12 @@ export function review(root, signal) {
       focus();
     }
     undoButton.disabled = !stack.log.length;
-    if (differs("log", `${stack.saved} ${stack.log.map(({ state, label, sources }) => state + label + sources)}`)) {
+    if (
+      differs(
+        "log",
+        `${stack.saved} ${stack.log.map(({ state, label, sources }) => state + label + sources)}`,
+      )
+    ) {
       const shown = stack.log.filter(({ state }, at) => at < 6 || state === "failed");
       fill(log, shown.length ? shown.map(logRow) : h("li.note", words.noRecent));
       fill(tally, stack.saved > 0 && words.tally(number(stack.saved)));

@@ -10,7 +10,9 @@ function classes(scores) {
     h(
       "tr",
       h("td.name", own(name)),
-      [percent(precision), percent(recall), [meter(f1), percent(f1)], number(support)].map((cell) => h("td.number", cell)),
+      [percent(precision), percent(recall), [meter(f1), percent(f1)], number(support)].map((cell) =>
+        h("td.number", cell),
+      ),
     );
   const weakestFirst = Object.entries(scores.classes).sort((a, b) => a[1].f1 - b[1].f1);
   return panel(t.models.classes, t.models.classesNote, table(t.models.classColumns, weakestFirst.map(row)));
@@ -21,30 +23,56 @@ function matrix(scores) {
   const all = new Map(Object.entries(scores.classes));
   // Confusions come largest first, so with many classes these are the ones most mixed up.
   const confused = scores.confusions.flatMap((one) => [one.true, one.predicted]);
-  const kept = new Set([...new Set([...confused, ...all.keys()])].filter((name) => all.has(name)).slice(0, MATRIX_CLASSES));
+  const kept = new Set(
+    [...new Set([...confused, ...all.keys()])].filter((name) => all.has(name)).slice(0, MATRIX_CLASSES),
+  );
   const names = [...all.keys()].filter((name) => kept.has(name));
-  const counts = new Map(scores.confusions.map((one) => [JSON.stringify([one.true, one.predicted]), one.count]));
+  const counts = new Map(
+    scores.confusions.map((one) => [JSON.stringify([one.true, one.predicted]), one.count]),
+  );
   const columns = confused.includes(null) ? [...names, null] : names;
 
   function cell(truth, answer) {
     const { support, recall } = all.get(truth);
-    const count = truth === answer ? Math.round(support * recall) : (counts.get(JSON.stringify([truth, answer])) ?? 0);
+    const count =
+      truth === answer ? Math.round(support * recall) : (counts.get(JSON.stringify([truth, answer])) ?? 0);
     const title = `${truth} → ${answer ?? t.try.noAnswer}: ${number(count)}`;
     const share = Math.sqrt(count / (support || 1));
-    return h(truth === answer ? "td.right" : "td.wrong", { "--share": share, title }, count ? number(count) : "");
+    return h(
+      truth === answer ? "td.right" : "td.wrong",
+      { "--share": share, title },
+      count ? number(count) : "",
+    );
   }
 
-  const head = h("tr", h("td"), columns.map((name) => h("th", { scope: "col" }, name === null ? h("bdi.note", t.try.noAnswer) : own(name))));
-  const rows = names.map((truth) => h("tr", h("th", { scope: "row" }, own(truth)), columns.map((answer) => cell(truth, answer))));
+  const head = h(
+    "tr",
+    h("td"),
+    columns.map((name) =>
+      h("th", { scope: "col" }, name === null ? h("bdi.note", t.try.noAnswer) : own(name)),
+    ),
+  );
+  const rows = names.map((truth) =>
+    h(
+      "tr",
+      h("th", { scope: "row" }, own(truth)),
+      columns.map((answer) => cell(truth, answer)),
+    ),
+  );
   const upright = names.some((name) => name.length > 3);
   return panel(
     words.matrix,
     words.matrixNote,
-    h("div.scrolls", h(upright ? "table.matrix.upright" : "table.matrix", h("thead", head), h("tbody", rows))),
+    h(
+      "div.scrolls",
+      h(upright ? "table.matrix.upright" : "table.matrix", h("thead", head), h("tbody", rows)),
+    ),
     all.size > names.length && h("p.note", words.mostConfused(names.length, all.size)),
   );
 }
 
 export function scoresView(scores) {
-  return scores ? h("div.pair.scores", classes(scores), matrix(scores)) : h("section.panel", h("p.note.nothing", t.models.noScores));
+  return scores
+    ? h("div.pair.scores", classes(scores), matrix(scores))
+    : h("section.panel", h("p.note.nothing", t.models.noScores));
 }

@@ -14,10 +14,15 @@ export const stack = { cards: [], log: [], saved: 0, skipped: 0, dry: false, cha
 let turn = Promise.resolve();
 let refilling = null;
 let reviewing = false;
-const inTurn = (work) => (turn = turn.then(work).catch(complain).finally(() => stack.changed()));
+const inTurn = (work) =>
+  (turn = turn
+    .then(work)
+    .catch(complain)
+    .finally(() => stack.changed()));
 
 const everySource = (card) => [card, ...card.twins].flatMap(({ sources }) => sources);
-export const chosenSources = (card) => [card, ...card.twins.filter(({ ticked }) => ticked)].flatMap(({ sources }) => sources);
+export const chosenSources = (card) =>
+  [card, ...card.twins.filter(({ ticked }) => ticked)].flatMap(({ sources }) => sources);
 const unsaved = () => stack.log.filter(({ state }) => state === "saving" || state === "failed");
 
 /** Renew the leases and ask for more. */
@@ -29,9 +34,12 @@ export function refill() {
     const count = reviewing ? Math.max(0, HELD - stack.cards.length) : 0;
     // With nothing on show, the first document comes by itself, and sooner.
     const asked = stack.cards.length ? count : Math.min(1, count);
-    const answer = await post("next", { session, annotator: annotator(), holding, count: asked }).catch(() => null);
+    const answer = await post("next", { session, annotator: annotator(), holding, count: asked }).catch(
+      () => null,
+    );
     if (!answer) return;
-    for (const card of stack.cards) card.lost = !card.returning && everySource(card).some((s) => answer.lost.includes(s));
+    for (const card of stack.cards)
+      card.lost = !card.returning && everySource(card).some((s) => answer.lost.includes(s));
     // The one on show stays, since a key may be on its way down.
     stack.cards = [...stack.cards.filter((card, at) => !card.lost || at === 0), ...answer.cards];
     Object.assign(stack, { skipped: answer.skipped, dry: answer.cards.length < asked });
@@ -48,7 +56,9 @@ export function attend(present) {
 function record(entry) {
   const card = stack.cards.shift();
   stack.log.unshift(Object.assign(entry, { card, sources: chosenSources(card), by: annotator() }));
-  stack.log = stack.log.filter((one, at) => at < REMEMBERED || one.state === "failed" || one.state === "saving");
+  stack.log = stack.log.filter(
+    (one, at) => at < REMEMBERED || one.state === "failed" || one.state === "saving",
+  );
   return entry;
 }
 
@@ -65,7 +75,8 @@ export function save(entry) {
       Object.assign(entry, answer, { state: "saved" });
       stack.saved += answer.count;
       const { labels } = store.state;
-      if (!labels.some(({ name }) => name === answer.label)) labels.push({ name: answer.label, spelling: "" });
+      if (!labels.some(({ name }) => name === answer.label))
+        labels.push({ name: answer.label, spelling: "" });
     } catch (error) {
       entry.state = error.code === "gone" ? "gone" : "failed";
       throw error;
@@ -95,7 +106,10 @@ export function undo() {
   // Twins that were left out may have come round as documents of their own.
   card.twins = card.twins.filter(({ ticked }) => ticked);
   card.returning = true;
-  stack.cards = [card, ...stack.cards.filter((other) => !everySource(other).some((s) => sources.includes(s)))];
+  stack.cards = [
+    card,
+    ...stack.cards.filter((other) => !everySource(other).some((s) => sources.includes(s))),
+  ];
   stack.changed();
   inTurn(async () => {
     try {
@@ -117,5 +131,6 @@ export function undo() {
 
 addEventListener("beforeunload", (event) => unsaved().length && event.preventDefault());
 addEventListener("pagehide", () => {
-  if (reviewing && annotator()) post("next", { session, annotator: annotator(), count: 0 }, { keepalive: true }).catch(() => {});
+  if (reviewing && annotator())
+    post("next", { session, annotator: annotator(), count: 0 }, { keepalive: true }).catch(() => {});
 });

@@ -13,7 +13,13 @@ const subject = { text: "", file: null };
 function verdict({ model, scores, review, taught }) {
   const words = t.try;
   if (!model) return h("div.verdict", h("strong", t.noModel), h("p.note", words.noModelWhy));
-  if (taught) return h("div.verdict", h("strong", own(taught)), badge(words.taught, "accent"), h("p.note", words.taughtWhy));
+  if (taught)
+    return h(
+      "div.verdict",
+      h("strong", own(taught)),
+      badge(words.taught, "accent"),
+      h("p.note", words.taughtWhy),
+    );
   if (!scores.length) return h("div.verdict", h("strong", words.noAnswer), h("p.note", words.noAnswerWhy));
   return h(
     "div.verdict",
@@ -27,12 +33,31 @@ export function trial(root, signal) {
   const words = t.try;
   let asked = 0;
   let timer, shown;
-  const area = h("textarea", { placeholder: words.placeholder, "aria-label": words.placeholder, dir: "auto", oninput: typed });
+  const area = h("textarea", {
+    placeholder: words.placeholder,
+    "aria-label": words.placeholder,
+    dir: "auto",
+    oninput: typed,
+  });
   const chooser = h("input", { type: "file", hidden: true, onchange: () => take(chooser.files[0]) });
-  const [fileNote, sheet, side, outcome] = [h("span.note"), h("article.panel.sheet"), h("section.panel.choices"), h("p.outcome", { role: "status" })];
+  const [fileNote, sheet, side, outcome] = [
+    h("span.note"),
+    h("article.panel.sheet"),
+    h("section.panel.choices"),
+    h("p.outcome", { role: "status" }),
+  ];
   const picker = labelPicker(correct);
   picker.input.addEventListener("keydown", picker.press);
-  const entry = h("section.panel.entry", area, h("footer", button(words.choose, () => chooser.click()), fileNote, chooser));
+  const entry = h(
+    "section.panel.entry",
+    area,
+    h(
+      "footer",
+      button(words.choose, () => chooser.click()),
+      fileNote,
+      chooser,
+    ),
+  );
   fill(root, h("div.desk", h("div.main", entry, sheet), h("div.side", side)));
 
   function blank(view) {
@@ -46,9 +71,15 @@ export function trial(root, signal) {
     const turn = ++asked;
     const { text, file } = subject;
     const most = store.state?.max_bytes ?? Infinity;
-    fill(fileNote, file ? [own(file.name), ` · ${bytes(file.size)}`] : words.formats(store.state ? bytes(most) : "–"));
+    fill(
+      fileNote,
+      file ? [own(file.name), ` · ${bytes(file.size)}`] : words.formats(store.state ? bytes(most) : "–"),
+    );
     if (!file && !text.trim()) {
-      const advice = store.state?.model || store.state?.loading ? [words.empty, words.emptyWhy] : [t.noModel, t.teachFirst, command("streamclf teach CORPUS")];
+      const advice =
+        store.state?.model || store.state?.loading
+          ? [words.empty, words.emptyWhy]
+          : [t.noModel, t.teachFirst, command("streamclf teach CORPUS")];
       return blank(empty(...advice));
     }
     if (file?.size > most) return blank(empty(t.errors.too_large, words.limit(bytes(most))));
@@ -58,8 +89,15 @@ export function trial(root, signal) {
       if (turn !== asked) return;
       shown = reading;
       sheet.hidden = side.inert = false;
-      const note = reading.cut ? t.review.startOnly(number(reading.length)) : words.length(number(reading.length));
-      fill(sheet, h("header", h("h2", words.read), h("span.note", note)), h("div.body", marked(reading)), h("footer", evidence(reading)));
+      const note = reading.cut
+        ? t.review.startOnly(number(reading.length))
+        : words.length(number(reading.length));
+      fill(
+        sheet,
+        h("header", h("h2", words.read), h("span.note", note)),
+        h("div.body", marked(reading)),
+        h("footer", evidence(reading)),
+      );
       picker.show(reading.scores);
       fill(side, verdict(reading), h("header", h("h2", words.correct)), picker.element, fill(outcome));
     } catch (error) {
@@ -109,7 +147,8 @@ export function trial(root, signal) {
   // A new model answers anew, unless that would take the list from under someone who is choosing.
   const renew = () => {
     if (!shown && !subject.file && model !== (model = store.state?.model)) ask();
-    else if (shown && shown.model !== store.state.model && !picker.element.matches(":hover, :focus-within")) ask(true);
+    else if (shown && shown.model !== store.state.model && !picker.element.matches(":hover, :focus-within"))
+      ask(true);
   };
   events.addEventListener("state", renew, { signal });
   area.value = subject.text;

@@ -12,7 +12,10 @@ export const token = {
 const failure = (code, message) => Object.assign(new Error(message), { code });
 
 async function call(path, options = {}, type) {
-  const headers = { ...(type && { "Content-Type": type }), ...(token.get() && { Authorization: `Bearer ${token.get()}` }) };
+  const headers = {
+    ...(type && { "Content-Type": type }),
+    ...(token.get() && { Authorization: `Bearer ${token.get()}` }),
+  };
   let response, answer;
   try {
     response = await fetch(`api/${path}`, { ...options, headers });

@@ -45,11 +45,13 @@ export function chart({ title, x: writeX, y: writeY, nothing, least, most = Infi
     }
     placed = runs.flat();
     const trace = (run) => run.map(({ left, down }) => `${100 * left},${100 * down}`).join("L");
-    const lines = runs.filter((run) => run.length).map((run) => [
-      svg("path.area", { d: `M${100 * run[0].left},100L${trace(run)}L${100 * run.at(-1).left},100Z` }),
-      svg("path.line", { d: `M${trace(run)}` }),
-      (run.length === 1 || !fromZero) && run.map((one) => svg("path.dot", { d: `M${trace([one])}h0` })),
-    ]);
+    const lines = runs
+      .filter((run) => run.length)
+      .map((run) => [
+        svg("path.area", { d: `M${100 * run[0].left},100L${trace(run)}L${100 * run.at(-1).left},100Z` }),
+        svg("path.line", { d: `M${trace(run)}` }),
+        (run.length === 1 || !fromZero) && run.map((one) => svg("path.dot", { d: `M${trace([one])}h0` })),
+      ]);
     const grid = svg("path.grid", { d: "M0,0H100M0,50H100M0,100H100" });
     fill(plot, svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, grid, lines), cursor);
     const ys = [top, (top + bottom) / 2, bottom].map((y) => h("span", writeY(y)));

@@ -23,7 +23,11 @@ export function dialog(title, body, yes, kind = "question") {
     button(yes ? t.cancel : t.close, () => box.close()),
     yes && h("button.primary", { autofocus: kind === "question" }, yes),
   );
-  const box = h(`dialog.${kind}`, { "aria-label": title }, h("form", { onsubmit: submit }, h("h2", title), body, answers));
+  const box = h(
+    `dialog.${kind}`,
+    { "aria-label": title },
+    h("form", { onsubmit: submit }, h("h2", title), body, answers),
+  );
   document.body.append(box);
   box.showModal();
   return new Promise((resolve) => {
@@ -37,7 +41,13 @@ export function dialog(title, body, yes, kind = "question") {
 export const annotator = () => localStorage.getItem("streamclf.annotator");
 
 export async function askName() {
-  const input = h("input", { required: true, maxlength: 100, pattern: ".*\\S.*", value: annotator(), "aria-label": t.name.field });
+  const input = h("input", {
+    required: true,
+    maxlength: 100,
+    pattern: ".*\\S.*",
+    value: annotator(),
+    "aria-label": t.name.field,
+  });
   if (await dialog(t.name.title, [h("p", t.name.why), input], t.name.go, "form")) {
     localStorage.setItem("streamclf.annotator", input.value.trim());
     events.dispatchEvent(new Event("named"));

@@ -41,7 +41,8 @@ export function script(text) {
 /** A label, a name or an id: it cannot reorder the words around it. */
 export const own = (text) => h("bdi", { lang: script(text), title: text.length > 12 && text }, text);
 
-export const button = (words, onclick, kind) => h(`button.${kind ?? "plain"}`, { type: "button", onclick }, words);
+export const button = (words, onclick, kind) =>
+  h(`button.${kind ?? "plain"}`, { type: "button", onclick }, words);
 
 export const badge = (words, tone = "neutral", title) => h(`span.badge.${tone}`, { title }, words);
 

@@ -13,13 +13,15 @@ export function switchLanguage() {
   localStorage.setItem("streamclf.language", language);
 }
 
-export const number = (value, digits = 0) => value.toLocaleString(t.locale, { maximumFractionDigits: digits });
+export const number = (value, digits = 0) =>
+  value.toLocaleString(t.locale, { maximumFractionDigits: digits });
 
-export const compact = (value) => value.toLocaleString(t.locale, { notation: "compact", maximumSignificantDigits: 3 });
+export const compact = (value) =>
+  value.toLocaleString(t.locale, { notation: "compact", maximumSignificantDigits: 3 });
 
 export const percent = (share, digits = 1) => (share == null ? "–" : `${(100 * share).toFixed(digits)}%`);
 
-export const points = (change) => `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(1)}`;
+export const points = (change) => `${change <= -0.0005 ? "−" : "+"}${Math.abs(100 * change).toFixed(1)}`;
 
 export function bytes(size) {
   const step = size >= 2 ** 20 ? 2 : size >= 2 ** 10 ? 1 : 0;
@@ -43,5 +45,7 @@ export function translated(sentence) {
 
 export function explained(error) {
   const headline = t.errors[error.code];
-  return headline ? [headline, error.code === "offline" ? "" : error.message] : [translated(error.message), ""];
+  return headline
+    ? [headline, error.code === "offline" ? "" : error.message]
+    : [translated(error.message), ""];
 }

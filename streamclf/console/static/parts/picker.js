@@ -1,21 +1,28 @@
 // Choosing a label: Enter takes the highlighted one, a digit its row, and typing finds or creates one.
 
 import { store } from "./api.js";
-import { badge, fill, h, meter, own } from "./dom.js";
+import { badge, fill, h, meter, script } from "./dom.js";
 import { percent, t } from "./language.js";
 
 const ROWS = 40;
-const plain = (words) => words.normalize("NFKC").toLowerCase().replace(/[\s'\u200b-\u200f\ufeff]|[\u0f0b-\u0f0d]$/g, "");
+const plain = (words) =>
+  words
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[\s'\u200b-\u200f\ufeff]|(?<=\p{L})[_-](?=\p{L})|[\u0f0b-\u0f0d]$/gu, "");
 
 // Safari ends the composition before it reports the key that ended it, but still gives that key's code as 229.
 export const composing = (event) => event.isComposing || event.keyCode === 229;
 
-/** Lower is closer; -1 is no match. 体育 answers to 体, tiyu and ty. */
-function closeness({ name, spelling }, query) {
+/** Lower is closer; -1 is no match. 体育 answers to 体, tiyu and ty; card_arrival to "arr card". */
+function closeness({ name, spelling }, typed) {
+  const query = plain(typed);
   const [written, spelled] = [plain(name), plain(spelling)];
   const initials = (spelling.match(/[A-Z]|(?<![A-Za-z])[a-z]/g) ?? []).join("").toLowerCase();
-  const tests = [written === query, written.startsWith(query), spelled.startsWith(query), initials.startsWith(query)];
-  return [...tests, written.includes(query), spelled.includes(query)].indexOf(true);
+  const begins = written.startsWith(query) || name.startsWith(typed);
+  const tests = [written === query, begins, spelled.startsWith(query), initials.startsWith(query)];
+  const everyWord = typed.split(/\s+/).every((word) => written.includes(plain(word)));
+  return [...tests, written.includes(query), everyWord, spelled.includes(query)].indexOf(true);
 }
 
 export function labelPicker(choose) {
@@ -25,10 +32,22 @@ export function labelPicker(choose) {
   // After "/", digits are typed too, for labels such as 5G.
   let searching = false;
   const input = h("input", {
-    role: "combobox", "aria-controls": "labels", "aria-expanded": "true", "aria-label": t.picker.find,
-    placeholder: t.picker.find, autocomplete: "off", spellcheck: "false", maxlength: 200, oninput: list,
+    role: "combobox",
+    "aria-controls": "labels",
+    "aria-expanded": "true",
+    "aria-label": t.picker.find,
+    placeholder: t.picker.find,
+    autocomplete: "off",
+    spellcheck: "false",
+    maxlength: 200,
+    oninput: list,
   });
-  const box = h("ul", { id: "labels", role: "listbox", tabindex: -1, onmousedown: (event) => event.preventDefault() });
+  const box = h("ul", {
+    id: "labels",
+    role: "listbox",
+    tabindex: -1,
+    onmousedown: (event) => event.preventDefault(),
+  });
   const rest = h("p.note");
   const typing = () => searching || input.value !== "";
 
@@ -39,13 +58,16 @@ export function labelPicker(choose) {
     let names = [...new Set([...scored.keys(), ...known.map(({ name }) => name)])];
     if (query) {
       const spellings = new Map(known.map(({ name, spelling }) => [name, spelling]));
-      const ranks = new Map(names.map((name) => [name, closeness({ name, spelling: spellings.get(name) ?? "" }, query)]));
+      const ranks = new Map(
+        names.map((name) => [name, closeness({ name, spelling: spellings.get(name) ?? "" }, input.value)]),
+      );
       const exact = (name) => Number(name === input.value.trim());
       names = names.filter((name) => ranks.get(name) >= 0);
       names.sort((a, b) => ranks.get(a) - ranks.get(b) || exact(b) - exact(a));
     }
     rows = names.slice(0, ROWS).map((name) => ({ name, score: scored.get(name) }));
-    if (query && !names.some((name) => plain(name) === query)) rows.push({ name: input.value.trim(), isNew: true });
+    if (query && !names.some((name) => plain(name) === query))
+      rows.push({ name: input.value.trim(), isNew: true });
     fill(box, rows.map(row));
     fill(rest, names.length > ROWS && t.picker.more(names.length - ROWS), !rows.length && t.picker.none);
     box.scrollTop = 0;
@@ -56,9 +78,14 @@ export function labelPicker(choose) {
     // The second click of a double click would fall on the next document.
     const onclick = (event) => event.detail > 1 || pick(at);
     return h(
-      "li", { id: `label-${at}`, role: "option", onclick },
+      "li",
+      { id: `label-${at}`, role: "option", onclick },
       !typing() && at < 9 ? h("kbd", String(at + 1)) : h("span.gap"),
-      own(name),
+      h(
+        "bdi",
+        { lang: script(name) },
+        name.split(/(?<=_)/).map((part) => [part, h("wbr")]),
+      ),
       isNew && badge(t.picker.create, "warn"),
       score != null && [meter(score), h("span.score", percent(score, 0))],
     );

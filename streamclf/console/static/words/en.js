@@ -2,7 +2,13 @@ const some = (count, one, many = `${one}s`) => `${count} ${String(count) === "1"
 
 export default {
   locale: "en",
-  pages: { review: "Review", try: "Try", overview: "Overview", models: "Models", "dead-letters": "Dead letters" },
+  pages: {
+    review: "Review",
+    try: "Try",
+    overview: "Overview",
+    models: "Models",
+    "dead-letters": "Dead letters",
+  },
   cancel: "Cancel",
   close: "Close",
   theme: "Light or dark",
@@ -62,8 +68,20 @@ export default {
     recent: "Recent",
     noRecent: "A label shows here as saved once Kafka has it.",
     tally: (count) => `${count} labelled`,
-    states: { saving: "Saving…", saved: "Saved", failed: "Not saved", skipped: "Skipped", gone: "Deleted from Kafka" },
-    keys: [["Enter", "accept"], ["1–9", "choose"], ["↑ ↓", "move"], ["/", "search with digits"], ["Space", "whole text"]],
+    states: {
+      saving: "Saving…",
+      saved: "Saved",
+      failed: "Not saved",
+      skipped: "Skipped",
+      gone: "Deleted from Kafka",
+    },
+    keys: [
+      ["Enter", "accept"],
+      ["1–9", "choose"],
+      ["↑ ↓", "move"],
+      ["/", "search with digits"],
+      ["Space", "whole text"],
+    ],
     looking: "Looking for documents…",
     waiting: "Waiting for the connection",
     done: "Nothing to review",
@@ -117,7 +135,13 @@ export default {
     services: "Services",
     serviceColumns: ["Role", "Instance", "State", "Model", ""],
     roles: { worker: "Worker", trainer: "Trainer" },
-    states: { starting: "Starting", waiting: "Waiting", running: "Running", standby: "Standing by", failing: "Failing" },
+    states: {
+      starting: "Starting",
+      waiting: "Waiting",
+      running: "Running",
+      standby: "Standing by",
+      failing: "Failing",
+    },
     noServices: "No worker or trainer is running",
     noServicesWhy: "One command starts them all.",
   },
@@ -127,7 +151,11 @@ export default {
     columns: ["Version", "Time", "#Examples", "#Accuracy", "Gate", "Reason", ""],
     live: "Live",
     verdicts: { passed: "Passed", refused: "Refused", held: "Held", published: "From a file" },
-    about: (recipe, labels, size, f1) => ["Recipe ", recipe, ` · ${some(labels, "label")} · ${size} · macro F1 ${f1}`],
+    about: (recipe, labels, size, f1) => [
+      "Recipe ",
+      recipe,
+      ` · ${some(labels, "label")} · ${size} · macro F1 ${f1}`,
+    ],
     previous: "Roll back to the previous",
     rollback: (version) => ({
       title: `Roll back to ${version}?`,
@@ -139,7 +167,11 @@ export default {
       why: "Every worker switches to it, whatever the gate said. The next model that passes the gate replaces it.",
       go: "Promote",
     }),
-    release: () => ({ title: "Release the rollback?", why: "The newest model that passed the gate goes live.", go: "Release the rollback" }),
+    release: () => ({
+      title: "Release the rollback?",
+      why: "The newest model that passed the gate goes live.",
+      go: "Release the rollback",
+    }),
     nowLive: (version) => `${version} is live`,
     classes: "Classes",
     classesNote: "On held-out examples, weakest first",
@@ -155,7 +187,11 @@ export default {
     exampleColumns: ["Text", "Label"],
     nameless: "No name",
     look: "Look",
-    accept: (count) => ({ title: `Accept ${some(count, "label")}?`, why: "They are trusted from now on, and the next model learns them.", go: "Accept" }),
+    accept: (count) => ({
+      title: `Accept ${some(count, "label")}?`,
+      why: "They are trusted from now on, and the next model learns them.",
+      go: "Accept",
+    }),
     retract: (count) => ({
       title: `Retract ${some(count, "label")}?`,
       why: "They are deleted for good. A text that had an earlier label goes back to it.",
@@ -177,14 +213,16 @@ export default {
     newest: (shown, count) => `The newest ${shown} of ${count}.`,
     older: "Only the latest are read here. For all of them:",
     advice: {
-      invalid_message: "The JSON is broken or lacks its text. Mend the producer, or set text_fields and replay.",
+      invalid_message:
+        "The JSON is broken or lacks its text. Mend the producer, or set text_fields and replay.",
       unsupported: "This kind of file is not read. Send it as Word, PDF, RTF, ODT, HTML or text.",
       encrypted: "The file needs a password. Send a copy without one.",
       no_text: "There is no text in it. A scan needs OCR first.",
       corrupt: "The file is damaged or cut short. Send it again from its origin.",
       too_large: "Raise max_document_mb, start the workers again, and replay.",
       timeout: "Raise extract_seconds, start the workers again, and replay.",
-      unknown_document: "The feedback names a document that was not found. Replay it if that has arrived since.",
+      unknown_document:
+        "The feedback names a document that was not found. Replay it if that has arrived since.",
     },
   },
   errors: {
