@@ -3,8 +3,8 @@
 import numpy as np
 from msgspec.structs import replace
 
+from streamclf.model.answers import answer_each
 from streamclf.model.file import Calibration
-from streamclf.model.kernels import answer_each
 from streamclf.model.predictions import Predictions
 from streamclf.text.folding import Array
 

@@ -84,22 +84,15 @@ def explain(
 
     # Neighbours make one span where their pair speaks for the label, and not much less than they do.
     # Any other pair's share is split between its two units.
-    wordy = np.array([text[start].isalnum() for start in starts.tolist()])
+    wordy = np.strings.isalnum(next(chunks([text]))[1][starts].view("U1"))
     joined = (pairs > np.maximum(units[:-1] + units[1:], 0) / 8) & wordy[:-1] & wordy[1:]
     units[:-1] += pairs / 2
     units[1:] += pairs / 2
     firsts = np.flatnonzero(np.concatenate([[True], ~joined]))
     lasts = np.append(firsts[1:], len(starts)) - 1
-    found: dict[str, Span] = {}
-    runs = zip(
-        starts[firsts].tolist(), ends[lasts].tolist(), np.add.reduceat(units, firsts).tolist(), strict=True
-    )
-    for start, end, weight in runs:
-        words = text[start:end]
-        earlier = found.get(words)
-        found[words] = (
-            Span(*earlier[:3], earlier.weight + weight) if earlier else Span(start, end, words, weight)
-        )
-    return sorted((span for span in found.values() if span.weight > 0), key=lambda span: -span.weight)[
-        :MOST_SPANS
-    ]
+    starts, ends = starts[firsts].tolist(), ends[lasts].tolist()
+    numbers: dict[str, int] = {}
+    first_run = [numbers.setdefault(text[starts[i] : ends[i]], i) for i in range(len(starts))]
+    weights = np.bincount(first_run, np.add.reduceat(units, firsts))
+    strongest = [i for i in np.argsort(-weights, kind="stable")[:MOST_SPANS].tolist() if weights[i] > 0]
+    return [Span(starts[i], ends[i], text[starts[i] : ends[i]], float(weights[i])) for i in strongest]

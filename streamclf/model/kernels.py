@@ -1,4 +1,4 @@
-"""The compiled scorer: keys, look-up, counts, rows of weights, softmax.
+"""The compiled scorer: keys, look-up, counts, rows of weights.
 
 A term's row in the table is its key, two floats (its weight in the document's vector, and the
 scale of what follows), then an int8 for each class. With up to 16 classes that is half a cache line.
@@ -9,23 +9,18 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from streamclf.model.compiled import LANES, at_least, lanes, lean_kernel, load, prefetch, step, store, total
-from streamclf.text.features import scan, text_hash
+from streamclf.model.answers import answer
+from streamclf.model.compiled import LANES, lanes, lean_kernel, load, prefetch, step, store
+from streamclf.text.features import scan
 from streamclf.text.folding import Array
-from streamclf.text.lookup import find, propose
+from streamclf.text.lookup import propose
 
 U, F = np.uint64, np.float32
 
-TOP = 3
 HIGHEST_COUNT = 0xFFFF
 TERM_WEIGHT, ROW_SCALE = 2, 3  # in a row seen as floats
 ROW_HEAD = 16  # bytes before the classes
-_CLASS = (1 << 30) - 1
-_TINY = F(1e-24)
-
-
-def whole_lanes(classes: int) -> int:
-    return -(-classes // LANES) * LANES
+GROUP_TEXTS, GROUP_KEYS = 32, 300
 
 
 @register_jitable  # type: ignore[untyped-decorator]
@@ -38,17 +33,36 @@ def unknown_square(known: Any, distinct: Any, features: Any, weight: float) -> A
 
 
 @step
-def _count(
-    keys: Array, pilots: Array, rows: Array, counts: Array, slots: Array, found: Array
-) -> tuple[Any, Any]:
-    """Count the known keys by slot, and list their slots. Gives (distinct terms, unknown occurrences).
+def _read_group(codes: Array, sizes: Array, vocabulary: Any, scratch: Any) -> tuple[int, int]:
+    """Scan the first few texts, propose a slot for each key, and start to fetch those rows.
 
-    Each pass is short and has no branch, so the processor has many of its cache misses under way at once.
+    Short texts go in groups so that they wait for memory once, together. Text i's keys and slots run
+    from edges[i] to edges[i + 1]. Gives how many texts and characters were read.
     """
-    propose(pilots, rows, keys, slots)
-    for i in range(len(keys)):
-        prefetch(rows, slots[i] * rows.shape[1])
-        prefetch(rows, (slots[i] + 1) * rows.shape[1] - 1)
+    characters, flags, pilots, rows = vocabulary[:4]
+    scanned, keys, edges, slots = scratch[:4]
+    texts = start = filled = 0
+    while texts < min(len(sizes), GROUP_TEXTS) and filled < GROUP_KEYS:
+        low, high = scan(codes[start : start + sizes[texts]], characters, flags, scanned, None)
+        for j in range(high - low):
+            keys[U(filled + j)] = scanned[U(low + j)]
+        start += sizes[texts]
+        filled += high - low
+        texts += 1
+        edges[texts] = filled
+    propose(pilots, rows, keys[:filled], slots)
+    for j in range(filled):
+        prefetch(rows, slots[j] * rows.shape[1])
+        prefetch(rows, (slots[j] + 1) * rows.shape[1] - 1)
+    return texts, start
+
+
+@step
+def _count(keys: Array, slots: Array, rows: Array, counts: Array, found: Array) -> tuple[Any, Any]:
+    """Count the known keys by slot, and leave each such slot once at the start of `slots`.
+
+    Gives (distinct terms, known occurrences). No pass branches on a key, which could not be foreseen.
+    """
     known = distinct = U(0)
     for i in range(len(keys)):
         slot = found[known] = slots[i]
@@ -58,7 +72,7 @@ def _count(
         count = counts[slot]
         counts[slot] = count + (count < HIGHEST_COUNT)
         distinct += U(count == 0)
-    return np.int64(distinct), len(keys) - np.int64(known)
+    return np.int64(distinct), np.int64(known)
 
 
 @step
@@ -96,73 +110,6 @@ def _add_rows(slots: Array, values: Array, weights: Array, shrink: Any, bias: Ar
         block += 2 * LANES
 
 
-@step
-def _exp(x: Any) -> Any:
-    """e ** x in each lane, for x <= 0, as (e ** (x / 64)) ** 64: within 0.00001."""
-    y = at_least(x, -60) * (1 / 64)
-    power = (((y * (1 / 24) + 1 / 6) * y + 1 / 2) * y + 1) * y + 1
-    for _ in range(6):
-        power = power * power
-    return power
-
-
-@step
-def _leaders(scores: Array, classes: int) -> tuple[Any, Any]:
-    """The best three classes, each as a number to take from `classes`, and the scores' variance."""
-    first = second = third = np.int64(0)
-    gaps = square = F(0)
-    for k in range(classes):
-        gap = scores[k] - scores[0]
-        gaps += gap
-        square += gap * gap
-        # A float's bits can be made to order as it does. With the class below them, sorting needs no branch.
-        bits = np.int64(F(scores[k]).view(np.int32))
-        entry = ((bits ^ (bits >> 31 & 0x7FFFFFFF)) + 0x80000000) << 30 | classes - k
-        third = max(third, min(second, entry))
-        second = max(second, min(first, entry))
-        first = max(first, entry)
-    mean = gaps / F(classes)
-    return (first & _CLASS, second & _CLASS, third & _CLASS), square / F(classes) - mean * mean
-
-
-@step
-def _answer(
-    scores: Array,
-    classes: int,
-    known: Any,
-    calibration: Any,
-    i: int,
-    top: Array,
-    top_scores: Array,
-    review: Array,
-) -> None:
-    """Fill in text i's answer, given the share of its features that the model knows. Overwrites `scores`.
-
-    Past the last class, scores are minus infinity.
-    Probabilities are softmax(sharpness * doubt ** 2 * scores / divisor). The divisor is the square root
-    of the scores' standard deviation, or of the usual one if that is more: strong evidence is damped,
-    and weak evidence is not blown up. With `relative`, it is that power of the best score.
-    """
-    sharpness, familiar, threshold, relative, spread = calibration
-    leaders, variance = _leaders(scores, classes)
-    doubt = known / familiar if known < familiar else 1.0
-    least = F(spread * spread) + _TINY
-    factor = F(sharpness * doubt * doubt) / np.sqrt(np.sqrt(variance if variance > least else least))
-    best, sums = scores[classes - leaders[0]], lanes(0)
-    if relative:
-        factor = F(sharpness * doubt * doubt / max(best, 1e-6) ** relative)
-    for block in range(0, len(scores), LANES):
-        powers = _exp((load(scores, block) - best) * factor)
-        store(scores, block, powers)
-        sums = sums + powers
-    share = F(1) / total(sums)
-    for place in range(TOP):
-        answered = known > 0 and place < classes
-        top[i, place] = classes - leaders[place] if answered else -1
-        top_scores[i, place] = scores[classes - leaders[place]] * share if answered else F(0)
-    review[i] = known <= 0 or known < familiar or not top_scores[i, 0] >= threshold
-
-
 @lean_kernel
 def classify_linear(
     codes: Array,
@@ -176,67 +123,26 @@ def classify_linear(
     top_scores: Array,
     review: Array,
 ) -> None:
-    characters, flags, pilots, rows, floats, tf, unknown_weight, normalise = vocabulary
+    rows, floats, tf, unknown_weight, normalise = vocabulary[3:]
     weights, bias, classes, reject = linear
-    keys, slots, found, values, counts, scores = scratch
-    start = 0
-    for i in range(len(sizes)):
-        low, high = scan(codes[start : start + sizes[i]], characters, flags, keys, None)
-        start += sizes[i]
-        distinct, unknown = _count(keys[low:high], pilots, rows, counts, slots, found)
-        square = _weigh(slots[:distinct], counts, floats, tf, values)
-        square += unknown_square(high - low - unknown, distinct, high - low, unknown_weight)
-        shrink = F(1) / np.sqrt(F(square)) if normalise and square > 0 else F(1)
-        _add_rows(slots[:distinct], values, weights, shrink, bias, scores)
-        accepted = reject == -np.inf
-        if not accepted:
-            for k in range(classes):
-                accepted |= scores[k] >= reject
-        known = 1 - unknown / (high - low) if accepted and high > low else 0.0
-        _answer(scores, classes, known, calibration, first + i, top, top_scores, review)
-
-
-@lean_kernel
-def _answer_rows(
-    scores: Array, known: Array, calibration: Any, row: Array, top: Array, top_scores: Array, review: Array
-) -> None:
-    for i in range(len(scores)):
-        for k in range(len(row)):
-            row[k] = scores[i, k] if k < scores.shape[1] else -np.inf
-        _answer(row, scores.shape[1], known[i], calibration, i, top, top_scores, review)
-
-
-def answer_each(
-    scores: Array, known: Array, calibration: Any, top: Array, top_scores: Array, review: Array
-) -> None:
-    """Answers from any scorer's float32 scores."""
-    _answer_rows(
-        scores, known, calibration, np.zeros(whole_lanes(scores.shape[1]), F), top, top_scores, review
-    )
-
-
-@lean_kernel
-def recall(
-    codes: Array,
-    sizes: Array,
-    pilots: Array,
-    rows: Array,
-    first: int,
-    top: Array,
-    top_scores: Array,
-    review: Array,
-    human: Array,
-) -> None:
-    """Give a training text the label that it was taught. A row is its hash and 1 + that label."""
-    start = 0
-    for i in range(first, first + len(sizes)):
-        size = sizes[i - first]
-        taught = rows[find(pilots, rows, text_hash(codes[start : start + size])), 1]
-        start += size
-        if taught:
-            for place in range(TOP):
-                top[i, place], top_scores[i, place] = -1, 0
-            top[i, 0], top_scores[i, 0], review[i], human[i] = taught - U(1), 1, False, True
+    _, keys, edges, slots, found, values, counts, scores = scratch
+    start = done = 0
+    while done < len(sizes):
+        texts, characters = _read_group(codes[start:], sizes[done:], vocabulary, scratch)
+        for i in range(texts):
+            own = slots[edges[i] : edges[i + 1]]
+            distinct, known = _count(keys[edges[i] : edges[i + 1]], own, rows, counts, found)
+            square = _weigh(own[:distinct], counts, floats, tf, values)
+            square += unknown_square(known, distinct, len(own), unknown_weight)
+            shrink = F(1) / np.sqrt(F(square)) if normalise and square > 0 else F(1)
+            _add_rows(own[:distinct], values, weights, shrink, bias, scores)
+            accepted = reject == -np.inf
+            if not accepted:
+                for k in range(classes):
+                    accepted |= scores[k] >= reject
+            share = known / len(own) if accepted and known else 0.0
+            answer(scores, classes, share, calibration, first + done + i, top, top_scores, review)
+        start, done = start + characters, done + texts
 
 
 @lean_kernel
@@ -251,15 +157,16 @@ def count_terms(
     totals: Array,
 ) -> None:
     """Each text's slots and their counts, as a sparse matrix, and how many features it has in all."""
-    characters, flags, pilots, rows = vocabulary[:4]
-    keys, slots, found, _, counts, _ = scratch
-    start = filled = 0
-    for i in range(len(sizes)):
-        low, high = scan(codes[start : start + sizes[i]], characters, flags, keys, None)
-        start += sizes[i]
-        distinct, _ = _count(keys[low:high], pilots, rows, counts, slots, found)
-        for slot in slots[:distinct]:
-            terms[filled], tallies[filled] = slot, counts[slot]
-            filled += 1
-            counts[slot] = 0
-        ends[i], totals[i] = filled, high - low
+    _, keys, edges, slots, found, _, counts, _ = scratch
+    start = done = filled = 0
+    while done < len(sizes):
+        texts, characters = _read_group(codes[start:], sizes[done:], vocabulary, scratch)
+        for i in range(texts):
+            own = slots[edges[i] : edges[i + 1]]
+            distinct, _ = _count(keys[edges[i] : edges[i + 1]], own, vocabulary[3], counts, found)
+            for slot in own[:distinct]:
+                terms[filled], tallies[filled] = slot, counts[slot]
+                filled += 1
+                counts[slot] = 0
+            ends[done + i], totals[done + i] = filled, len(own)
+        start, done = start + characters, done + texts

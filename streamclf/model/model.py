@@ -10,8 +10,9 @@ import numpy as np
 
 from streamclf.errors import ModelError
 from streamclf.model import file
+from streamclf.model.answers import recall
 from streamclf.model.explanation import Span, explain
-from streamclf.model.kernels import classify_linear, recall
+from streamclf.model.kernels import classify_linear
 from streamclf.model.linear import LinearScorer
 from streamclf.model.predictions import Predictions
 from streamclf.model.tokenizer import load_tokenizer

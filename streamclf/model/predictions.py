@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streamclf.model.kernels import TOP
+from streamclf.model.answers import TOP
 from streamclf.text.folding import Array
 
 

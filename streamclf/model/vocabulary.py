@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from streamclf.model.answers import whole_lanes
 from streamclf.model.file import Header, Tf, take, take_folding
 from streamclf.model.kernels import (
+    GROUP_KEYS,
+    GROUP_TEXTS,
     HIGHEST_COUNT,
     ROW_HEAD,
     TERM_WEIGHT,
     count_terms,
     unknown_square,
-    whole_lanes,
 )
 from streamclf.text.features import CHUNK, character_table, chunks, room
 from streamclf.text.folding import Array
@@ -54,9 +56,11 @@ class Vocabulary:
         kept: tuple[Array, ...] | None = getattr(self._local, "scratch", None)
         if kept and characters <= CHUNK:
             return kept
-        size = room(max(characters, CHUNK))
-        made = (
-            *(np.empty(size, dtype) for dtype in (np.uint64, np.uint32, np.uint32, np.float32)),
+        size = room(max(characters, CHUNK)) + GROUP_KEYS
+        made: tuple[Any, ...] = (
+            *(np.empty(size, np.uint64) for _ in range(2)),
+            np.zeros(GROUP_TEXTS + 1, np.int64),
+            *(np.empty(size, dtype) for dtype in (np.uint32, np.uint32, np.float32)),
             np.zeros(len(self.table.rows), np.uint16),
             np.zeros(self.lanes, np.float32),
         )

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from streamclf.model.answers import answer_each
 from streamclf.model.file import Header
 from streamclf.model.forest import Forest
-from streamclf.model.kernels import answer_each
 from streamclf.model.neighbours import Neighbours, Vectors
 from streamclf.model.vocabulary import Vocabulary
 from streamclf.text.folding import Array

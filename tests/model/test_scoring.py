@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import streamclf
-from streamclf.model.kernels import answer_each
+from streamclf.model.answers import answer_each
 from streamclf.model.predictions import Predictions
 from tests.support import twins
 from tests.support.news import news, news_model

@@ -13,7 +13,8 @@ from streamclf.text.folding import Kind, current_folding
 MASK = (1 << 64) - 1
 UNIT, PAIR, GRAM, EDGE = 0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F, 0x20
 
-AWKWARD = "足球股市芯片體育 \n\0\x1c\u3000\xa0abcABＡé\u0301ﬃß½㎏1２,。ཀཁྱི\u0f73་།\u200d\ufe0f😀𠀀𝐀\ud800\udfff\U0010ffff"
+AWKWARD = "足球股市芯片體育 \n\0\x1c\u3000\xa0abcABＡé\u0301ﬃß½㎏1２,。"
+AWKWARD += "ཀཁྱི\u0f73་།\u200d\ufe0f😀𠀀𝐀\ud800\udfff\U0010ffff"
 texts = st.text(st.sampled_from(AWKWARD), max_size=60) | st.text(st.characters(), max_size=20)
 
 
