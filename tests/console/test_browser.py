@@ -99,6 +99,16 @@ def test_a_day_with_the_console(topology, visit):
     expect(page.locator("#banners")).to_contain_text("A rollback holds")
     page.get_by_role("button", name="Release the rollback").click()
     page.keyboard.press("Enter")
+    expect(page.locator(f"tr[data-version='{third.version}'] .badge.solid")).to_have_text("Live")
+    topology.serving(where=lambda model: model.version == third.version)
+
+    # Promoting ends a rollback too.
+    page.get_by_role("button", name="Roll back to the previous").click()
+    page.keyboard.press("Enter")
+    page.locator(f"tr[data-version='{third.version}']").get_by_role("button", name="Promote").click()
+    assert topology.client.models.catalogue().hold
+    page.keyboard.press("Enter")
+    topology.until(lambda: not topology.client.models.catalogue().hold, "the rollback to end")
     topology.serving(where=lambda model: model.version == third.version)
 
     # Replay a dead letter, which fails again under a new source.

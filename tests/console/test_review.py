@@ -183,3 +183,12 @@ def test_spot_checks_give_the_live_accuracy_and_bad_feedback_can_be_settled(topo
     page.get_by_text("120 examples changed").wait_for()
     summary = topology.client.training_set.summary()
     assert (summary.examples, summary.set_aside) == (94, [])
+
+    page.get_by_text("Feedback set aside").wait_for(state="detached")
+    topology.client.teach(
+        [(text, swapped[name]) for text, name in news(60, swapped, seed=4)], annotator="odd"
+    )
+    console.settled(lambda state: state["set_aside"] == 120)
+    page.get_by_role("button", name="Accept").click()
+    page.keyboard.press("Enter")
+    topology.serving(where=lambda model: model.examples == 214)
