@@ -1,10 +1,7 @@
 # docker build -f deploy/Dockerfile -t streamclf:0.1.0 .
 
 FROM python:3.11-slim-bookworm AS base
-# numba files compiled code under the processor's name, and the image will not run where it was built.
-# `generic` suits every processor of the architecture; x86-64-v3 is quicker, and needs AVX2.
-ARG CPU=generic
-ENV PATH=/opt/streamclf/bin:$PATH NUMBA_CPU_NAME=$CPU NUMBA_CPU_FEATURES=""
+ENV PATH=/opt/streamclf/bin:$PATH
 
 FROM base AS build
 # liblinear builds from source.
@@ -14,7 +11,9 @@ WORKDIR /src
 RUN python -m venv /opt/streamclf
 RUN pip wheel --no-deps --wheel-dir dist .
 RUN pip install --constraint constraints.txt dist/*.whl
-RUN cp deploy/image_cache.py /opt/streamclf/lib/python3.*/site-packages/
+RUN cd /opt/streamclf/lib/python3.*/site-packages \
+ && cp /src/deploy/image_cache.py /src/deploy/image_cpu.py . \
+ && echo "import image_cpu" > image_cpu.pth
 RUN python deploy/compile_kernels.py
 
 FROM base

@@ -5,7 +5,7 @@ import shlex
 import shutil
 import sys
 import time
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -47,13 +47,16 @@ def demo(
     store = Store((data or user_data_path("streamclf") / "demo") / f"{material.name}.sqlite")
     with Stage(material, store, console=not once) as stage:
         _introduce(screen, stage, ignored)
-        with suppress(Stopped):
+        try:
             Story(stage, screen).tell()
             if not once:
                 _invite(screen, stage, ignored)
                 _attend(screen, stage)
-        # Before anything is printed: the terminal may have been closed.
-        left = stage.drain()
+        except Stopped:
+            pass
+        finally:
+            # Also when printing failed because the terminal was closed.
+            left = stage.drain()
         _warn(screen, stage)
     if left:
         raise CorpusError(f"the trainer did not get to {left} feedback messages, so they were not kept")

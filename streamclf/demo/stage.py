@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -64,8 +65,6 @@ class Stage:
                 retrain_interval=1,
                 feedback_wait=3,
                 sample_rate=0.1,
-                # The built-in corpus is so tidy that at the usual precision next to nothing needs review.
-                **({"precision": 0.99} if self.material.subjects else {}),
                 console_port=_claim_port(stack) if self._console else 0,
             )
             self.client = stack.enter_context(Client(self.settings))
@@ -126,16 +125,27 @@ class Stage:
         cluster, settings = self.client.topology.cluster, self.settings
         sent = cluster.spans(settings.feedback_topic)
         deadline = time.monotonic() + _DRAIN_SECONDS
-        while True:
+
+        def left() -> int:
             backlog = cluster.backlog(settings.feedback_topic, settings.trainers_group)
-            left = sum(max(0, span.end - backlog[number].start) for number, span in sent.items())
-            left = left or self._waiting()
-            self.keeper.keep()
-            if not left or time.monotonic() > deadline:
-                return left
-            with suppress(StreamclfError):
-                self._supervisor.tend()
-            time.sleep(_TICK_SECONDS)
+            unread = sum(max(0, span.end - backlog[number].start) for number, span in sent.items())
+            return unread or self._waiting()
+
+        def wait_while(busy: Callable[[], object]) -> None:
+            while busy() and time.monotonic() < deadline:
+                with suppress(StreamclfError):
+                    self._supervisor.tend()
+                    self.keeper.keep()
+                time.sleep(_TICK_SECONDS)
+
+        wait_while(left)
+        if any(span.start for span in sent.values()):
+            # Whether it had read what the broker dropped, only its next heartbeat tells.
+            now = datetime.now(UTC)
+            wait_while(lambda: not any(b.role == "trainer" and b.time > now for b in self.heartbeats()))
+        remaining = left()
+        self.keeper.keep()
+        return remaining
 
     def losses(self) -> Iterator[str]:
         """What the broker has dropped so far, in words that stay the same while it drops more."""
@@ -154,7 +164,7 @@ class Stage:
         if dropped(settings.models_topic):
             yield "has dropped its oldest models, so there is no rolling back to them."
         if dropped(settings.examples_topic):
-            yield "has dropped its oldest examples, so `export` and `labels` see only a part. None is lost."
+            yield "has dropped its oldest examples, so `export` and `labels` see only a part of them."
         if any((beat.detail or "").startswith("cannot load") for beat in self.heartbeats()):
             yield "no longer holds all of the live model, so the worker answers with another."
 

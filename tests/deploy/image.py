@@ -38,12 +38,11 @@ def stages():
 
 
 def environment(steps):
-    variables, arguments = {"PATH": SYSTEM_PATH}, {}
+    variables = {"PATH": SYSTEM_PATH}
     for verb, rest in steps:
-        if verb in ("ARG", "ENV"):
+        if verb == "ENV":
             for name, value in (pair.split("=", 1) for pair in shlex.split(rest)):
-                value = Template(value).substitute(arguments | variables)
-                (variables if verb == "ENV" else arguments)[name] = value
+                variables[name] = Template(value).substitute(variables)
     return variables
 
 

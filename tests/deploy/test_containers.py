@@ -167,6 +167,12 @@ def test_no_recipe_compiles_anything_in_the_image():
     assert COMPILED_LATE not in done.stderr
 
 
+def test_the_kernels_do_not_depend_on_the_processor_that_built_them():
+    script = "from numba.core.registry import cpu_target\n"
+    script += "print(*cpu_target.target_context.codegen().magic_tuple()[1:])"
+    assert built().run(["python", "-c", script]).stdout.split() in (["x86-64-v3"], ["generic"])
+
+
 def test_the_image_says_so_when_it_has_to_compile():
     script = "import streamclf; streamclf.train(['a b', 'c d'], ['x', 'y'])"
     stop_at_first = "import logging, os; logging.lastResort.flush = lambda: os._exit(0)"
