@@ -25,6 +25,7 @@ def _time(text: str) -> datetime:
 
 
 Annotator = Annotated[str | None, typer.Option(help="Only this annotator's feedback.")]
+Unnamed = Annotated[bool, typer.Option("--unnamed", help="Only feedback that named no annotator.")]
 Since = Annotated[
     datetime | None, typer.Option(parser=_time, metavar="TIME", help="Only feedback from then on.")
 ]
@@ -135,10 +136,14 @@ def list_set_aside(settings: "Settings", as_json: AsJson = False) -> None:
 @feedback.command()
 @with_settings()
 def accept(
-    settings: "Settings", annotator: Annotator = None, since: Since = None, until: Until = None
+    settings: "Settings",
+    annotator: Annotator = None,
+    unnamed: Unnamed = False,
+    since: Since = None,
+    until: Until = None,
 ) -> None:
     """Train on feedback that the gate set aside: all of it, or an annotator's, or a time's."""
-    _report(_training_set(settings).accept(annotator=annotator, since=since, until=until))
+    _report(_training_set(settings).accept(annotator=annotator, unnamed=unnamed, since=since, until=until))
 
 
 @feedback.command()
@@ -146,10 +151,13 @@ def accept(
 def retract(
     settings: "Settings",
     annotator: Annotator = None,
+    unnamed: Unnamed = False,
     since: Since = None,
     until: Until = None,
     set_aside: Annotated[bool, typer.Option("--set-aside", help="Only what the gate set aside.")] = False,
 ) -> None:
     """Delete feedback. An example that had an earlier label goes back to it."""
-    training_set = _training_set(settings)
-    _report(training_set.retract(annotator=annotator, since=since, until=until, set_aside_only=set_aside))
+    retracting = _training_set(settings).retract
+    _report(
+        retracting(annotator=annotator, unnamed=unnamed, since=since, until=until, set_aside_only=set_aside)
+    )

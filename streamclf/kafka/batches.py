@@ -43,9 +43,10 @@ class Batch:
         return first, second
 
     def runs(self, start: int, end: int) -> Iterator[tuple[int, int, int]]:
-        """(partition, first offset, last offset) of each unbroken run of one partition's messages."""
-        partitions = self.partitions[start:end]
-        edges = [start, *(np.flatnonzero(partitions[1:] != partitions[:-1]) + start + 1).tolist()]
+        """(partition, first offset, last offset) of each run of consecutive offsets."""
+        partitions, offsets = self.partitions[start:end], self.offsets[start:end]
+        breaks = (partitions[1:] != partitions[:-1]) | (offsets[1:] != offsets[:-1] + 1)
+        edges = [start, *(np.flatnonzero(breaks) + start + 1).tolist()]
         for first, after in zip(edges, [*edges[1:], end], strict=True):
             if first < after:
                 yield int(self.partitions[first]), int(self.offsets[first]), int(self.offsets[after - 1])

@@ -28,6 +28,7 @@ from streamclf.topology.waiting import Letter, WaitingRoom
 # Fetching files can be slow, so documents are found this many at a time, and a batch may stop early.
 _GROUP = 200
 _SLICE_SECONDS = 5.0
+_CLOCK_SKEW_SECONDS = 3600
 
 
 @dataclass
@@ -59,15 +60,7 @@ class Corrections:
 
     def take(self, messages: list[Message]) -> int:
         """Returns how many of the messages were dealt with."""
-        now = time.time()
-        letters = [
-            Letter(
-                message,
-                Source.of(message),
-                sent if 0 < (sent := message.timestamp()[1] / 1000) < now else now,
-            )
-            for message in messages
-        ]
+        letters = [Letter(message, Source.of(message), _sent(message)) for message in messages]
         done = 0
         for case in self._resolved(letters, {}):
             done += 1
@@ -242,6 +235,12 @@ class Corrections:
 
     def _bury(self, letter: Letter, error: ExtractionError) -> None:
         self._refusals.send([Refused(letter.message, error, letter.source)])
+
+
+def _sent(message: Message) -> float:
+    """By the sender's clock, unless that is plainly wrong."""
+    sent, now = message.timestamp()[1] / 1000, time.time()
+    return sent if 0 < sent < now + _CLOCK_SKEW_SECONDS else now
 
 
 def _parsed(message: Message) -> Feedback | Command | ExtractionError:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict, Unpack
 
 from pydantic import ValidationError
 
@@ -22,6 +22,15 @@ class Change(NamedTuple):
     examples: int
     applied: bool
     """False where no trainer has acted yet. The command waits in the feedback topic."""
+
+
+class Which(TypedDict, total=False):
+    """Feedback must match all that are given."""
+
+    annotator: str | None
+    unnamed: bool
+    since: datetime | None
+    until: datetime | None
 
 
 class Curation:
@@ -61,34 +70,24 @@ class Curation:
     def drop(self, labels: Sequence[str]) -> Change:
         return self._relabel(labels, None)
 
-    def accept(
-        self, *, annotator: str | None = None, since: datetime | None = None, until: datetime | None = None
-    ) -> Change:
+    def accept(self, **which: Unpack[Which]) -> Change:
         """Trust feedback that the gate set aside; with no arguments, all of it."""
-        return self._settle("accept", annotator, since, until, True)
+        return self._settle("accept", which, set_aside_only=True)
 
-    def retract(
-        self,
-        *,
-        annotator: str | None = None,
-        since: datetime | None = None,
-        until: datetime | None = None,
-        set_aside_only: bool = False,
-    ) -> Change:
+    def retract(self, *, set_aside_only: bool = False, **which: Unpack[Which]) -> Change:
         """Delete feedback. An example that had an earlier label goes back to it."""
-        if not (annotator or since or until or set_aside_only):
+        if not (set_aside_only or any(which.values())):
             raise RequestError(
                 "say which feedback to retract: an annotator's, a time's, or what is set aside"
             )
-        return self._settle("retract", annotator, since, until, set_aside_only)
+        return self._settle("retract", which, set_aside_only)
 
-    def _settle(
-        self, verb: str, annotator: str | None, since: datetime | None, until: datetime | None, aside: bool
-    ) -> Change:
+    def _settle(self, verb: str, which: Which, set_aside_only: bool) -> Change:
         # A time without a zone is the caller's own.
-        times = {"since": since and since.astimezone(), "until": until and until.astimezone()}
-        command = _valid(Settle, command=verb, annotator=annotator, set_aside_only=aside, **times)
-        return self._issue(command, self._present())
+        fields = {name: x.astimezone() if isinstance(x, datetime) else x for name, x in which.items()}
+        return self._issue(
+            _valid(Settle, command=verb, set_aside_only=set_aside_only, **fields), self._present()
+        )
 
     def _relabel(self, labels: Sequence[str], to: str | None, must_be_new: bool = False) -> Change:
         command, examples = _valid(Relabel, labels=list(labels), to=to), self._present()

@@ -119,6 +119,7 @@ def revised(example: Example, command: Relabel | Settle) -> Example | None:
 def _matches(opinion: Opinion, command: Settle) -> bool:
     return (
         command.annotator in (None, opinion.annotator)
+        and not (command.unnamed and opinion.annotator)
         and (command.since is None or opinion.time >= command.since.timestamp())
         and (command.until is None or opinion.time <= command.until.timestamp())
         and (opinion.aside is not None or not command.set_aside_only)

@@ -127,6 +127,7 @@ class Settle(BaseModel):
 
     command: Literal["accept", "retract"]
     annotator: Name | None = None
+    unnamed: bool = Field(False, description="Only feedback that came without an annotator.")
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
     set_aside_only: bool = False

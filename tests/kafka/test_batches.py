@@ -1,9 +1,10 @@
 """The consumer's promises, one at a time, on each broker."""
 
+import time
 import uuid
 
 import pytest
-from confluent_kafka import Message, Producer
+from confluent_kafka import Message, Producer, TopicPartition
 
 from streamclf.errors import BrokerError
 from streamclf.kafka.batches import BatchConsumer
@@ -90,6 +91,22 @@ def test_transactions_leave_gaps_that_are_neither_loss_nor_lag(bench):
         return bench.cluster.lag(bench.topic, bench.group)
 
     until(lambda: lag() == 0, "the commit to pass the last marker", seconds=20)
+
+
+@only_apache
+def test_messages_deleted_behind_the_prefetched_ones_are_counted(bench):
+    bench.fill(range(400_000), key=lambda _: "one partition")
+    [number] = [number for number, span in bench.cluster.spans(bench.topic).items() if span.end]
+    seen = bench.drain(1)
+    for deletion in bench.cluster.admin.delete_records(
+        [TopicPartition(bench.topic, number, 399_000)]
+    ).values():
+        deletion.result()
+    while seen[-1] < 399_999:
+        # Slowly, so that the messages before the gap and after it meet in one batch.
+        time.sleep(0.02)
+        seen += bench.drain(1)
+    assert bench.losses == [400_000 - len(seen)] != [0]
 
 
 def test_reading_chosen_offsets(bench):

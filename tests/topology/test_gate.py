@@ -120,6 +120,11 @@ def test_retracting_brings_the_earlier_label_back():
     assert revised(example, Settle(command="retract", until=datetime.fromtimestamp(99, UTC))) is None
 
 
+def test_feedback_without_a_name_can_be_settled_alone():
+    example = history(("a", "x", 1), ("b", None, 2))
+    assert revised(example, Settle(command="retract", unnamed=True)).label == "a"
+
+
 def test_what_is_set_aside_counts_again_once_accepted():
     example = set_aside(history(("a", "x", 1), ("b", "y", 2)), "y", 1, 2, "worse")
     assert example.label == "a"
