@@ -14,9 +14,10 @@ from streamclf.console.evidence import reading
 from streamclf.console.watch import Watch
 from streamclf.documents import Extractor, Limits
 from streamclf.documents.limits import too_large
-from streamclf.errors import BrokerError, ExtractionError, ModelError, RequestError
+from streamclf.errors import BrokerError, ExtractionError, ModelError
 from streamclf.kafka.source import SOURCE_PATTERN
 from streamclf.topology.client import Client
+from streamclf.topology.curation import Which
 from streamclf.topology.messages import Name
 
 RECENT_DEAD_LETTERS = 2000
@@ -234,13 +235,9 @@ class Api:
     def settle(self, asked: Settlement) -> Json:
         self._need_kafka()
         curation, since, until = self._client.training_set, asked.since - _ROUNDING, asked.until + _ROUNDING
-        # A command without an annotator matches everyone's feedback, not only the nameless.
-        groups = [] if asked.annotator else curation.summary().set_aside
-        if named := [g.annotator for g in groups if g.annotator and g.since <= until and since <= g.until]:
-            raise RequestError(f"settle the feedback of {named[0]} first: it was given over the same time")
-        if asked.action == "accept":
-            return curation.accept(annotator=asked.annotator, since=since, until=until)._asdict()
-        change = curation.retract(annotator=asked.annotator, since=since, until=until, set_aside_only=True)
+        which = Which(annotator=asked.annotator, unnamed=asked.annotator is None, since=since, until=until)
+        accept = asked.action == "accept"
+        change = curation.accept(**which) if accept else curation.retract(set_aside_only=True, **which)
         return change._asdict()
 
     def dead_letters(self, _: Nothing) -> Json:
