@@ -119,7 +119,11 @@ def claims():
     for corpus, variants in CLAIMS.items():
         for outcome in ours(corpus, [make_recipe(parts, name) for name, parts in variants.items()]):
             row(corpus, outcome.recipe, *shares(outcome), f"{outcome.train_seconds:.2f}")
-    print(f"\nWord F1 of the shipped Tibetan CRF: {word_f1(read_segmenter(SHIPPED), sentences('test')):.3f}")
+    as_used = load_recipe("tibetan-forest").carried
+    alone, in_recipe = (word_f1(each, sentences("test")) for each in (read_segmenter(SHIPPED), as_used))
+    print(
+        f"\nWord F1 of the shipped Tibetan CRF: {alone:.3f}; with the recipe's cost on long words: {in_recipe:.3f}"
+    )
 
 
 def table(names, recipes, rival):

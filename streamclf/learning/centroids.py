@@ -14,7 +14,10 @@ from streamclf.learning.selectors import CutOffs
 from streamclf.model.compiled import lean_kernel
 from streamclf.text.folding import Array
 
-PATIENCE = 3  # rounds without a gain
+PATIENCE = 5  # rounds without a gain
+# Leaving a document out undersells the later rounds. In cross-validation, keeping those that are within
+# this much of the best accuracy did as well or better on each of six corpora.
+TOLERANCE = 0.01
 
 
 @lean_kernel
@@ -103,7 +106,7 @@ def boost(vectors: csr_matrix, targets: Array, classes: int, leave_one_out: bool
 
 
 class BoostedCentroid(Part, tag="boosted-centroid", frozen=True):
-    """Keeps the rounds up to the best held-out accuracy; each document is held out of its own centroid.
+    """Stops when held-out accuracy stops rising; each document is held out of its own centroid.
 
     With `leave_one_out`, a round's mistakes are found in that way too. Otherwise a heavy document soon is
     its own centroid, and later rounds learn little.
@@ -120,8 +123,10 @@ class BoostedCentroid(Part, tag="boosted-centroid", frozen=True):
             total += centroids
             scores += cosines
             right, waited = np.sum(scores.argmax(axis=1) == targets), waited + 1
+            if right >= best - TOLERANCE * len(targets):
+                kept[:] = total
             if right > best:
-                kept[:], best, waited = total, right, 0
+                best, waited = right, 0
             elif waited == PATIENCE:
                 break
         # However many rounds each ran, a fold's scores and the model's must have one scale.

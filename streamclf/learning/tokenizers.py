@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 
 from streamclf.errors import ExtractionError, TrainingError
@@ -17,6 +18,7 @@ from streamclf.text.dictionary import LONGEST_WORD, UNSTATED
 from streamclf.text.features import Features
 from streamclf.text.folding import Array
 from streamclf.text.jieba_words import FIRST_HAN, LAST_HAN, STATES
+from streamclf.text.tibetan import TAGS
 
 LARGEST_FILE = 32 << 20
 _STOP_WORDS = {name: SHIPPED.with_name(f"stop-words-{name}.txt") for name in ("chinese", "tibetan")}
@@ -173,11 +175,17 @@ class Jieba(Reverse, tag="jieba", frozen=True):
 
 
 class Tibetan(_Words, tag="tibetan", frozen=True):
+    """The CRF joins syllables that it never saw into one long name, which no other text shares.
+    `long_word_cost` is taken from its score for each syllable in the middle of a word."""
+
     segmenter: str | None = None
+    long_word_cost: Annotated[float, msgspec.Meta(ge=0, le=100)] = 2.0
 
     def arrays(self, folder: Path) -> dict[str, Array]:
         path = folder / self.segmenter if self.segmenter else SHIPPED
-        return super().arrays(folder) | read_segmenter(path)
+        arrays = read_segmenter(path)
+        costs = np.array([self.long_word_cost * (tag == "M") for tag in TAGS], np.float32)
+        return super().arrays(folder) | arrays | {"crf_steps": arrays["crf_steps"] - costs}
 
 
 TokenizerChoice = Units | Pairs | Jieba | Reverse | Bidirectional | Tibetan

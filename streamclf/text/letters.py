@@ -19,6 +19,7 @@ U = np.uint64
 END, GAP, PUNCTUATION, TIBETAN = int(Kind.IGNORED), int(Kind.SPACE), int(Kind.PUNCTUATION), int(Kind.TIBETAN)
 _TSHEG, _CJK, _LETTER, _DIGIT = int(Kind.TSHEG), int(Kind.CJK), int(Kind.LETTER), int(Kind.DIGIT)
 _GAP_CODE, _END_CODE = 0x0F0B, 0x0A
+_TIBETAN_ZERO, _TIBETAN_LAST_DIGIT = 0x0F20, 0x0F33  # they are written onto syllables with no tsheg
 _FACTOR = U(0x9E3779B97F4A7C15)
 
 
@@ -63,7 +64,8 @@ def _fold(texts: Array, sizes: Array, folds: Array, starts: Array, targets: Arra
                 kind: Any = np.int64(kind_of[code])
                 if kind == END or (kind <= _TSHEG and before <= GAP):
                     continue
-                kind = GAP if kind == _TSHEG else _LETTER if kind == _DIGIT else kind
+                is_digit = kind == _DIGIT or _TIBETAN_ZERO <= code <= _TIBETAN_LAST_DIGIT
+                kind = GAP if kind == _TSHEG else _LETTER if is_digit else kind
                 codes[filled], kinds[filled], origin[filled] = _GAP_CODE if kind == GAP else code, kind, at
                 marks[filled] = kind != GAP and (kind != before or kind in (_CJK, PUNCTUATION))
                 filled += U(1)

@@ -19,7 +19,6 @@ U = np.uint64
 # A syllable is a word alone, begins one, is in its middle or ends it; with +, a particle follows in it.
 TAGS = ("S", "B", "S+", "M", "E", "E+")
 FEATURES = 14
-_LAST_DIGIT = 0x0F33
 _ACHUNG, _RA, _SA = map(ord, "འརས")
 _AFTER_ACHUNG = tuple(map(ord, "\u0f72\u0f7cངམ"))  # འི, འོ, འང, འམ
 _EDGE = U(1)
@@ -63,7 +62,7 @@ def _syllables(codes: Array, kinds: Array, marks: Array) -> Any:
     keys = np.empty((len(units), 3), np.uint64)
     count, in_run = 0, False
     for start in units:
-        is_syllable = kinds[start] == TIBETAN and codes[start] > _LAST_DIGIT
+        is_syllable = kinds[start] == TIBETAN
         if is_syllable:
             stop = start
             while kinds[stop] == TIBETAN:

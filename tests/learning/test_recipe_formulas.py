@@ -187,12 +187,13 @@ def test_boosting_is_adaboost_with_sammes_alpha_past_one_half(leave_one_out):
     assert len(errors) >= 3 and (max(errors) >= 0.5 or not leave_one_out)
 
 
-def test_boosting_keeps_the_rounds_that_raise_held_out_accuracy():
+def test_boosting_keeps_the_rounds_within_a_point_of_the_best_held_out_accuracy():
     rounds = list(islice(centroids.boost(VECTORS, TARGETS, CLASSES, True), 4))
     rights = [
         np.sum(scores.argmax(axis=1) == TARGETS) for scores in np.cumsum([r.cosines for r in rounds], 0)
     ]
-    expected = sum(each.centroids for each in rounds[: np.argmax(rights) + 1])
+    last = max(i for i, right in enumerate(rights) if right >= max(rights) - 0.01 * len(TARGETS))
+    expected = sum(each.centroids for each in rounds[: last + 1])
     matrix = learn(centroids.BoostedCentroid(max_rounds=4), VECTORS, TARGETS).matrix
     assert matrix / np.linalg.norm(matrix) == pytest.approx(expected / np.linalg.norm(expected), abs=1e-6)
 

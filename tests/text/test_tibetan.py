@@ -35,7 +35,14 @@ def test_the_shipped_segmenter_parts_words_and_particles():
     words = ["རྒྱལ་པོ", "འི", "བུ་མོ", "ས", "བླ་མ", "ལ", "ཕྱག", "བྱས"]
     assert tokenizer("tibetan")("རྒྱལ་པོའི་བུ་མོས་བླ་མ་ལ་ཕྱག་བྱས།") == words
     assert tokenizer("tibetan")("རྒྱལ པོའི བུ༌མོས་ བླ་\nམ ལ ཕྱག བྱས") == words
+    assert tokenizer("tibetan")("མི༥༥༦ལ") == ["མི", "༥༥༦", "ལ"]
     assert tokenizer("tibetan", stop_words="tibetan")("རྒྱལ་པོའི་བུ་མོ 2024年") == ["རྒྱལ་པོ", "བུ་མོ", "2024", "年"]
+
+
+def test_the_cost_on_long_words_parts_syllables_that_the_segmenter_does_not_know():
+    text = "སོ་ནམ་ལོ་གསར་དགའ་གཏོང་བྱས་པ"
+    free, costly = (tokenizer("tibetan", long_word_cost=cost)(text) for cost in (0, 100))
+    assert max(word.count("་") for word in free) > 1 == max(word.count("་") for word in costly)
 
 
 def test_the_shipped_segmenter_scores_on_classical_tibetan():
