@@ -486,6 +486,10 @@ components:
             type: string
           - type: 'null'
           default: null
+        unnamed:
+          default: false
+          description: Only feedback that came without an annotator.
+          type: boolean
         since:
           anyOf:
           - format: date-time
