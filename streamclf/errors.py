@@ -25,6 +25,10 @@ class ExtractionError(StreamclfError):
         super().__init__(message)
         self.reason: Reason = reason
 
+    def detached(self) -> "ExtractionError":
+        """A copy to keep. The traceback would hold on to every frame, and so to a batch and its model."""
+        return ExtractionError(self.reason, str(self))
+
 
 class CorpusError(StreamclfError):
     """A corpus cannot be read, or is ambiguous."""

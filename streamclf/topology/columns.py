@@ -1,7 +1,7 @@
 """A batch of messages as columns: what `Intake.read` gives for each, but several times faster."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Annotated, Any
@@ -17,8 +17,8 @@ from streamclf.topology.settings import Settings
 
 # Files can be slow, so a batch stops after this long, and the worker commits and answers its group.
 _SLICE_SECONDS = 3.0
-# A batch with anything unusual in it is split this many ways, until its parts are this short.
-_FEW = 12
+# A batch with anything unusual in it is split this many ways, until its parts are short.
+_WAYS, _SHORT = 12, 48
 _MOST_LIFTED_BYTES = 24 * 2**20
 _UNUSUAL = (msgspec.MsgspecError, TypeError, ValueError, RecursionError)
 
@@ -67,42 +67,38 @@ class ColumnReader:
         texts: list[str] = []
         columns = Columns(0, rows, [], texts, [])
         deadline = time.monotonic() + _SLICE_SECONDS
-
-        def add(start: int, stop: int) -> None:
-            step = -(-(stop - start) // _FEW)
-            for first in range(start, stop, step):
-                if time.monotonic() > deadline:
-                    return
-                last = min(first + step, stop)
-                if last - first < _FEW:
-                    add_each(first, last)
-                elif part := self._usual(messages[first:last], None):
-                    rows.extend(range(first, last))
-                    texts.extend(part.texts)
-                    columns.ids += part.ids
-                    columns.metas += part.metas
-                    columns.done = last
+        for part, usual in self._parts(messages, range(len(messages))):
+            if usual:
+                rows += part
+                texts += usual.texts
+                columns.ids += usual.ids
+                columns.metas += usual.metas
+            elif (message := messages[part.start]).value() is not None:
+                try:
+                    name, text, meta = self._intake.read(message)
+                except ExtractionError as error:
+                    columns.refused.append((message, error.detached()))
                 else:
-                    add(first, last)
-
-        def add_each(start: int, stop: int) -> None:
-            for row, message in enumerate(messages[start:stop], start):
-                if message.value() is not None:
-                    try:
-                        name, text, meta = self._intake.read(message)
-                    except ExtractionError as error:
-                        columns.refused.append((message, error))
-                    else:
-                        rows.append(row)
-                        texts.append(text)
-                        columns.ids.append(name)
-                        columns.metas.append(meta)
-                columns.done = row + 1
-                if time.monotonic() > deadline:
-                    return
-
-        add(0, len(messages))
+                    rows.append(part.start)
+                    texts.append(text)
+                    columns.ids.append(name)
+                    columns.metas.append(meta)
+            columns.done = part.stop
+            if time.monotonic() > deadline:
+                break
         return columns
+
+    def _parts(self, messages: list[Message], rows: range) -> Iterator[tuple[range, Columns | None]]:
+        """In order: runs of usual messages with their columns, and single other messages."""
+        step = 1 if len(rows) < _SHORT else -(-len(rows) // _WAYS)
+        for first in range(0, len(rows), step):
+            part = rows[first : first + step]
+            if len(part) == 1:
+                yield part, None
+            elif usual := self._usual(messages[part.start : part.stop], None):
+                yield part, usual
+            else:
+                yield from self._parts(messages, part)
 
     def _usual(self, messages: list[Message], lifter: Lifter | None) -> Columns | None:
         """Clean JSON with its text inline, with no Python loop over the messages. None for anything else."""

@@ -251,4 +251,4 @@ def _parsed(message: Message) -> Feedback | Command | ExtractionError:
     except ValidationError as error:
         return ExtractionError("invalid_message", describe(error))
     except ExtractionError as error:
-        return error
+        return error.detached()

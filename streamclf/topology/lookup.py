@@ -55,4 +55,4 @@ def find_documents(
         try:
             yield message, intake.read(message)
         except ExtractionError as error:
-            yield message, error
+            yield message, error.detached()

@@ -9,9 +9,10 @@ import socket
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, ClassVar, Literal, NoReturn
+from typing import Any, ClassVar, Literal, NoReturn, TypeVar
 
 import faust
 import uvloop
@@ -38,8 +39,10 @@ _HEARTBEAT_SECONDS = 1.0
 _LAG_SECONDS = 5.0
 _REMINDER_SECONDS = 30.0
 _FAILING_SECONDS = 8.0
+_COLLECT_SECONDS = 10.0
 _YOUNG_OBJECTS = 20_000
 
+Result = TypeVar("Result")
 Chore = tuple[float, Callable[[], Awaitable[Any]]]
 """Seconds to rest between runs, and what to run."""
 
@@ -62,6 +65,7 @@ class Service(ABC):
         self._unreachable: str | None = "connecting to Kafka"
         self._failure: tuple[float, str] | None = None
         self._recheck = False
+        self._model_thread = ThreadPoolExecutor(1, "models")
         self._said: dict[str, tuple[float, str]] = {}
 
     @abstractmethod
@@ -99,6 +103,10 @@ class Service(ABC):
     def failed(self, cause: str) -> None:
         self.metrics.failures.inc()
         self._failure, self._recheck = (time.monotonic(), cause), True
+
+    async def off_loop(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """For work on models. It has one thread, since the allocator keeps each thread's peak of memory."""
+        return await asyncio.get_running_loop().run_in_executor(self._model_thread, work, *arguments)
 
     def say(self, subject: str, message: str, level: int = logging.INFO) -> None:
         """Log a lasting condition when it changes, and now and then while it does not."""
@@ -193,6 +201,8 @@ class Service(ABC):
         own: list[Chore] = [
             (_HEARTBEAT_SECONDS, lambda: asyncio.to_thread(self._beat)),
             (_LAG_SECONDS, lambda: asyncio.to_thread(self._measure_lag)),
+            # The collector counts objects, and a few in a cycle can hold a whole model.
+            (_COLLECT_SECONDS, lambda: asyncio.to_thread(gc.collect)),
         ]
         for number, chore in enumerate([*own, *self.chores()]):
             app.task(self._repeated(f"chore {number}", chore))

@@ -131,7 +131,7 @@ class Trainer(Service):
             return
         started, self._behind_since = time.monotonic(), None
         try:
-            outcome = await asyncio.to_thread(
+            outcome = await self.off_loop(
                 self._retraining.run,
                 snapshot.examples,
                 snapshot.serial,

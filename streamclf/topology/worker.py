@@ -1,6 +1,5 @@
 """The worker: classifies the documents topic with whichever model is live."""
 
-import asyncio
 import logging
 from typing import Any
 
@@ -36,7 +35,7 @@ class Worker(Service):
         self._registry = Registry(self.topology, self.topology.publisher())
 
     def chores(self) -> list[Chore]:
-        return [(_WATCH_SECONDS, lambda: asyncio.to_thread(self._watch))]
+        return [(_WATCH_SECONDS, lambda: self.off_loop(self._watch))]
 
     def source(self) -> BatchConsumer | None:
         # A worker without a model stays out of the group, and so holds no partition back from the others.

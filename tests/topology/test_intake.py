@@ -1,5 +1,7 @@
 import base64
+import gc
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -190,10 +192,10 @@ GOOD = b'{"text": "good"}'
 @settings(max_examples=600)
 @given(
     st.lists(st.tuples(VALUE | SPELLED, st.none() | st.binary(max_size=3)), min_size=1, max_size=2),
-    st.sampled_from([0, 40]),
+    st.sampled_from([0, 60]),
     st.sampled_from([0, 3]),
 )
-@example([(b'{"text": "a", "filename": 1}', None), (b'{"text": "a", "meta": null}', None)], 40, 0)
+@example([(b'{"text": "a", "filename": 1}', None), (b'{"text": "a", "meta": null}', None)], 60, 0)
 def test_the_fast_paths_agree_with_the_schema(pairs, before, after):
     pairs = [(GOOD, None)] * before + pairs + [(GOOD, None)] * after
     messages = [message(value, key, offset) for offset, (value, key) in enumerate(pairs)]
@@ -210,6 +212,17 @@ def test_the_fast_paths_agree_with_the_schema(pairs, before, after):
     actual = dict(zip(found.rows, zip(found.ids, found.texts, metas, strict=True), strict=True))
     actual |= {one.offset(): error.reason for one, error in found.refused}
     assert (actual, found.done) == (expected, len(messages))
+
+
+def test_a_refusal_leaves_no_cycle_that_would_keep_its_batch_alive():
+    messages = [message(b'{"text": "cut'), message(b"\x89PNG\r\n\x1a\n"), *map(message, [GOOD] * 100)]
+    gc.collect()
+    gc.disable()
+    try:
+        assert len(READER.read(messages).refused) == 2
+        assert sys.getrefcount(messages) == 2
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("escaped", [True, False])
