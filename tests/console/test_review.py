@@ -172,7 +172,7 @@ def test_spot_checks_give_the_live_accuracy_and_bad_feedback_can_be_settled(topo
     console.settled(lambda state: state["set_aside"] == 120)
     [group] = console.get("models")["set_aside"]
     nameless = console.post("settle", 409, **group | {"annotator": None, "action": "retract"})
-    assert "bad first" in nameless["message"]
+    assert "nothing was changed" in nameless["message"]
     page.get_by_role("link", name="Models").click()
     page.get_by_text("Refused", exact=True).first.wait_for()
     page.get_by_role("button", name="Look").click()
