@@ -1,6 +1,6 @@
 """How accuracy grows with labels, by the order in which texts are labelled.
 
-    python -m benchmarks.learning_curves [--plot docs/learning-curves.png] [CORPUS...]
+    python -m benchmarks.learning_curves [--plot docs/images/learning-curves.png] [CORPUS...]
 
 From 200 random examples, each round labels 200 more of the corpus's training texts with their public
 labels, retrains, and scores the test set.
