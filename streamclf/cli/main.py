@@ -3,12 +3,26 @@
 import io
 import os
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
-from streamclf.cli import curation, dead_letters, models, services, status, stream
+from streamclf.cli import (
+    classify,
+    compare,
+    console,
+    curation,
+    dead_letters,
+    demo,
+    evaluate,
+    extract,
+    models,
+    segmenter,
+    services,
+    status,
+    stream,
+    train,
+)
+from streamclf.cli.flags import Command
 from streamclf.errors import StreamclfError
 
 app = typer.Typer(
@@ -18,13 +32,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for name in ("demo", "train", "evaluate", "classify", "extract", "compare", "segmenter", "console"):
-    if find_spec(f"streamclf.cli.{name}"):
-        app.command()(getattr(import_module(f"streamclf.cli.{name}"), name))
-for command in (services.up, services.worker, services.trainer):
-    app.command(rich_help_panel="Services")(command)
-for command in (stream.teach, stream.send, stream.tail, stream.export, status.status, status.settings):
-    app.command(rich_help_panel="With Kafka")(command)
+_PANELS: dict[str, list[Command]] = {
+    "Start here": [demo.demo],
+    "Without a broker": [
+        *(train.train, evaluate.evaluate, classify.classify, extract.extract),
+        *(compare.compare, segmenter.segmenter),
+    ],
+    "Services": [services.up, services.worker, services.trainer, console.console],
+    "With Kafka": [stream.teach, stream.send, stream.tail, stream.export, status.status, status.settings],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 for name, group in (
     ("models", models.app),
     ("labels", curation.labels),
