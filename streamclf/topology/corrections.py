@@ -81,6 +81,9 @@ class Corrections:
         # Taken before the search, which therefore sees the result of every document that is overdue.
         overdue = self.waiting.overdue()
         spans = self._topology.cluster.spans(self._settings.results_topic)
+        ends = {number: span.end for number, span in spans.items()}
+        if ends == self._searched and not overdue:
+            return
         letters, settled, seen = list(self.waiting.letters.values()), [], 0
         for case in self._resolved(letters, self._searched):
             seen += 1
@@ -94,7 +97,7 @@ class Corrections:
             settled.append(case.letter.source)
         self.waiting.remove(settled)
         if seen == len(letters):
-            self._searched = {number: span.end for number, span in spans.items()}
+            self._searched = ends
 
     def _resolved(self, letters: list[Letter], searched: Mapping[int, int]) -> Iterator[_Case]:
         cases = [_Case(letter, _parsed(letter.message)) for letter in letters]

@@ -207,14 +207,8 @@ class Trainer(Service):
             registry.mark_trained(outcome.fingerprint, point)
             self._marked = outcome.fingerprint
         self.metrics.candidates.labels(outcome.verdict).inc()
-        log.log(
-            logging.INFO if outcome.verdict == "passed" else logging.WARNING,
-            *(
-                "model %s, of %d examples, %s: %s",
-                model.version,
-                model.examples,
-                outcome.verdict,
-                outcome.reason,
-            ),
+        say = log.info if outcome.verdict == "passed" else log.warning
+        say(
+            "model %s, of %d examples, %s: %s", model.version, model.examples, outcome.verdict, outcome.reason
         )
         return True
