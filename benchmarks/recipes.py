@@ -121,9 +121,7 @@ def claims():
             row(corpus, outcome.recipe, *shares(outcome), f"{outcome.train_seconds:.2f}")
     as_used = load_recipe("tibetan-forest").carried
     alone, in_recipe = (word_f1(each, sentences("test")) for each in (read_segmenter(SHIPPED), as_used))
-    print(
-        f"\nWord F1 of the shipped Tibetan CRF: {alone:.3f}; with the recipe's cost on long words: {in_recipe:.3f}"
-    )
+    print(f"\nWord F1 of the shipped Tibetan CRF: {alone:.3f}; with the cost on long words: {in_recipe:.3f}")
 
 
 def table(names, recipes, rival):
