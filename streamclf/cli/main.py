@@ -35,8 +35,12 @@ app = typer.Typer(
 _PANELS: dict[str, list[Command]] = {
     "Start here": [demo.demo],
     "Without a broker": [
-        *(train.train, evaluate.evaluate, classify.classify, extract.extract),
-        *(compare.compare, segmenter.segmenter),
+        train.train,
+        evaluate.evaluate,
+        classify.classify,
+        extract.extract,
+        compare.compare,
+        segmenter.segmenter,
     ],
     "Services": [services.up, services.worker, services.trainer, console.console],
     "With Kafka": [stream.teach, stream.send, stream.tail, stream.export, status.status, status.settings],

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 BATCH_MESSAGES = 2000
 COMMIT_SECONDS = 0.5
+# A batch costs as much as a hundred messages, so after a smaller one the next has this long to gather.
+_FEW_MESSAGES, _GATHER_SECONDS = 100, 0.005
 TUNING = {
     "fetch.queue.backoff.ms": 10,
     "fetch.wait.max.ms": 100,
@@ -82,7 +84,7 @@ class BatchConsumer:
         self._next: dict[int, int] = {}
         self._uncommitted: dict[int, int] = {}
         self._ends: dict[int, int] = {}
-        self._committed_at = 0.0
+        self._committed_at = self._poll_at = 0.0
         self.term = 0
         """Goes up whenever the assignment changes."""
         self.joined = False
@@ -95,10 +97,12 @@ class BatchConsumer:
         consumer = self._consumer or self._join()
         if time.monotonic() - self._committed_at >= COMMIT_SECONDS:
             self.commit()
+        time.sleep(max(0, self._poll_at - time.monotonic()))
         self._publisher.collect()
         with explained(f"cannot read {self._topic}"):
             term = self.term
             messages = self._without_ends(take(consumer, BATCH_MESSAGES, wait))
+            self._poll_at = time.monotonic() + (_GATHER_SECONDS if len(messages) < _FEW_MESSAGES else 0)
             batch = Batch(messages, _column(Message.partition, messages), _column(Message.offset, messages))
             if term != self.term:
                 # Some of these may belong to another member by now; ours come again.

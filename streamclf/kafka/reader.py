@@ -111,7 +111,10 @@ class Reader:
                     # The next read waits behind this one's last, empty, fetch.
                     "fetch.wait.max.ms": 20,
                     "fetch.queue.backoff.ms": 5,
-                    "queued.max.messages.kbytes": 8192,
+                    # Most reads want little, and what is fetched beyond a span is thrown away.
+                    "fetch.max.bytes": 2**20,
+                    "queued.min.messages": 5000,
+                    "queued.max.messages.kbytes": 4096,
                 },
             )
         sound = True

@@ -1,6 +1,7 @@
 """What the worker and the trainer share: the Faust app, the heartbeat, the probes and the clean stop."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
@@ -41,6 +42,7 @@ _REMINDER_SECONDS = 30.0
 _FAILING_SECONDS = 8.0
 _COLLECT_SECONDS = 10.0
 _YOUNG_OBJECTS = 20_000
+_C_LIBRARY = ctypes.CDLL(None)
 
 Result = TypeVar("Result")
 Chore = tuple[float, Callable[[], Awaitable[Any]]]
@@ -201,8 +203,7 @@ class Service(ABC):
         own: list[Chore] = [
             (_HEARTBEAT_SECONDS, lambda: asyncio.to_thread(self._beat)),
             (_LAG_SECONDS, lambda: asyncio.to_thread(self._measure_lag)),
-            # The collector counts objects, and a few in a cycle can hold a whole model.
-            (_COLLECT_SECONDS, lambda: asyncio.to_thread(gc.collect)),
+            (_COLLECT_SECONDS, lambda: asyncio.to_thread(_return_memory)),
         ]
         for number, chore in enumerate([*own, *self.chores()]):
             app.task(self._repeated(f"chore {number}", chore))
@@ -272,6 +273,14 @@ class Service(ABC):
             return self._unreachable
         state, detail = self._condition()
         return None if state in ("running", "standby") else detail or state
+
+
+def _return_memory() -> None:
+    # The collector goes by the number of objects, and a few in a cycle can hold a whole model.
+    gc.collect()
+    # glibc keeps what a training run or a large file once needed, unless it is asked.
+    if trim := getattr(_C_LIBRARY, "malloc_trim", None):
+        trim(0)
 
 
 class _WithoutKafka(BootStrategy):
