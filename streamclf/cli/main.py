@@ -32,22 +32,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-_PANELS: dict[str, list[Command]] = {
-    "Start here": [demo.demo],
-    "Without a broker": [
-        train.train,
-        evaluate.evaluate,
-        classify.classify,
-        extract.extract,
-        compare.compare,
-        segmenter.segmenter,
-    ],
-    "Services": [services.up, services.worker, services.trainer, console.console],
-    "With Kafka": [stream.teach, stream.send, stream.tail, stream.export, status.status, status.settings],
-}
-for panel, commands in _PANELS.items():
+
+def _panel(title: str, *commands: Command) -> None:
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(rich_help_panel=title)(command)
+
+
+_panel("Start here", demo.demo)
+_panel("Without a broker", train.train, evaluate.evaluate, classify.classify, extract.extract)
+_panel("Recipes", compare.compare, segmenter.segmenter)
+_panel("Services", services.up, services.worker, services.trainer, console.console)
+_panel("With Kafka", stream.teach, stream.send, stream.tail, stream.export, status.status, status.settings)
 for name, group in (
     ("models", models.app),
     ("labels", curation.labels),

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from streamclf.errors import BrokerError
-from streamclf.kafka.cluster import Cluster, Span, explained
+from streamclf.kafka.cluster import REQUEST_SECONDS, Cluster, Span, explained
 from streamclf.kafka.source import Source
 
 _STALL_SECONDS = 20.0
@@ -120,6 +120,8 @@ class Reader:
         sound = True
         try:
             with explained(f"cannot read {topic}"):
+                # Otherwise librdkafka looks for the partitions' leaders at its next tick, a second later.
+                consumer.list_topics(topic, timeout=REQUEST_SECONDS)
                 consumer.assign([TopicPartition(topic, number, span.start) for number, span in spans.items()])
                 yield consumer
         except BrokerError:
