@@ -37,7 +37,8 @@ class Store:
         """All of them or none."""
         rows = [(key, example and msgspec.json.encode(example).decode()) for key, example in changes.items()]
         with self._transaction() as database:
-            database.executemany("INSERT OR REPLACE INTO taught VALUES (?, ?)", rows)
+            # They come a partition at a time. In that order, loading only the latest would overfill one.
+            database.executemany("INSERT OR REPLACE INTO taught VALUES (?, ?)", sorted(rows))
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
