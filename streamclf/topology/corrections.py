@@ -56,11 +56,12 @@ class Corrections:
         self.training_set = TrainingSet(topology, publisher)
         # No result before these offsets belongs to feedback that is waiting.
         self._searched: dict[int, int] = {}
+        self._last_stamp = self._ties = 0
         self.live_version: str | None = None
 
     def take(self, messages: list[Message]) -> int:
         """Returns how many of the messages were dealt with."""
-        letters = [Letter(message, Source.of(message), _sent(message)) for message in messages]
+        letters = [Letter(message, Source.of(message), self._sent(message)) for message in messages]
         done = 0
         for case in self._resolved(letters, {}):
             done += 1
@@ -98,6 +99,13 @@ class Corrections:
         self.waiting.remove(settled)
         if seen == len(letters):
             self._searched = ends
+
+    def _sent(self, message: Message) -> float:
+        """By the sender's clock, unless that is plainly wrong. Microseconds keep a millisecond's order."""
+        stamp, now = message.timestamp()[1], time.time()
+        self._ties = self._ties + 1 if stamp == self._last_stamp else 0
+        self._last_stamp = stamp
+        return stamp / 1000 + self._ties / 1e6 if 0 < stamp / 1000 < now + _CLOCK_SKEW_SECONDS else now
 
     def _resolved(self, letters: list[Letter], searched: Mapping[int, int]) -> Iterator[_Case]:
         cases = [_Case(letter, _parsed(letter.message)) for letter in letters]
@@ -238,12 +246,6 @@ class Corrections:
 
     def _bury(self, letter: Letter, error: ExtractionError) -> None:
         self._refusals.send([Refused(letter.message, error, letter.source)])
-
-
-def _sent(message: Message) -> float:
-    """By the sender's clock, unless that is plainly wrong."""
-    sent, now = message.timestamp()[1] / 1000, time.time()
-    return sent if 0 < sent < now + _CLOCK_SKEW_SECONDS else now
 
 
 def _parsed(message: Message) -> Feedback | Command | ExtractionError:

@@ -1,5 +1,7 @@
 """How feedback finds its document, and what it does at once."""
 
+import time
+
 import pytest
 
 from streamclf.topology.layout import label_topic
@@ -74,8 +76,8 @@ def test_early_feedback_waits_for_its_result_even_across_a_restart(topology):
     client.send("暴雨和台风", id="early")
     client.send("火锅和饺子", id="overruled")
     client.feedback("天气", id="early")
-    client.feedback("天气", id="overruled")
-    client.feedback("美食", text="火锅和饺子")
+    both = {"label": "天气", "id": "overruled"}, {"label": "美食", "text": "火锅和饺子"}
+    topology.produce("feedback", *both, key="k", timestamp=int(time.time() * 1000))
     assert taught(topology) == {"火锅和饺子": "美食"}
     topology.until(lambda: trainer.metric("streamclf_waiting_feedback") == 2, "both to wait")
     assert trainer.terminate() == 0
