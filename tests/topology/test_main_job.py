@@ -24,6 +24,9 @@ def test_the_whole_loop_on_two_workers(topology, tmp_path):
 
     topology.run("teach", write_corpus(tmp_path / "corpus.jsonl", news(30)))
     first = topology.serving(workers=2, where=lambda model: model.examples == 90)
+    partitions = topology.topics.leaders(f"{topology.prefix}.documents")
+    half = f"reading {len(partitions) // 2} partitions"
+    topology.until(lambda: all(half in worker.said() for worker in workers), "the workers to share")
 
     (tmp_path / "report.docx").write_bytes(samples.docx("央行下调利率，股市和基金上涨"))
     (tmp_path / "paper.pdf").write_bytes(samples.pdf("新款芯片让手机软件更快"))
@@ -69,7 +72,6 @@ def test_the_whole_loop_on_two_workers(topology, tmp_path):
         swapped.set()
         sender.join()
 
-    partitions = topology.topics.leaders(f"{topology.prefix}.documents")
     for partition in partitions:
         topology.produce(
             "documents", {"id": f"new-{partition}", "text": "餐厅的火锅和饺子"}, partition=partition
