@@ -91,8 +91,8 @@ def test_a_day_with_the_console(topology, visit):
 
     # Roll back, and release.
     page.get_by_role("link", name="Models").click()
-    expect(page.locator(".heading")).to_contain_text(third.version)
     expect(page.locator(".matrix")).to_contain_text(SCRIPT)
+    expect(page.locator(".heading")).to_contain_text(third.version)
     page.locator(f"tr[data-version='{first.version}']").get_by_role("button", name="Roll back").click()
     page.keyboard.press("Enter")
     topology.serving(where=lambda model: model.version == first.version)
@@ -113,6 +113,7 @@ def test_a_day_with_the_console(topology, visit):
 
     # Replay a dead letter, which fails again under a new source.
     page.get_by_role("link", name="Dead letters").click()
+    expect(page.locator(".matrix")).to_have_count(0)
     expect(page.locator("tbody")).to_contain_text(SCRIPT)
     page.get_by_role("button", name="Replay", exact=True).click()
     again = topology.dead_letters(2)[1]["streamclf.source"]
