@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka install
+.PHONY: demo test quick lint kafka install
 
 demo: .venv/installed
 	$(BIN)/streamclf demo $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest $(ARGS)
+
+quick: lint
+	$(BIN)/pytest -m "not slow" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -3,9 +3,10 @@
 import gzip
 import json
 import sys
-from pathlib import Path
 
-FOLDER = Path(__file__).resolve().parents[2] / "shared" / "corpora"
+from tests.support.needs import SHARED
+
+FOLDER = SHARED / "corpora"
 SEVEN = ("thucnews_titles", "zh10", "sogou", "products", "csldcp", "tncc_titles", "banking77")
 # Several corpora as one, for speed with many classes.
 MIXTURES = {

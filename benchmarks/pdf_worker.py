@@ -11,7 +11,7 @@ import pypdfium2
 
 import streamclf
 from benchmarks.corpora import load
-from streamclf.documents import pdf_fonts
+from streamclf.documents.formats import pdf_fonts
 from tests.support import expected
 from tests.support.kafka import Kafka
 from tests.support.topology import Topology

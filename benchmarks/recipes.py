@@ -17,7 +17,7 @@ import numpy as np
 
 from benchmarks import corpora
 from streamclf.learning.comparison import compare
-from streamclf.learning.recipes import load_recipe, make_recipe, recipe_names
+from streamclf.learning.recipes.loader import load_recipe, make_recipe, recipe_names
 from streamclf.learning.segmenter import SHIPPED, read_segmenter, word_f1
 
 PUBLISHED_CUT_OFFS = {

@@ -4,21 +4,23 @@ import numpy as np
 
 import streamclf
 from streamclf.demo.material import built_in
-from streamclf.learning.recipes import recipe_names
-from streamclf.topology.intake import NO_META
-from streamclf.topology.lifting import Lifter
-from streamclf.topology.rendering import Renderer
+from streamclf.learning.recipes.loader import recipe_names
+from streamclf.topology.codec.decoder import NO_META
+from streamclf.topology.codec.json_results import ResultRenderer
+from streamclf.topology.codec.json_texts import TextScanner
 
 texts, labels = map(list, zip(*built_in().examples, strict=True))
 # Every script has its own path through a tokenizer.
 texts += [f"བོད་ཀྱི་སློབ་གྲྭ་ཆེན་མོའི་སློབ་མ་ {number} school pupils" for number in range(12)]
 labels += ["སློབ་གསོ"] * 12
 
-Lifter("text").lift([b"{}"])
+TextScanner("text").scan([b"{}"])
 for recipe in recipe_names():
     model = streamclf.Model.from_bytes(streamclf.train(texts, labels, recipe=recipe).to_bytes())
     model.knows(texts)
     model.explain(texts[0] + texts[-1])
     places = np.zeros(len(texts), np.int64)
-    Renderer(model, "documents").render(texts, [NO_META] * len(texts), model.classify(texts), places, places)
+    ResultRenderer(model, "documents").render(
+        texts, [NO_META] * len(texts), model.classify(texts), places, places
+    )
     print(f"compiled {recipe}")

@@ -1,4 +1,4 @@
-# Made by scripts/asyncapi.py. Change streamclf/topology/messages.py, and run that again.
+# Made by scripts/asyncapi.py. Change the messages in the source, and run that again.
 asyncapi: 3.0.0
 info:
   title: streamclf
@@ -359,117 +359,6 @@ components:
       - to
       title: Relabel
       type: object
-    Result:
-      description: A document's label, keyed by its id. A repeat has the same `source` and `by`.
-      properties:
-        id:
-          type: string
-        label:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Null where the model knows nothing in the text.
-        confidence:
-          type: number
-        review:
-          description: Whether the answer is too uncertain to act on.
-          type: boolean
-        scores:
-          additionalProperties:
-            type: number
-          description: The top three labels, best first.
-          type: object
-        by:
-          enum:
-          - model
-          - human
-          type: string
-        model:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: The version that was live.
-        source:
-          description: The document's message, as topic/partition/offset.
-          type: string
-        meta: {}
-        text:
-          anyOf:
-          - type: string
-          - type: 'null'
-          default: null
-          description: Only with the setting include_text.
-      required:
-      - id
-      - label
-      - confidence
-      - review
-      - scores
-      - by
-      - model
-      - source
-      - meta
-      title: Result
-      type: object
-    Review:
-      description: A result that a person should look at.
-      properties:
-        id:
-          type: string
-        label:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Null where the model knows nothing in the text.
-        confidence:
-          type: number
-        review:
-          description: Whether the answer is too uncertain to act on.
-          type: boolean
-        scores:
-          additionalProperties:
-            type: number
-          description: The top three labels, best first.
-          type: object
-        by:
-          enum:
-          - model
-          - human
-          type: string
-        model:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: The version that was live.
-        source:
-          description: The document's message, as topic/partition/offset.
-          type: string
-        meta: {}
-        text:
-          anyOf:
-          - type: string
-          - type: 'null'
-          default: null
-          description: Only with the setting include_text.
-        excerpt:
-          type: string
-        sampled:
-          description: Drawn at random, whatever its confidence, to measure live accuracy.
-          type: boolean
-      required:
-      - id
-      - label
-      - confidence
-      - review
-      - scores
-      - by
-      - model
-      - source
-      - meta
-      - excerpt
-      - sampled
-      title: Review
-      type: object
     Settle:
       additionalProperties: false
       description: Accept feedback that was set aside, or retract feedback. It must match every field that is given.
@@ -509,3 +398,128 @@ components:
       - command
       title: Settle
       type: object
+    Result:
+      title: Result
+      description: A document's label, keyed by its id. A repeat has the same `source` and `by`.
+      type: object
+      properties:
+        id:
+          type: string
+        label:
+          description: Null where the model knows nothing in the text.
+          anyOf:
+          - type: string
+          - type: 'null'
+        confidence:
+          type: number
+        review:
+          description: Whether the answer is too uncertain to act on.
+          type: boolean
+        scores:
+          description: The top three labels, best first.
+          type: object
+          additionalProperties:
+            type: number
+        by:
+          enum:
+          - human
+          - model
+        model:
+          description: The version that was live.
+          anyOf:
+          - type: string
+          - type: 'null'
+        source:
+          description: The document's message, as topic/partition/offset.
+          type: string
+        meta: {}
+        explanation:
+          description: From classify --explain.
+          anyOf:
+          - type: array
+            items:
+              type: object
+          - type: 'null'
+          default: null
+        text:
+          description: Only with the setting include_text.
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+      required:
+      - id
+      - label
+      - confidence
+      - review
+      - scores
+      - by
+      - model
+      - source
+      - meta
+    Review:
+      title: Review
+      description: A result that a person should look at.
+      type: object
+      properties:
+        id:
+          type: string
+        label:
+          description: Null where the model knows nothing in the text.
+          anyOf:
+          - type: string
+          - type: 'null'
+        confidence:
+          type: number
+        review:
+          description: Whether the answer is too uncertain to act on.
+          type: boolean
+        scores:
+          description: The top three labels, best first.
+          type: object
+          additionalProperties:
+            type: number
+        by:
+          enum:
+          - human
+          - model
+        model:
+          description: The version that was live.
+          anyOf:
+          - type: string
+          - type: 'null'
+        source:
+          description: The document's message, as topic/partition/offset.
+          type: string
+        meta: {}
+        explanation:
+          description: From classify --explain.
+          anyOf:
+          - type: array
+            items:
+              type: object
+          - type: 'null'
+          default: null
+        text:
+          description: Only with the setting include_text.
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        excerpt:
+          type: string
+        sampled:
+          description: Drawn at random, to measure live accuracy.
+          type: boolean
+      required:
+      - id
+      - label
+      - confidence
+      - review
+      - scores
+      - by
+      - model
+      - source
+      - meta
+      - excerpt
+      - sampled

@@ -4,14 +4,16 @@ import sys
 from importlib.metadata import version
 from typing import get_args
 
+import msgspec
 import yaml
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from streamclf.errors import Reason
+from streamclf.model.results import Result, Review
 from streamclf.topology import dead_letters, messages
 from streamclf.topology.settings import Settings
 
-MODELS = messages.Document, messages.Result, messages.Review, messages.Feedback, messages.Command
+MODELS = messages.Document, messages.Feedback, messages.Command
 TEXT = {"type": "string"}
 BYTES = {"type": "string", "format": "binary"}
 TRACE = dict.fromkeys(messages.TRACE_HEADERS, TEXT)
@@ -74,8 +76,8 @@ def all_messages():
         "Document": of(messages.Document, the_id, TRACE),
         "File": message("A DOC, DOCX, WPS, PDF, RTF, ODT, HTML or TXT file.", binary, BYTES, the_id, TRACE),
         "PlainText": message("A text, in UTF-8.", "text/plain", TEXT, the_id, TRACE),
-        "Result": of(messages.Result, "The id.", TRACE | correction),
-        "Review": of(messages.Review, "The id.", TRACE),
+        "Result": of(Result, "The id.", TRACE | correction),
+        "Review": of(Review, "The id.", TRACE),
         "Feedback": of(messages.Feedback, any_key, {}),
         "Command": of(messages.Command, any_key, {messages.COMMAND_HEADER: TEXT}, [messages.COMMAND_HEADER]),
         "DeadLetter": message(
@@ -90,6 +92,7 @@ def document():
         ref_template="#/components/schemas/{model}",
         schema_generator=Schemas,
     )
+    _, results = msgspec.json.schema_components([Result, Review], ref_template="#/components/schemas/{name}")
     channels, operations = {}, {}
     for suffix, (action, names, description) in CHANNELS.items():
         channel, address = suffix.partition(".")[0], "{prefix}." + suffix
@@ -110,7 +113,7 @@ def document():
         "servers": {"local": {"host": Settings().brokers, "protocol": "kafka"}},
         "channels": channels,
         "operations": operations,
-        "components": {"messages": all_messages(), "schemas": schemas["$defs"]},
+        "components": {"messages": all_messages(), "schemas": schemas["$defs"] | results},
     }
 
 
@@ -120,5 +123,5 @@ class Dumper(yaml.SafeDumper):
 
 
 if __name__ == "__main__":
-    print("# Made by scripts/asyncapi.py. Change streamclf/topology/messages.py, and run that again.")
+    print("# Made by scripts/asyncapi.py. Change the messages in the source, and run that again.")
     yaml.dump(document(), sys.stdout, Dumper, sort_keys=False, width=110)

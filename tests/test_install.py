@@ -9,7 +9,7 @@ import pytest
 from tests.deploy.image import built, run
 from tests.support.needs import ROOT, need, program
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 
 def assert_story(said):

@@ -6,7 +6,11 @@ import shlex
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.needs import ROOT
+
+pytestmark = pytest.mark.slow
 
 README = (ROOT / "README.md").read_text()
 

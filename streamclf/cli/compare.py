@@ -29,7 +29,7 @@ def compare(
     from streamclf.cli import report
     from streamclf.corpus import open_corpus
     from streamclf.learning import comparison
-    from streamclf.learning.recipes import load_recipe, recipe_names
+    from streamclf.learning.recipes.loader import load_recipe, recipe_names
 
     if html:
         check_target(html, "report", lambda start: start.startswith(report.OPENING.encode()))

@@ -10,7 +10,7 @@ from streamclf.cli.output import AsJson, counted, local_time, print_json, print_
 from streamclf.errors import RequestError
 
 if TYPE_CHECKING:
-    from streamclf.topology.curation import Change, Curation
+    from streamclf.topology.client.training_set import Change, TrainingSetClient
     from streamclf.topology.settings import Settings
 
 labels = typer.Typer(help="List, rename, merge and drop labels.", no_args_is_help=True)
@@ -34,7 +34,7 @@ Until = Annotated[
 ]
 
 
-def _training_set(settings: "Settings") -> "Curation":
+def _training_set(settings: "Settings") -> "TrainingSetClient":
     from streamclf.topology.client import Client
 
     return Client(settings).training_set

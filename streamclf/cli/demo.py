@@ -18,7 +18,7 @@ from streamclf.errors import CorpusError
 if TYPE_CHECKING:
     from streamclf.demo.material import Material
     from streamclf.demo.stage import Stage
-    from streamclf.topology.messages import Result
+    from streamclf.model.results import Result
 
 _LIMITS = "The embedded broker holds 5 MB a partition"
 
@@ -80,7 +80,7 @@ def _material(corpus: Path | None, text_column: str | None, label_column: str | 
 
 
 def _introduce(screen: "_Terminal", stage: "Stage", ignored: list[str]) -> None:
-    material, keeper = stage.material, stage.keeper
+    material, saver = stage.material, stage.saver
     if material.subjects:
         screen.line("Its corpus and documents are model-written.", "dim")
     if ignored:
@@ -91,10 +91,10 @@ def _introduce(screen: "_Terminal", stage: "Stage", ignored: list[str]) -> None:
             f"{_LIMITS}, so the demo uses {used:,} of the corpus's {used + material.left_out:,} examples. "
             "`streamclf train`, or `teach` on a real Kafka, takes them all."
         )
-    if keeper.taught:
-        screen.line(f"It remembers {_changes(len(keeper.taught))} that you made before.", "dim")
-    if keeper.unloaded:
-        screen.warn(f"{_LIMITS}, so the {keeper.unloaded:,} oldest of them stay on disk, unused.")
+    if saver.taught:
+        screen.line(f"It remembers {_changes(len(saver.taught))} that you made before.", "dim")
+    if saver.unloaded:
+        screen.warn(f"{_LIMITS}, so the {saver.unloaded:,} oldest of them stay on disk, unused.")
 
 
 def _invite(screen: "_Terminal", stage: "Stage", ignored: list[str]) -> None:
@@ -131,7 +131,7 @@ def _attend(screen: "_Terminal", stage: "Stage") -> None:
     while True:
         stage.tick()
         try:
-            kept += stage.keeper.keep()
+            kept += stage.saver.keep()
         except CorpusError as error:
             screen.warn(f"{error}. Trying again.")
         if time.monotonic() - told_at < 1:

@@ -16,9 +16,9 @@ def extract(
 ) -> None:
     """Print the text of a DOC, DOCX, WPS, PDF, RTF, ODT, HTML or TXT file."""
     from streamclf import documents
-    from streamclf.corpus.source import Source, read_whole
+    from streamclf.corpus.source import InputFile, read_whole
 
-    with Source(str(file)) as source:
+    with InputFile(str(file)) as source:
         try:
             text = documents.extract(read_whole(source, documents.Limits.max_bytes))
         except ExtractionError as error:

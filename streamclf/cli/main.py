@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from typing import Annotated, Any
 
 import typer
 
@@ -33,6 +34,23 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"streamclf {version('streamclf')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 def _panel(title: str, *commands: Command) -> None:
     for command in commands:
         app.command(rich_help_panel=title)(command)
@@ -52,12 +70,22 @@ for name, group in (
     app.add_typer(group, name=name, rich_help_panel="With Kafka")
 
 
+def _plain_switches(command: Any) -> Any:
+    """Typer's help would show `<bool>` after a switch, as if it took a value."""
+    for parameter in command.get_params(typer.Context(command)):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for subcommand in getattr(command, "commands", {}).values():
+        _plain_switches(subcommand)
+    return command
+
+
 def main() -> None:
     # Whatever the locale: no other encoding holds Chinese and Tibetan both, and JSON is UTF-8.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(prog_name="streamclf")
+        _plain_switches(typer.main.get_command(app))(prog_name="streamclf")
     except BrokenPipeError:
         # The reader left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

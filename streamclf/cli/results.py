@@ -10,25 +10,12 @@ from streamclf.corpus.writer import csv_header, csv_lines
 from streamclf.documents import extract
 from streamclf.errors import ExtractionError
 from streamclf.model import Model
+from streamclf.model.results import Result, model_results
 
 _BATCH_ROWS = 500
 _BATCH_CHARACTERS = 1 << 20
 _REFUSALS_NAMED = 5
 _NO_META: dict[str, Any] = {}
-
-
-class Result(msgspec.Struct, omit_defaults=True, gc=False):
-    id: str
-    label: str | None
-    confidence: float
-    review: bool
-    scores: dict[str, float]
-    by: str
-    model: str
-    source: str
-    meta: Any
-    explanation: list[dict[str, Any]] | None = None
-    text: str | None = None
 
 
 class Refusal(msgspec.Struct, gc=False):
@@ -74,34 +61,20 @@ class ResultWriter:
 
     def _rows(self, batch: list[Input]) -> list[Result | Refusal]:
         answers = self._model.classify([item.text or "" for item in batch])
-        names, version = self._model.labels, self._model.version
+        documents = [(item.id, item.source, _NO_META if item.meta is None else item.meta) for item in batch]
         rows: list[Result | Refusal] = []
-        for (name, source, text, meta, _, _, error), label, (a, b, c), (x, y, z), review, human in zip(
-            batch,
-            answers.labels,
-            answers.top.tolist(),
-            answers.top_scores.astype(float).round(4).tolist(),
-            answers.review.tolist(),
-            answers.human.tolist(),
-            strict=True,
-        ):
-            meta = _NO_META if meta is None else meta
-            if error:
-                rows.append(Refusal(name, error.reason, str(error), source, meta))
+        for item, row in zip(batch, model_results(self._model, answers, documents), strict=True):
+            if error := item.error:
+                rows.append(Refusal(row.id, error.reason, str(error), row.source, row.meta))
                 self.refused += 1
                 if self.refused <= _REFUSALS_NAMED:
-                    self.first_refusals.append(f"{source}: {error.reason}: {error}")
+                    self.first_refusals.append(f"{row.source}: {error.reason}: {error}")
                 continue
-            if c >= 0:
-                scores = {names[a]: x, names[b]: y, names[c]: z}
-            else:
-                scores = {names[index]: score for index, score in ((a, x), (b, y)) if index >= 0}
-            row = Result(name, label, x, review, scores, "human" if human else "model", version, source, meta)
             if self._explain:
-                spans = self._model.explain(text or "")
+                spans = self._model.explain(item.text or "")
                 row.explanation = [span._asdict() | {"weight": round(span.weight, 4)} for span in spans]
             if self._include_text:
-                row.text = text
+                row.text = item.text
             rows.append(row)
         return rows
 
@@ -135,5 +108,4 @@ def _extracted(item: Input, data: bytes) -> Input:
     try:
         return item._replace(text=extract(data), data=None)
     except ExtractionError as error:
-        # The traceback would keep the file's bytes alive for as long as the batch.
-        return item._replace(error=ExtractionError(error.reason, str(error)), data=None)
+        return item._replace(error=error.detached(), data=None)

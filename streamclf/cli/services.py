@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
 
 def begin(service: str, settings: "Settings") -> None:
-    from streamclf.topology.logs import configure_logs
-    from streamclf.topology.supervisor import stop_with_supervisor
+    from streamclf.topology.runtime.logs import configure_logs
+    from streamclf.topology.runtime.supervisor import stop_with_supervisor
 
     configure_logs(service, settings.log_format)
     stop_with_supervisor()
@@ -22,7 +22,7 @@ def begin(service: str, settings: "Settings") -> None:
 def worker(settings: "Settings") -> None:
     """Classify the documents topic with the live model. Start more to share the work."""
     begin("worker", settings)
-    from streamclf.topology.worker import Worker
+    from streamclf.topology.worker.service import Worker
 
     Worker(settings).run()
 
@@ -31,7 +31,7 @@ def worker(settings: "Settings") -> None:
 def trainer(settings: "Settings") -> None:
     """Turn feedback into examples, and examples into models. A second trainer stands by."""
     begin("trainer", settings)
-    from streamclf.topology.trainer import Trainer
+    from streamclf.topology.trainer.service import Trainer
 
     Trainer(settings).run()
 
@@ -43,7 +43,7 @@ def up(
     console: Annotated[bool, typer.Option(help="Run the annotators' console too.")] = True,
 ) -> None:
     """Run workers, a trainer and the console, and start each again if it dies."""
-    from streamclf.topology.supervisor import Supervisor
+    from streamclf.topology.runtime.supervisor import Supervisor
 
     begin("up", settings)
     with Supervisor(settings, ["trainer", *["worker"] * workers, *["console"] * console]) as supervisor:

@@ -136,8 +136,8 @@ def tail(
     as_json: AsJson = False,
 ) -> None:
     """Follow the results: as lines on a terminal, as JSON Lines anywhere else."""
+    from streamclf.model.results import read_result
     from streamclf.topology.client import Client
-    from streamclf.topology.messages import Result
 
     readable = sys.stdout.isatty() and not as_json
     with Client(settings) as client:
@@ -145,7 +145,7 @@ def tail(
         messages = client.tail(topic, last=None if from_start else last, timeout=timeout)
         for value in islice(filter(None, (message.value() for message in messages)), count):
             if readable:
-                result = Result.model_validate_json(value)
+                result = read_result(value)
                 mark = "by a person" if result.by == "human" else "review" if result.review else ""
                 print(printable(f"{result.confidence:4.0%}  {result.label or '-'}  {result.id}  {mark}"))
             else:

@@ -9,15 +9,15 @@ from typing import Annotated, Any, Literal
 from prometheus_client import Counter as Metric
 from pydantic import AwareDatetime, BaseModel, Field
 
-from streamclf.console.desk import Desk
+from streamclf.console.annotation import Annotation
 from streamclf.console.evidence import reading
-from streamclf.console.watch import Watch
+from streamclf.console.monitor import Monitor
 from streamclf.documents import Extractor, Limits
 from streamclf.documents.limits import too_large
 from streamclf.errors import BrokerError, ExtractionError, ModelError
 from streamclf.kafka.source import SOURCE_PATTERN
 from streamclf.topology.client import Client
-from streamclf.topology.curation import Which
+from streamclf.topology.client.training_set import FeedbackFilter
 from streamclf.topology.messages import Name
 
 RECENT_DEAD_LETTERS = 2000
@@ -57,7 +57,7 @@ class Skip(BaseModel):
     sources: list[Source] | None = Field(None, max_length=200)
 
 
-class Document(BaseModel):
+class DocumentRequest(BaseModel):
     source: Source
 
 
@@ -89,16 +89,16 @@ class Settlement(Aside):
     action: Literal["accept", "retract"]
 
 
-class Replay(BaseModel):
+class ReplayRequest(BaseModel):
     sources: list[str] = Field(min_length=1, max_length=RECENT_DEAD_LETTERS)
 
 
 class Api:
-    def __init__(self, client: Client, watch: Watch, saved: Metric) -> None:
+    def __init__(self, client: Client, monitor: Monitor, saved: Metric) -> None:
         settings = client.settings
-        self._client, self._watch, self._saved = client, watch, saved
-        self._desk = Desk(client, watch.feeder)
-        self._queue = watch.feeder.queue
+        self._client, self._monitor, self._saved = client, monitor, saved
+        self._annotation = Annotation(client, monitor.filler)
+        self._queue = monitor.filler.queue
         self._listed: tuple[object, Json] = None, {}
         self._extractor = Extractor(
             Limits(max_bytes=settings.max_document_bytes, seconds=settings.extract_seconds)
@@ -109,15 +109,15 @@ class Api:
 
     def state(self, _: Nothing) -> Json:
         """What every page asks for every few seconds."""
-        watch, settings = self._watch, self._client.settings
-        status, model = watch.status, watch.model
+        monitor, settings = self._monitor, self._client.settings
+        status, model = monitor.status, monitor.model
         training = status and status.training
         return {
             "prefix": settings.prefix,
             "max_bytes": settings.max_document_bytes,
             "connected": status is not None,
-            "away": watch.away,
-            "problems": [] if watch.away else sorted(set(watch.problems.copy().values())),
+            "away": monitor.away,
+            "problems": monitor.problems(),
             "model": model and model.version,
             "loading": bool(status and status.model and not model),
             "rolled_back": bool(status and status.rolled_back),
@@ -125,28 +125,28 @@ class Api:
             "trainers": len(status.trainers) if status else 0,
             "set_aside": sum(group.count for group in training.set_aside) if training else 0,
             "queued": len(self._queue),
-            "more": watch.feeder.more,
-            "searching": watch.feeder.sweeping,
-            "labels": watch.labels.listed(),
+            "more": monitor.filler.more,
+            "searching": monitor.filler.sweeping,
+            "labels": monitor.labels.listed(),
         }
 
     def next(self, asked: Next) -> Json:
         lost = self._queue.hold(asked.session, asked.holding)
-        count = 0 if self._watch.away else asked.count
-        cards = self._desk.cards(asked.session, asked.annotator, count, self._watch.model)
+        count = 0 if self._monitor.away else asked.count
+        cards = self._annotation.cards(asked.session, asked.annotator, count, self._monitor.model)
         return {"cards": cards, "lost": lost, "skipped": len(self._queue.skipped(asked.annotator))}
 
     def label(self, asked: Label) -> Json:
         self._need_kafka()
-        label = self._watch.labels.meant(asked.label)
-        receipt, count = self._desk.label(asked.annotator, label, asked.sources)
-        self._watch.labels.used(label)
+        label = self._monitor.labels.meant(asked.label)
+        receipt, count = self._annotation.label(asked.annotator, label, asked.sources)
+        self._monitor.labels.used(label)
         self._saved.inc(count)
         return {"label": label, "receipt": receipt, "count": count}
 
     def undo(self, asked: Undo) -> Json:
         self._need_kafka()
-        self._desk.undo(asked.session, asked.receipt)
+        self._annotation.undo(asked.session, asked.receipt)
         return {}
 
     def skip(self, asked: Skip) -> Json:
@@ -157,40 +157,40 @@ class Api:
         self._queue.unskip(asked.annotator, asked.sources)
         return {}
 
-    def document(self, asked: Document) -> Json:
+    def document(self, asked: DocumentRequest) -> Json:
         self._need_kafka()
-        return reading(self._watch.model, self._desk.text(asked.source))
+        return reading(self._monitor.model, self._annotation.text(asked.source))
 
     def classify(self, asked: Text) -> Json:
-        return reading(self._watch.model, self._checked(asked.text), _TRIED_CHARS)
+        return reading(self._monitor.model, self._checked(asked.text), _TRIED_CHARS)
 
     def extract(self, data: bytes) -> Json:
         text = self._extractor.extract(data)
-        return reading(self._watch.model, text, _TRIED_CHARS) | {"text": text}
+        return reading(self._monitor.model, text, _TRIED_CHARS) | {"text": text}
 
     def correct(self, asked: Correction) -> Json:
         self._need_kafka()
-        label = self._watch.labels.meant(asked.label)
-        self._desk.teach(asked.annotator, label, self._checked(asked.text))
-        self._watch.labels.used(label)
+        label = self._monitor.labels.meant(asked.label)
+        self._annotation.teach(asked.annotator, label, self._checked(asked.text))
+        self._monitor.labels.used(label)
         self._saved.inc()
         return {"label": label}
 
     def overview(self, _: Nothing) -> Json:
         self._need_kafka()
-        status = self._watch.status
+        status = self._monitor.status
         assert status
         bulky: Any = {"model": {"scores"}, "trainers": {"__all__": {"training"}}}
         curve = self._client.models.catalogue().trained.curve
         return {
             "status": status.model_dump(mode="json", exclude=bulky),
-            "traffic": self._watch.traffic.summary(time.time()),
+            "traffic": self._monitor.traffic.summary(time.time()),
             "curve": [point.model_dump(mode="json") for point in curve],
         }
 
     def models(self, _: Nothing) -> Json:
         self._need_kafka()
-        catalogue, status = self._client.models.catalogue(), self._watch.status
+        catalogue, status = self._client.models.catalogue(), self._monitor.status
         training = status and status.training
         return {
             "live": catalogue.live,
@@ -235,7 +235,9 @@ class Api:
     def settle(self, asked: Settlement) -> Json:
         self._need_kafka()
         curation, since, until = self._client.training_set, asked.since - _ROUNDING, asked.until + _ROUNDING
-        which = Which(annotator=asked.annotator, unnamed=asked.annotator is None, since=since, until=until)
+        which = FeedbackFilter(
+            annotator=asked.annotator, unnamed=asked.annotator is None, since=since, until=until
+        )
         accept = asked.action == "accept"
         change = curation.accept(**which) if accept else curation.retract(set_aside_only=True, **which)
         return change._asdict()
@@ -255,14 +257,14 @@ class Api:
             self._listed = spans, listing
         return self._listed[1]
 
-    def replay(self, asked: Replay) -> Json:
+    def replay(self, asked: ReplayRequest) -> Json:
         self._need_kafka()
         return self._client.dead_letters.replay(sources=set(asked.sources)).model_dump()
 
     def _need_kafka(self) -> None:
         """Fail at once: calls that each wait for a dead broker would use up the threads."""
-        if problem := self._watch.unready():
-            raise BrokerError(self._watch.away or problem)
+        if problem := self._monitor.unready():
+            raise BrokerError(self._monitor.away or problem)
 
     def _checked(self, text: str) -> str:
         if not text.strip():

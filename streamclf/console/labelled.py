@@ -2,44 +2,23 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 import msgspec
-from confluent_kafka import Message
 from pydantic import ValidationError
 
 from streamclf.console.queue import Item, remember
-from streamclf.kafka.cluster import Span
+from streamclf.kafka.table import ChangeLog
+from streamclf.kafka.tail import Tail
 from streamclf.topology.examples import Example, key_of
-from streamclf.topology.layout import Topology
 from streamclf.topology.messages import Feedback
+from streamclf.topology.topics import Topology
 
 # Older feedback is in the examples topic, unless the trainer is this far behind.
 _RECENT_FEEDBACK = 100_000
 _WATCHED = 10_000
-
-
-class Tail:
-    """Reads what a topic has gained since the last call: at most the `latest` of each partition."""
-
-    def __init__(self, topology: Topology, topic: str, latest: int = 2**62) -> None:
-        self._topology, self._topic, self._latest = topology, topic, latest
-        self._ends: dict[int, int] = {}
-        self.passed_over = False
-
-    def read(self) -> Iterator[Message]:
-        spans, unread = self._topology.cluster.spans(self._topic), {}
-        self.passed_over = False
-        for number, (start, end) in spans.items():
-            # An end that went back means that the topic was deleted and made again.
-            start = max(start, known if (known := self._ends.get(number, 0)) <= end else 0)
-            self.passed_over |= end - start > self._latest
-            unread[number] = Span(max(start, end - self._latest), end)
-        yield from self._topology.reader.read(self._topic, unread)
-        self._ends = {number: span.end for number, span in spans.items()}
 
 
 @dataclass(eq=False)
@@ -59,8 +38,8 @@ class Labelled:
     """Safe to share between threads."""
 
     def __init__(self, topology: Topology) -> None:
-        self._examples = Tail(topology, topology.settings.examples_topic)
-        self._feedback = Tail(topology, topology.settings.feedback_topic, _RECENT_FEEDBACK)
+        self._examples = ChangeLog(topology.reader, topology.settings.examples_topic)
+        self._feedback = Tail(topology.reader, topology.settings.feedback_topic, _RECENT_FEEDBACK)
         # Their hashes take half the memory that the keys would.
         self._keys: set[int] = set()
         self._sources = OrderedDict[str, int | None]()
@@ -109,8 +88,8 @@ class Labelled:
             for message in self._feedback.read():
                 with suppress(ValidationError):
                     self._take_feedback(Feedback.model_validate_json(message.value() or b""))
-            for message in self._examples.read():
-                self._take_example((message.key() or b"").decode(errors="replace"), message.value())
+            for key, message in self._examples.changes():
+                self._take_example(key, message.value())
 
     def _take_feedback(self, feedback: Feedback) -> None:
         key = key_of(feedback.text) if feedback.text else None

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import TypeVar
 
-from streamclf.console import likeness
+from streamclf.console import similarity as similarity
 from streamclf.topology.examples import key_of
 
 UNCERTAIN, SAMPLED = 2000, 500
@@ -47,15 +47,15 @@ class Item:
     """Its example's key. None while nothing but the review's excerpt is known."""
     whole: bool = False
     shape: int = field(init=False)
-    signature: likeness.Signature | None = None
+    signature: similarity.Signature | None = None
 
     def __post_init__(self) -> None:
-        self.shape = hash(likeness.shape(self.text))
+        self.shape = hash(similarity.shape(self.text))
 
     def fill(self, text: str) -> None:
         """Take in the whole text."""
         self.text, self.whole = text[:HELD_CHARS], len(text) <= HELD_CHARS
-        self.signature, self.key = likeness.signature(self.text), key_of(text)
+        self.signature, self.key = similarity.signature(self.text), key_of(text)
 
 
 @dataclass(slots=True)
@@ -171,7 +171,7 @@ class Queue:
             free = self._free(annotator, but=item.key)
             others = [other for other in self.uncertain() if other.key and free(other)]
             signatures = [other.signature for other in others if other.signature is not None]
-            alike = [others[place] for place in likeness.near(item.signature, signatures)]
+            alike = [others[place] for place in similarity.near(item.signature, signatures)]
             keys = {item.key, *list(dict.fromkeys(x.key for x in alike if x.key != item.key))[:TWINS]}
             twins = [other for other in alike if other.key in keys]
             for twin in twins:

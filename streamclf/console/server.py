@@ -16,15 +16,15 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from pydantic import ValidationError
 
+from streamclf.console.annotation import GoneError
 from streamclf.console.api import Api, Json
-from streamclf.console.desk import GoneError
 from streamclf.console.guard import Guard, add_headers, refusal
-from streamclf.console.watch import Watch
+from streamclf.console.monitor import Monitor
 from streamclf.documents.limits import too_large
 from streamclf.errors import BrokerError, ExtractionError, StreamclfError
 from streamclf.topology.client import Client
-from streamclf.topology.health import health_routes, listen
 from streamclf.topology.messages import describe
+from streamclf.topology.runtime.health import health_routes, listen
 from streamclf.topology.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -41,13 +41,13 @@ class Console:
         self._settings = settings
         self._guard = Guard(settings)
         client = Client(settings)
-        self._watch = watch = Watch(client)
+        self._monitor = monitor = Monitor(client)
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         ready = Gauge("streamclf_ready", "1 while the broker is reachable.", registry=registry)
-        ready.set_function(lambda: watch.unready() is None)
+        ready.set_function(lambda: monitor.unready() is None)
         queued = Gauge("streamclf_console_queued_documents", "Documents ready for review.", registry=registry)
-        queued.set_function(lambda: len(watch.feeder.queue))
+        queued.set_function(lambda: len(monitor.filler.queue))
         saved = Counter("streamclf_console_feedback", "Labels that Kafka has taken.", registry=registry)
         self._seconds = Histogram(
             "streamclf_console_request_duration_seconds",
@@ -56,7 +56,7 @@ class Console:
             buckets=(0.005, 0.025, 0.1, 0.5, 2.5, 10),
             registry=registry,
         )
-        self._api = Api(client, watch, saved)
+        self._api = Api(client, monitor, saved)
         self._uploads = asyncio.Semaphore(_UPLOADS)
 
     def run(self) -> NoReturn:
@@ -72,17 +72,17 @@ class Console:
             loop.add_signal_handler(number, stop.set)
         runner, url = await listen(self._pages(), self._settings.console_host, self._settings.console_port)
         log.info("the console is at %s", url)
-        self._watch.start()
+        self._monitor.start()
         await stop.wait()
         log.info("stopping")
         await runner.cleanup()
         self._api.close()
 
     def _pages(self) -> web.Application:
-        api, watch = self._api, self._watch
+        api, monitor = self._api, self._monitor
         pages = web.Application(middlewares=[self._guard.check])
         pages.on_response_prepare.append(add_headers)
-        pages.add_routes(health_routes(watch.stalled, watch.unready, self._registry))
+        pages.add_routes(health_routes(monitor.stalled, monitor.unready, self._registry))
         pages.add_routes(_file(path) for path in _STATIC.rglob("*.*"))
         reads = api.state, api.overview, api.models, api.scores, api.document, api.dead_letters
         review = api.next, api.label, api.undo, api.skip, api.unskip

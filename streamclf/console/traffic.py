@@ -10,9 +10,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from streamclf.console.labelled import Tail
-from streamclf.topology.layout import Topology
+from streamclf.kafka.tail import Tail
 from streamclf.topology.status import Heartbeat
+from streamclf.topology.topics import Topology
 
 WINDOW_SECONDS, RECENT_SECONDS = 3600, 300
 _BUCKET_SECONDS = 5
@@ -39,7 +39,7 @@ class Traffic:
     """The status topic keeps an hour, so a console that has just started shows as much as any."""
 
     def __init__(self, topology: Topology) -> None:
-        self._tail = Tail(topology, topology.settings.status_topic, _HEARTBEATS)
+        self._tail = Tail(topology.reader, topology.settings.status_topic, _HEARTBEATS)
         self._last: dict[str, Heartbeat] = {}
         self._buckets: dict[int, _Bucket] = {}
         self._lock = threading.Lock()

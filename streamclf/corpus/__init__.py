@@ -1,15 +1,15 @@
 """Labelled files in and out, and the documents to classify."""
 
 from streamclf.corpus.inputs import Input, read_inputs
-from streamclf.corpus.reader import Corpus, Example, open_corpus, read_corpus
+from streamclf.corpus.reader import Corpus, LabelledText, open_corpus, read_corpus
 from streamclf.corpus.report import CorpusWarning, Report
 from streamclf.corpus.writer import write_corpus
 
 __all__ = [
     "Corpus",
     "CorpusWarning",
-    "Example",
     "Input",
+    "LabelledText",
     "Report",
     "open_corpus",
     "read_corpus",

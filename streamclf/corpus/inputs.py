@@ -1,6 +1,5 @@
 """The documents that `classify` and `send` take: files, folders, tables and standard input."""
 
-import base64
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -8,8 +7,9 @@ from typing import Any, NamedTuple
 
 from streamclf.corpus.columns import Flaw, Row, Wanted, as_text
 from streamclf.corpus.report import warn
-from streamclf.corpus.source import STDIN, Source, display_name, read_document, read_whole, walk
+from streamclf.corpus.source import STDIN, InputFile, display_name, read_document, read_whole, walk
 from streamclf.corpus.tables import TABLE_SUFFIXES, suffix_of, table_rows
+from streamclf.documents.content import decode_content
 from streamclf.documents.limits import Limits, too_large
 from streamclf.errors import CorpusError, ExtractionError
 
@@ -46,7 +46,7 @@ def read_inputs(
     for name in names:
         if name != STDIN and not Path(name).exists():
             raise CorpusError(f"{display_name(name)}: no such file or folder")
-    reader = _Reader(Wanted("id", text_column, id_column), max_bytes, progress, idle, note)
+    reader = _InputReader(Wanted("id", text_column, id_column), max_bytes, progress, idle, note)
 
     def files() -> Iterator[tuple[str, bool]]:
         for name in names:
@@ -60,7 +60,7 @@ def read_inputs(
     return (item for name, named in files() for item in reader.read(name, named))
 
 
-class _Reader:
+class _InputReader:
     def __init__(
         self,
         wanted: Wanted,
@@ -84,7 +84,7 @@ class _Reader:
         piped = named and _is_pipe(path)
         try:
             if piped or (suffix_of(path) in TABLE_SUFFIXES and Path(path).is_file()):
-                with Source(path, self.idle) as source:
+                with InputFile(path, self.idle) as source:
                     yield from self.stream(source, piped and suffix_of(path) not in TABLE_SUFFIXES)
             else:
                 yield Input(name, name, data=read_document(Path(path), self.max_bytes), filename=_base(name))
@@ -99,7 +99,7 @@ class _Reader:
             self.done += _size(path)
             self.progress(self.done, self.total)
 
-    def stream(self, source: Source, unnamed: bool) -> Iterator[Input]:
+    def stream(self, source: InputFile, unnamed: bool) -> Iterator[Input]:
         if unnamed and source.is_one_document():
             yield Input(source.name, source.name, data=read_whole(source, self.max_bytes))
             return
@@ -124,9 +124,9 @@ class _Reader:
             return item._replace(error=ExtractionError("invalid_message", f"the row {value.why}"))
         if isinstance(value, dict) and "content_base64" in value:
             try:
-                data = base64.b64decode("".join(value["content_base64"].split()), validate=True)
-            except (ValueError, AttributeError, TypeError):
-                return item._replace(error=ExtractionError("invalid_message", "content_base64 is not Base64"))
+                data = decode_content(value["content_base64"])
+            except ExtractionError as error:
+                return item._replace(error=error.detached())
             item, size = item._replace(data=data, filename=as_text(value.get("filename"))), len(data)
         elif value is None or isinstance(value, dict | list):
             return item._replace(error=ExtractionError("invalid_message", "the row has no text field"))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from streamclf.corpus.columns import Flaw, Row, Wanted, as_text
 from streamclf.corpus.report import Problem, Report, warn
-from streamclf.corpus.source import STDIN, Source, display_name, read_document, walk
+from streamclf.corpus.source import STDIN, InputFile, display_name, read_document, walk
 from streamclf.corpus.tables import table_rows
 from streamclf.documents import Limits, extract
 from streamclf.errors import CorpusError, ExtractionError
@@ -16,7 +16,7 @@ from streamclf.errors import CorpusError, ExtractionError
 Progress = Callable[[float, float | None], object]
 
 
-class Example(NamedTuple):
+class LabelledText(NamedTuple):
     text: str
     label: str
 
@@ -34,12 +34,12 @@ class Corpus:
         if self.path != STDIN and not Path(self.path).exists():
             raise CorpusError(f"{self._name}: no such file or folder")
 
-    def __iter__(self) -> Iterator[Example]:
+    def __iter__(self) -> Iterator[LabelledText]:
         self.report = Report()
         if self.path != STDIN and Path(self.path).is_dir():
             yield from self._examples(self._folder_rows(), "", None)
         else:
-            with Source(self.path) as source:
+            with InputFile(self.path) as source:
                 self.total = source.size
                 rows = table_rows(source, self._wanted, self.report.notes.append)
                 yield from self._examples(rows, f"{self._name}:", source)
@@ -48,7 +48,7 @@ class Corpus:
                 " ".join([f"{self._name} holds no examples.", *map(str.strip, self.report.losses(3))])
             )
 
-    def _examples(self, rows: Iterator[Row], prefix: str, source: Source | None) -> Iterator[Example]:
+    def _examples(self, rows: Iterator[Row], prefix: str, source: InputFile | None) -> Iterator[LabelledText]:
         report = self.report
         labels: dict[str, str] = {}  # as written -> as meant; a million rows share a few strings
         first_labels: dict[int, str] = {}
@@ -71,7 +71,7 @@ class Corpus:
             report.examples += 1
             if source and source.position != self.done:
                 self._advance(source.position)
-            yield new(Example, (text, label))
+            yield new(LabelledText, (text, label))
 
     def _advance(self, done: int) -> None:
         self.done = done

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from streamclf.corpus.columns import GARBLED, Flaw, Row, Wanted, choose, is_garbled, plain, undecided
-from streamclf.corpus.source import MAX_ROW, Source
+from streamclf.corpus.source import MAX_ROW, InputFile
 from streamclf.errors import CorpusError
 
 _SAMPLE = 100
@@ -28,7 +28,7 @@ def looks_like_json(opening: str) -> bool:
     return mostly or re.match(r'\s*(?:\[\s*)?\{\s*"', opening) is not None
 
 
-def json_rows(source: Source, wanted: Wanted) -> Iterator[Row]:
+def json_rows(source: InputFile, wanted: Wanted) -> Iterator[Row]:
     opening = source.opening()
     array = _ARRAY.match(opening)
     if array and array[1] and re.search(r"\}\r?\n\{", opening):
@@ -109,7 +109,7 @@ def _checked(record: Any) -> Any:
     return record
 
 
-def _values(source: Source, array: re.Match[str] | None) -> Records:
+def _values(source: InputFile, array: re.Match[str] | None) -> Records:
     """The values of an array, or objects that follow each other, one at a time."""
     scan = json.JSONDecoder(strict=False).raw_decode
     lines = source.pieces(_PIECE)

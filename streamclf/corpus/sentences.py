@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import msgspec
 
-from streamclf.corpus.source import Source
+from streamclf.corpus.source import InputFile
 from streamclf.errors import CorpusError
 
 _PART_OF_SPEECH = re.compile(r"(?<=[\u0f00-\u0fff])[/|_][A-Za-z][A-Za-z0-9._]*")
@@ -34,7 +34,7 @@ def _as_written(words: list[str]) -> list[str]:
 
 def read_sentences(path: str | os.PathLike[str]) -> Iterator[list[str]]:
     """A line is `{"words": [...]}`, or words with spaces or slashes between them."""
-    with Source(path) as source:
+    with InputFile(path) as source:
         for number, line in enumerate(map(str.strip, source.lines()), 1):
             if _SURROGATE.search(line) or "\0" in line:
                 raise CorpusError(f"{source.name}:{number}: this is not {source.encoding} text")

@@ -13,14 +13,14 @@ from python_calamine import MergedCellsNotSupported
 
 from streamclf.corpus.columns import Row, Wanted, as_text
 from streamclf.corpus.grid import SAMPLE, grid_rows, header_row
-from streamclf.corpus.source import Source
+from streamclf.corpus.source import InputFile
 from streamclf.errors import CorpusError
 
 # A workbook cannot be streamed: a sheet and the strings that it shares are held whole.
 _MAX_UNPACKED = 2 << 30
 
 
-def sheet_rows(source: Source, wanted: Wanted, note: Callable[[str], object]) -> Iterator[Row]:
+def sheet_rows(source: InputFile, wanted: Wanted, note: Callable[[str], object]) -> Iterator[Row]:
     """Every visible sheet that has the columns. With no header anywhere, the first sheet alone."""
     sheets = _sheets(source)
     named = {}
@@ -38,7 +38,7 @@ def sheet_rows(source: Source, wanted: Wanted, note: Callable[[str], object]) ->
             yield number if len(chosen) == 1 else f"{name}!{number}", text, second, meta
 
 
-def _sheets(source: Source) -> dict[str, Any]:
+def _sheets(source: InputFile) -> dict[str, Any]:
     data = source.stream().read()
     with suppress(BadZipFile), ZipFile(BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED:

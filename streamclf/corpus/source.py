@@ -11,9 +11,9 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, AnyStr
 
+from streamclf.documents.formats.txt import encoding_of
 from streamclf.documents.kinds import is_utf8, signature
 from streamclf.documents.limits import too_large
-from streamclf.documents.txt import encoding_of
 from streamclf.errors import CorpusError, ExtractionError
 
 STDIN = "-"
@@ -36,7 +36,7 @@ class _Replay(io.RawIOBase):
         return len(data)
 
 
-class Source:
+class InputFile:
     """With `idle`, a pipe is read as it arrives, and `idle` is called before each wait for more."""
 
     def __init__(self, path: str | os.PathLike[str], idle: Callable[[], object] | None = None) -> None:
@@ -146,7 +146,7 @@ class Source:
             return b"<html" in self.head.lower()
         return kind != "json" and not (kind == "archive" and b"xl/workbook" in self.head)
 
-    def __enter__(self) -> "Source":
+    def __enter__(self) -> "InputFile":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -194,7 +194,7 @@ def read_document(path: Path, limit: int) -> bytes:
             raise ExtractionError("unsupported", "this is a pipe or a device, not a file")
         if path.suffix.lower() != ".gz":
             return path.read_bytes()
-        with Source(path) as source:
+        with InputFile(path) as source:
             return read_whole(source, limit)
     except OSError as error:
         raise ExtractionError("corrupt", f"the file cannot be read: {error.strerror}") from None
@@ -202,7 +202,7 @@ def read_document(path: Path, limit: int) -> bytes:
         raise ExtractionError("corrupt", str(error)) from None
 
 
-def read_whole(source: Source, limit: int) -> bytes:
+def read_whole(source: InputFile, limit: int) -> bytes:
     data = source.stream().read(limit + 1)
     if len(data) > limit:
         raise too_large("the file", limit)

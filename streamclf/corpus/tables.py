@@ -8,7 +8,7 @@ from streamclf.corpus.columns import GARBLED, Flaw, Row, Wanted, is_garbled, mat
 from streamclf.corpus.delimited import delimited_cells
 from streamclf.corpus.grid import grid_rows
 from streamclf.corpus.records import json_rows, looks_like_json
-from streamclf.corpus.source import Source
+from streamclf.corpus.source import InputFile
 from streamclf.errors import CorpusError
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -21,7 +21,7 @@ def suffix_of(name: str) -> str:
 
 
 def table_rows(
-    source: Source, wanted: Wanted, note: Callable[[str], object], a_text_a_line: bool = False
+    source: InputFile, wanted: Wanted, note: Callable[[str], object], a_text_a_line: bool = False
 ) -> Iterator[Row]:
     kind = source.kind()
     if kind in ("archive", "doc"):

@@ -11,15 +11,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self, TypeVar
 
-from streamclf.demo.keeper import Keeper
 from streamclf.demo.material import Material
+from streamclf.demo.saver import Saver
 from streamclf.demo.store import Store
 from streamclf.errors import StreamclfError
 from streamclf.kafka.embedded import EmbeddedBroker
 from streamclf.topology.client import Client
+from streamclf.topology.runtime.supervisor import Supervisor
 from streamclf.topology.settings import DEFAULT_FILE, Settings
 from streamclf.topology.status import Heartbeat, read_heartbeats
-from streamclf.topology.supervisor import Supervisor
 
 HOST = "127.0.0.1"
 CONSOLE_PORT = 8080
@@ -69,7 +69,7 @@ class Stage:
             )
             self.client = stack.enter_context(Client(self.settings))
             self.client.topology.connect()
-            self.keeper = Keeper(self.client.topology, self._store, self.material.examples)
+            self.saver = Saver(self.client.topology, self._store, self.material.examples)
             log = stack.enter_context(
                 tempfile.NamedTemporaryFile(prefix="streamclf-demo-", suffix=".log", delete=False)
             )
@@ -81,7 +81,7 @@ class Stage:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         with self._stack:
-            self.keeper.keep()
+            self.saver.keep()
         if kind is None:
             self.log.unlink(missing_ok=True)
 
@@ -89,7 +89,7 @@ class Stage:
         if self._stopping:
             raise Stopped
         try:
-            self._supervisor.tend()
+            self._supervisor.start_missing()
         except StreamclfError as error:
             raise self.failure(str(error)) from None
         time.sleep(_TICK_SECONDS)
@@ -134,8 +134,8 @@ class Stage:
         def wait_while(busy: Callable[[], object]) -> None:
             while busy() and time.monotonic() < deadline:
                 with suppress(StreamclfError):
-                    self._supervisor.tend()
-                    self.keeper.keep()
+                    self._supervisor.start_missing()
+                    self.saver.keep()
                 time.sleep(_TICK_SECONDS)
 
         wait_while(left)
@@ -144,7 +144,7 @@ class Stage:
             now = datetime.now(UTC)
             wait_while(lambda: not any(b.role == "trainer" and b.time > now for b in self.heartbeats()))
         remaining = left()
-        self.keeper.keep()
+        self.saver.keep()
         return remaining
 
     def losses(self) -> Iterator[str]:
@@ -155,7 +155,7 @@ class Stage:
             return any(span.start for span in cluster.spans(topic).values())
 
         overrun = {beat.role for beat in self.heartbeats() if beat.deleted_unread}
-        if "trainer" in overrun or self.keeper.missed:
+        if "trainer" in overrun or self.saver.missed:
             yield "dropped some feedback before it was learned. Give a big corpus to `demo --corpus`."
         if "worker" in overrun:
             yield "dropped some documents before they were classified. Send fewer at a time."

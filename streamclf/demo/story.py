@@ -6,11 +6,11 @@ from itertools import count
 from pathlib import Path
 from typing import Protocol
 
-from streamclf.demo.keeper import NARRATOR
 from streamclf.demo.material import Pair, Subject
+from streamclf.demo.saver import NARRATOR
 from streamclf.demo.stage import Stage
+from streamclf.model.results import Result, read_result
 from streamclf.topology.examples import key_of
-from streamclf.topology.messages import Result
 from streamclf.topology.registry import Manifest
 
 _SHOWN = 6
@@ -32,11 +32,11 @@ class Story:
         self._screen = screen
         self._material = stage.material
         self._client = stage.client
-        self._keeper = stage.keeper
+        self._saver = stage.saver
         self._ids = (f"doc-{number}" for number in count(1))
 
     def tell(self) -> None:
-        screen, labels = self._screen, self._keeper.labels
+        screen, labels = self._screen, self._saver.labels
         if len(labels) < 2:
             return screen.say("What you taught it leaves fewer than two labels, so there is no model yet.")
         screen.step("The trainer makes a first model")
@@ -77,7 +77,7 @@ class Story:
         first = None
         for subject in self._material.subjects:
             keys = map(key_of, [subject.mistake, subject.similar, *subject.lessons])
-            if subject.label in self._keeper.labels or any(key in self._keeper.taught for key in keys):
+            if subject.label in self._saver.labels or any(key in self._saver.taught for key in keys):
                 continue
             (result,) = self._classify([subject.mistake])
             # A label of the user's own may be their name for this very subject.
@@ -87,11 +87,11 @@ class Story:
         return first
 
     def _of_held_out_examples(self) -> None:
-        screen, keeper = self._screen, self._keeper
+        screen, saver = self._screen, self._saver
         held_out = [
             (text, label)
             for text, label in self._material.held_out
-            if label in keeper.labels and key_of(text) not in keeper.taught
+            if label in saver.labels and key_of(text) not in saver.taught
         ]
         if not held_out:
             texts = [text for text, _ in self._material.examples[:_SHOWN]]
@@ -123,7 +123,7 @@ class Story:
         """False where the gate refused the model that came of it."""
         screen, (_, label) = self._screen, mistake
         screen.step("A correction goes to the feedback topic")
-        self._keeper.expect([mistake, *((text, label) for text in lessons)])
+        self._saver.expect([mistake, *((text, label) for text in lessons)])
         with self._client.batch() as batch:
             batch.feedback(label, source=wrong.source, annotator=NARRATOR)
             for text in lessons:
@@ -131,7 +131,7 @@ class Story:
         more = f", and so are {len(lessons)} more texts" if lessons else ""
         screen.say(f"{wrong.id} is {label}{more}.")
         with screen.waiting("Retraining"):
-            model = self._new_model(self._keeper.labels.total() + 1 + len(lessons))
+            model = self._new_model(self._saver.labels.total() + 1 + len(lessons))
         if model is None:
             screen.say("The new model was worse than the live one, so the gate refused it.")
             return False
@@ -169,7 +169,7 @@ class Story:
             if letter := next(self._client.dead_letters.list(), None):
                 raise self._stage.failure(f"the document {letter.key} was refused: {letter.message}")
             messages = topology.reader.read(topic, topology.cluster.spans(topic))
-            results = [Result.model_validate_json(message.value() or b"") for message in messages]
+            results = [read_result(message.value() or b"") for message in messages]
             by_id = {result.id: result for result in results}
             return [by_id[name] for name in ids] if by_id.keys() >= set(ids) else None
 

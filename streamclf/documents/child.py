@@ -20,7 +20,7 @@ READY, ACCEPTED, TEXT, UNAVAILABLE = b"ready", b"accepted", b"text", b"unavailab
 
 def parse(kind: str, data: bytes, limits: Limits) -> str:
     """Parse in this process, with no guard on time or memory."""
-    return require_text(import_module(f"streamclf.documents.{kind}").read(data, limits))
+    return require_text(import_module(f"streamclf.documents.formats.{kind}").read(data, limits))
 
 
 def serve(settings: dict[str, Any], lifeline: int) -> None:

@@ -34,7 +34,7 @@ _Client = TypeVar("_Client")
 _Answer = TypeVar("_Answer")
 
 
-class Span(NamedTuple):
+class OffsetRange(NamedTuple):
     """The offsets from `start` up to, and not including, `end`."""
 
     start: int
@@ -72,11 +72,11 @@ class Cluster:
                 if patience <= 0 or (self._trouble and self._trouble.code() in _REFUSALS):
                     raise self._unreachable() from None
 
-    def spans(self, topic: str) -> dict[int, Span]:
+    def spans(self, topic: str) -> dict[int, OffsetRange]:
         """The offsets that each partition holds now."""
         return persistently(lambda: self._spans(topic), CONNECT_SECONDS - 1)
 
-    def _spans(self, topic: str) -> dict[int, Span]:
+    def _spans(self, topic: str) -> dict[int, OffsetRange]:
         found = self.metadata(topic).topics[topic]
         if found.error:
             raise BrokerError(f"cannot read the topic {topic}: {found.error.str()}")
@@ -88,22 +88,24 @@ class Cluster:
                 )
                 for spec in (OffsetSpec.earliest(), OffsetSpec.latest())  # type: ignore[no-untyped-call]
             )
-            return {at.partition: Span(starts[at].result().offset, ends[at].result().offset) for at in ends}
+            return {
+                at.partition: OffsetRange(starts[at].result().offset, ends[at].result().offset) for at in ends
+            }
 
-    def backlog(self, topic: str, group: str) -> dict[int, Span]:
+    def backlog(self, topic: str, group: str) -> dict[int, OffsetRange]:
         """The offsets of each partition that the group has yet to commit."""
         spans = self.spans(topic)
         asked = [TopicPartition(topic, number) for number in spans]
         committed = persistently(lambda: self._committed(group, asked), REQUEST_SECONDS)
         return {
-            number: Span(min(max(start, committed.get(number, 0)), end), end)
+            number: OffsetRange(min(max(start, committed.get(number, 0)), end), end)
             for number, (start, end) in spans.items()
         }
 
     def lag(self, topic: str, group: str) -> int:
         return sum(end - start for start, end in self.backlog(topic, group).values())
 
-    def has_passed(self, topic: str, group: str, spans: Mapping[int, Span]) -> bool:
+    def has_passed(self, topic: str, group: str, spans: Mapping[int, OffsetRange]) -> bool:
         """Whether the group has committed all that the spans held."""
         backlog = self.backlog(topic, group)
         return all(backlog[number].start >= span.end for number, span in spans.items())

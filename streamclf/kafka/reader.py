@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from streamclf.errors import BrokerError
-from streamclf.kafka.cluster import REQUEST_SECONDS, Cluster, Span, explained
+from streamclf.kafka.cluster import REQUEST_SECONDS, Cluster, OffsetRange, explained
 from streamclf.kafka.source import Source
 
 _STALL_SECONDS = 20.0
@@ -31,7 +31,7 @@ class Reader:
         self._group = group
         self._idle: list[Consumer] = []
 
-    def read(self, topic: str, spans: Mapping[int, Span]) -> Iterator[Message]:
+    def read(self, topic: str, spans: Mapping[int, OffsetRange]) -> Iterator[Message]:
         """Each partition's span in order, less what Kafka has deleted or compacted."""
         spans = {number: span for number, span in spans.items() if span.start < span.end}
         ends = {number: span.end for number, span in spans.items()}
@@ -58,7 +58,9 @@ class Reader:
     def latest(self, topic: str, count: int) -> Iterator[Message]:
         """The last `count` messages of each partition."""
         spans = self.cluster.spans(topic)
-        return self.read(topic, {n: Span(max(start, end - count), end) for n, (start, end) in spans.items()})
+        return self.read(
+            topic, {n: OffsetRange(max(start, end - count), end) for n, (start, end) in spans.items()}
+        )
 
     def pick(self, sources: Iterable[Source]) -> Iterator[Message]:
         """Those of these messages that Kafka holds, in no set order."""
@@ -77,7 +79,9 @@ class Reader:
 
     def follow(self, topic: str, starts: Mapping[int, int], idle: float | None) -> Iterator[Message]:
         """Messages from `starts` on, as they come, until none has for `idle` seconds."""
-        with self._assigned(topic, {n: Span(start, _ENDLESS) for n, start in starts.items()}) as consumer:
+        with self._assigned(
+            topic, {n: OffsetRange(start, _ENDLESS) for n, start in starts.items()}
+        ) as consumer:
             known, last = set(starts), time.monotonic()
             checked = last
             while idle is None or time.monotonic() - last < idle:
@@ -96,7 +100,7 @@ class Reader:
             self._idle.pop().close()
 
     @contextmanager
-    def _assigned(self, topic: str, spans: Mapping[int, Span]) -> Iterator[Consumer]:
+    def _assigned(self, topic: str, spans: Mapping[int, OffsetRange]) -> Iterator[Consumer]:
         try:
             consumer = self._idle.pop()
         except IndexError:
@@ -143,9 +147,9 @@ def is_end(message: Message) -> bool:
     return error is not None
 
 
-def _runs(offsets: Iterable[int]) -> list[Span]:
-    runs: list[Span] = []
+def _runs(offsets: Iterable[int]) -> list[OffsetRange]:
+    runs: list[OffsetRange] = []
     for offset in sorted(offsets):
         start = runs.pop().start if runs and offset - runs[-1].end < _NEAR else offset
-        runs.append(Span(start, offset + 1))
+        runs.append(OffsetRange(start, offset + 1))
     return runs

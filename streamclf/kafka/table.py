@@ -11,14 +11,40 @@ from typing import Generic, TypeVar
 from confluent_kafka import Message
 
 from streamclf.errors import BrokerError
-from streamclf.kafka.cluster import Span
 from streamclf.kafka.headers import headers_of
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.reader import Reader
+from streamclf.kafka.tail import Tail
 
 _TERM = "streamclf.term"
 
 Row = TypeVar("Row")
+
+
+class ChangeLog(Tail):
+    """What is new in a compacted topic, less the late records of replaced writers."""
+
+    def __init__(self, reader: Reader, topic: str) -> None:
+        super().__init__(reader, topic)
+        self.terms: dict[int | None, int] = {}
+        """The highest that each partition has seen."""
+        self.overwritten: set[str] = set()
+        """The keys of late records."""
+
+    def changes(self) -> Iterator[tuple[str, Message]]:
+        messages = self.read()
+        if self.recreated:
+            self.terms.clear()
+        return ((_key_of(message), message) for message in messages if self._counts(message))
+
+    def _counts(self, message: Message) -> bool:
+        if (term := _term_of(message)) is None:
+            return True
+        if term < self.terms.get(message.partition(), 0):
+            self.overwritten.add(_key_of(message))
+            return False
+        self.terms[message.partition()] = term
+        return True
 
 
 class Table(Generic[Row]):
@@ -26,48 +52,22 @@ class Table(Generic[Row]):
 
     def __init__(self, reader: Reader, topic: str, decode: Callable[[Message], Row | None]) -> None:
         self.rows: dict[str, Row] = {}
-        self._reader = reader
         self._topic = topic
         self._decode = decode
-        self._read: dict[int, int] = {}
-        self._terms: dict[int | None, int] = {}
-        self._overwritten: set[str] = set()
+        self._log = ChangeLog(reader, topic)
 
     def refresh(self) -> bool:
         """Read to the topic's present end, and say whether there was anything new."""
-        changed = False
-        for key, term, message in self._unread():
+        changes = self._log.changes()
+        if changed := self._log.recreated:
+            self.rows.clear()
+        for key, message in changes:
             changed = True
-            if term is not None:
-                if term < self._terms.get(message.partition(), 0):
-                    self._overwritten.add(key)
-                    continue
-                self._terms[message.partition()] = term
             if message.value() is None:
                 self.rows.pop(key, None)
             elif (row := self._decode(message)) is not None:
                 self.rows[key] = row
         return changed
-
-    def _unread(self) -> Iterator[tuple[str, int | None, Message]]:
-        spans = self._reader.cluster.spans(self._topic)
-        if any(span.end < self._read.get(number, 0) for number, span in spans.items()):
-            self._recreated()
-        unread = {n: Span(max(start, self._read.get(n, 0)), end) for n, (start, end) in spans.items()}
-        for message in self._reader.read(self._topic, unread):
-            stamp = dict(headers_of(message)).get(_TERM) or b""
-            yield (
-                (message.key() or b"").decode(errors="replace"),
-                int(stamp) if stamp.isdigit() else None,
-                message,
-            )
-        self._read = {number: span.end for number, span in spans.items()}
-
-    def _recreated(self) -> None:
-        """The topic was deleted and made again."""
-        self.rows.clear()
-        self._read.clear()
-        self._terms.clear()
 
 
 class WritableTable(Table[Row]):
@@ -86,7 +86,7 @@ class WritableTable(Table[Row]):
         self._encode = encode
         self.refresh()
         # The clock outranks a predecessor that has written nothing yet.
-        self._term = max([time.time_ns() // 1000, *self._terms.values()]) + 1
+        self._term = max([time.time_ns() // 1000, *self._log.terms.values()]) + 1
         self._stamp = [(_TERM, b"%d" % self._term)]
 
     def put(self, key: str, row: Row | None) -> None:
@@ -96,17 +96,26 @@ class WritableTable(Table[Row]):
         else:
             self.rows[key] = row
 
-    def mend(self) -> None:
+    def repair(self) -> None:
         """Rewrite each key that a predecessor wrote late, before compaction keeps its record over ours."""
-        for key, term, _ in self._unread():
+        messages, stale = self._log.read(), self._log.overwritten
+        if self._log.recreated:
+            stale |= self.rows.keys()
+        for message in messages:
+            term = _term_of(message)
             if term and term > self._term:
                 raise BrokerError(f"another writer has taken over {self._topic}")
             if term and term < self._term:
-                self._overwritten.add(key)
-        while self._overwritten:
-            key = self._overwritten.pop()
+                stale.add(_key_of(message))
+        while stale:
+            key = stale.pop()
             self.put(key, self.rows.get(key))
 
-    def _recreated(self) -> None:
-        self._read.clear()
-        self._overwritten |= self.rows.keys()
+
+def _key_of(message: Message) -> str:
+    return (message.key() or b"").decode(errors="replace")
+
+
+def _term_of(message: Message) -> int | None:
+    stamp = dict(headers_of(message)).get(_TERM) or b""
+    return int(stamp) if stamp.isdigit() else None

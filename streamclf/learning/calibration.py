@@ -3,10 +3,10 @@
 import numpy as np
 from msgspec.structs import replace
 
-from streamclf.model.answers import answer_each
+from streamclf.jit.arrays import Array
+from streamclf.model.decision import decide, in_lanes
 from streamclf.model.file import Calibration
 from streamclf.model.predictions import Predictions
-from streamclf.text.folding import Array
 
 MOST_EXAMPLES = 30_000
 LOWEST_THRESHOLD = 0.6  # however good the model, a toss-up is worth a look
@@ -62,7 +62,16 @@ def calibrate(
     for _ in range(12):
         middle = (low + high) / 2
         fitted = replace(fitted, sharpness=float(np.exp(middle)))
-        answer_each(scores, known, fitted.arguments(), out.top, out.top_scores, out.review)
+        decide(
+            in_lanes(scores),
+            known,
+            scores.shape[1],
+            fitted.arguments(),
+            0,
+            out.top,
+            out.top_scores,
+            out.review,
+        )
         low, high = (middle, high) if out.confidence.mean() < accuracy else (low, middle)
     trusted = ~out.review
     return replace(fitted, threshold=_threshold(out.confidence[trusted], right[trusted], precision))

@@ -11,12 +11,12 @@ from typing import IO, Any
 import numpy as np
 
 from streamclf.errors import CorpusError, TrainingError
+from streamclf.jit.arrays import Array
 from streamclf.learning.evaluation import Evaluation, score
 from streamclf.learning.pipeline import train
-from streamclf.learning.recipes import Recipe
+from streamclf.learning.recipes.loader import Recipe
 from streamclf.model import Model
 from streamclf.text.features import text_hashes
-from streamclf.text.folding import Array
 
 COVERAGES = tuple(range(5, 101, 5))  # per cent of the texts
 _BINS = 10

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from streamclf.model.compiled import lean_kernel, step
+from streamclf.jit.arrays import Array
+from streamclf.jit.compiler import lean_kernel, step
 from streamclf.model.kernels import HIGHEST_COUNT
 from streamclf.text.features import Features, character_table, chunks, room, scan
-from streamclf.text.folding import Array, Folding
+from streamclf.text.folding import Folding
 
 U = np.uint64
 
@@ -121,7 +122,7 @@ def _count_each(
     return size, filled
 
 
-class Counter:
+class TermCounter:
     """Takes texts with `add` and keeps only their counts."""
 
     def __init__(self, folding: Folding, features: Features) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 from liblinear import liblinear
 from scipy.sparse import csr_matrix
 
-from streamclf.model.compiled import lean_kernel
+from streamclf.jit.arrays import Array
+from streamclf.jit.compiler import lean_kernel
 from streamclf.model.linear import linear_arrays
-from streamclf.text.folding import Array
 
 # liblinear shuffles with the C library's rand(), of which a process has one.
 _RANDOM = threading.Lock()
@@ -23,6 +23,10 @@ class Linear(NamedTuple):
 
     matrix: Array
     bias: Array
+
+    @property
+    def name(self) -> str:
+        return "linear"
 
     def scores(self, vectors: csr_matrix) -> Array:
         return np.asarray(vectors @ self.matrix + self.bias)
@@ -45,7 +49,7 @@ def _fill(
         at += 2
 
 
-class Problem:
+class LiblinearProblem:
     """Vectors in liblinear's layout. Its own converter would sort each row and compile on every start."""
 
     def __init__(self, vectors: csr_matrix, bias: float) -> None:
@@ -92,7 +96,7 @@ def one_against_rest(
     bias: float = 1.0,
 ) -> Linear:
     """Train each class with these liblinear options; a bias of 0 is none."""
-    problem = Problem(vectors, bias)
+    problem = LiblinearProblem(vectors, bias)
     matrix, biases = np.empty((classes, problem.terms), np.float32), np.empty(classes, np.float32)
     for k in range(classes):
         matrix[k], biases[k] = problem.solve(targets == k, options)

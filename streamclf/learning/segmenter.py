@@ -10,12 +10,13 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from streamclf.errors import ModelError, TrainingError
+from streamclf.jit.arrays import Array
 from streamclf.model.tokenizer import load_field
-from streamclf.text import tibetan
-from streamclf.text.folding import Array, current_folding
-from streamclf.text.letters import END, Folder, Letters
+from streamclf.text.folding import current_folding
+from streamclf.text.tokenizers import tibetan
+from streamclf.text.tokenizers.letters import END, Folder, Letters
 
-SHIPPED = Path(tibetan.__file__).with_name("data") / "tibetan.crf"
+SHIPPED = Path(__file__).parents[1] / "text" / "data" / "tibetan.crf"
 FORMAT = 1
 LARGEST_FILE = 64 << 20
 _OPTIONS = {"c1": 0.1, "c2": 0.01, "max_iterations": 100}

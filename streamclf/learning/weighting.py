@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from streamclf.jit.arrays import Array
+from streamclf.jit.compiler import lean_kernel
 from streamclf.learning.counting import Counts
-from streamclf.model.compiled import lean_kernel
 from streamclf.model.file import Tf
 from streamclf.model.kernels import unknown_square
 from streamclf.model.vocabulary import tf_table
-from streamclf.text.folding import Array
 
 
 class Weighting(NamedTuple):
@@ -54,10 +54,3 @@ def _weigh(
             shrink = 1 / np.sqrt(square)
             for j in range(starts[i], starts[i + 1]):
                 values[j] *= shrink
-
-
-def smooth_idf(counts: Counts, targets: Array, classes: int) -> Weighting:
-    # idf = ln((1 + N) / (1 + df)) + 1
-    documents = len(targets)
-    idf = np.log((1 + documents) / (1 + counts.frequencies())) + 1
-    return Weighting(idf, unknown=float(np.log((1 + documents) / 2) + 1))

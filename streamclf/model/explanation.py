@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclf.model.compiled import lean_kernel
+from streamclf.jit.arrays import Array
+from streamclf.jit.compiler import lean_kernel
+from streamclf.jit.perfect_hash import find
 from streamclf.model.kernels import HIGHEST_COUNT, TERM_WEIGHT, unknown_square
 from streamclf.model.vocabulary import Vocabulary
 from streamclf.text.features import END, GRAM, LONGEST_TEXT, PAIR, Features, chunks, room, scan
-from streamclf.text.folding import Array
-from streamclf.text.lookup import find
 
 MOST_SPANS = 10
 

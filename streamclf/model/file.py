@@ -10,8 +10,9 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from streamclf.errors import ModelError
+from streamclf.jit.arrays import Array
 from streamclf.text.features import Features
-from streamclf.text.folding import CODE_POINTS, LONGEST_FOLD, Array, Folding, Kind
+from streamclf.text.folding import CODE_POINTS, LONGEST_FOLD, Folding, Kind
 
 MAGIC = b"STREAMCLF MODEL\n"
 FORMAT = 1
@@ -37,9 +38,10 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     relative: Share = 0.0  # for cosines: the power of the best score that all are divided by
     spread: Size = 0.0  # the usual standard deviation of a text's scores
 
-    def arguments(self) -> tuple[float, ...]:
-        """As the kernels take it."""
-        return self.sharpness, self.familiar, self.threshold, self.relative, self.spread
+    def arguments(self, reject: float | None = None) -> tuple[float, ...]:
+        """As `decide` takes it."""
+        lowest = -np.inf if reject is None else reject
+        return self.sharpness, self.familiar, self.threshold, self.relative, self.spread, lowest
 
 
 class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

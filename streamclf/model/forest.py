@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from streamclf.model.compiled import kernel, step
+from streamclf.jit.arrays import Array
+from streamclf.jit.compiler import kernel, step
 from streamclf.model.file import damaged, take
 from streamclf.model.neighbours import Vectors
-from streamclf.text.folding import Array
 
 LEAF = -1
 

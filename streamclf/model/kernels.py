@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from streamclf.model.answers import answer
-from streamclf.model.compiled import LANES, lanes, lean_kernel, load, prefetch, step, store
+from streamclf.jit.arrays import Array
+from streamclf.jit.compiler import lean_kernel, step
+from streamclf.jit.lanes import LANES, lanes, load, prefetch, store
+from streamclf.jit.perfect_hash import propose
 from streamclf.text.features import scan
-from streamclf.text.folding import Array
-from streamclf.text.lookup import propose
 
 U, F = np.uint64, np.float32
 
@@ -111,21 +111,13 @@ def _add_rows(slots: Array, values: Array, weights: Array, shrink: Any, bias: Ar
 
 
 @lean_kernel
-def classify_linear(
-    codes: Array,
-    sizes: Array,
-    vocabulary: Any,
-    linear: Any,
-    calibration: Any,
-    scratch: Any,
-    first: int,
-    top: Array,
-    top_scores: Array,
-    review: Array,
+def score_linear(
+    codes: Array, sizes: Array, vocabulary: Any, linear: Any, scratch: Any, scores: Array, shares: Array
 ) -> None:
+    """Each text's scores, and the share of its features that are known."""
     rows, floats, tf, unknown_weight, normalise = vocabulary[3:]
-    weights, bias, classes, reject = linear
-    _, keys, edges, slots, found, values, counts, scores = scratch
+    weights, bias = linear
+    _, keys, edges, slots, found, values, counts = scratch
     start = done = 0
     while done < len(sizes):
         texts, characters = _read_group(codes[start:], sizes[done:], vocabulary, scratch)
@@ -135,13 +127,8 @@ def classify_linear(
             square = _weigh(own[:distinct], counts, floats, tf, values)
             square += unknown_square(known, distinct, len(own), unknown_weight)
             shrink = F(1) / np.sqrt(F(square)) if normalise and square > 0 else F(1)
-            _add_rows(own[:distinct], values, weights, shrink, bias, scores)
-            accepted = reject == -np.inf
-            if not accepted:
-                for k in range(classes):
-                    accepted |= scores[k] >= reject
-            share = known / len(own) if accepted and known else 0.0
-            answer(scores, classes, share, calibration, first + done + i, top, top_scores, review)
+            _add_rows(own[:distinct], values, weights, shrink, bias, scores[done + i])
+            shares[done + i] = known / len(own) if known else 0.0
         start, done = start + characters, done + texts
 
 
@@ -157,7 +144,7 @@ def count_terms(
     totals: Array,
 ) -> None:
     """Each text's slots and their counts, as a sparse matrix, and how many features it has in all."""
-    _, keys, edges, slots, found, _, counts, _ = scratch
+    _, keys, edges, slots, found, _, counts = scratch
     start = done = filled = 0
     while done < len(sizes):
         texts, characters = _read_group(codes[start:], sizes[done:], vocabulary, scratch)

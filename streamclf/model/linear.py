@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from streamclf.jit.arrays import Array
 from streamclf.model.file import Header, take
-from streamclf.model.kernels import ROW_HEAD, ROW_SCALE
+from streamclf.model.kernels import ROW_HEAD, ROW_SCALE, score_linear
 from streamclf.model.vocabulary import Vocabulary
-from streamclf.text.folding import Array
+from streamclf.text.features import CHUNK
 
 _LEVELS = 127
 
@@ -33,12 +34,18 @@ class LinearScorer:
         vocabulary.floats[vocabulary.slots, ROW_SCALE] = scales
         bias = np.full(vocabulary.lanes, -np.inf, np.float32)
         bias[:classes] = take(arrays, "bias", np.float32, classes)
-        self.arguments = rows, bias, classes, -np.inf if header.reject is None else header.reject
+        self._arguments, self._classes = (rows, bias), classes
 
-    def support(self, slots: Array, label: int) -> Array:
+    def score(self, codes: Array, sizes: Array) -> tuple[Array, Array]:
+        vocabulary, count = self.vocabulary, len(sizes)
+        scores, known = np.empty((count, vocabulary.lanes), np.float32), np.empty(count)
+        scratch = vocabulary.scratch(len(codes) if len(codes) <= CHUNK else sizes.max())
+        score_linear(codes, sizes, vocabulary.arguments, self._arguments, scratch, scores, known)
+        return scores, known
+
+    def support(self, text: str, slots: Array, label: int) -> Array:
         """How much more these terms of the table add to the label's score than to the mean class's."""
-        rows, _, classes, _ = self.arguments
-        weights = rows[slots, ROW_HEAD : ROW_HEAD + classes]
+        weights = self._arguments[0][slots, ROW_HEAD : ROW_HEAD + self._classes]
         return np.asarray(
             (weights[:, label] - weights.mean(axis=1)) * self.vocabulary.floats[slots, ROW_SCALE]
         )

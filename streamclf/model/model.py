@@ -3,24 +3,25 @@
 import os
 import secrets
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from streamclf.errors import ModelError
+from streamclf.jit.arrays import Array
+from streamclf.jit.perfect_hash import build_table
 from streamclf.model import file
-from streamclf.model.answers import recall
+from streamclf.model.decision import decide, recall, whole_lanes
 from streamclf.model.explanation import Span, explain
-from streamclf.model.kernels import classify_linear
-from streamclf.model.linear import LinearScorer
 from streamclf.model.predictions import Predictions
+from streamclf.model.scorers import SCORERS
 from streamclf.model.tokenizer import load_tokenizer
-from streamclf.model.voting import VOTERS, VotingScorer
 from streamclf.text.code_points import CodePoints
 from streamclf.text.features import chunks, text_hashes
-from streamclf.text.folding import Array
-from streamclf.text.lookup import build_table
+
+_CHUNK_SCORES = 1 << 15  # few enough to stay in the processor's cache until they are decided
 
 
 def _listed(texts: Iterable[str]) -> Sequence[str]:
@@ -41,11 +42,11 @@ class Model:
         self.recipe = header.recipe
         self.examples = header.examples
         self.threshold = header.calibration.threshold
-        self._calibration = header.calibration.arguments()
-        if header.scorer != "linear" and header.scorer not in VOTERS:
+        self._calibration = header.calibration.arguments(header.reject)
+        if header.scorer not in SCORERS:
             raise ModelError(f"the model needs the scorer {header.scorer!r}; upgrade streamclf")
-        self._scorer: LinearScorer | VotingScorer
-        self._scorer = (LinearScorer if header.scorer == "linear" else VotingScorer)(header, arrays)
+        self._scorer = SCORERS[header.scorer](header, arrays)
+        self._chunk_texts = _CHUNK_SCORES // whole_lanes(len(self.labels)) + 1
         self._tokenizer = None
         if header.tokenizer != "units":
             self._tokenizer = load_tokenizer(header.tokenizer, arrays, self._scorer.vocabulary.folding)
@@ -80,42 +81,29 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Whoever reads `path` meanwhile, or after a crash, finds the old file or the new one."""
         target = Path(path).resolve()
-        partial = target.parent / f".{secrets.token_hex(8)}.partial"
+        unfinished = target.parent / f".{secrets.token_hex(8)}.partial"
         try:
             if target.exists() and not target.is_file():
                 raise ModelError(f"cannot save the model as {path}: that is not a file")
-            with partial.open("xb") as out:
+            with unfinished.open("xb") as out:
                 out.write(self._data)
                 out.flush()
                 os.fsync(out.fileno())
-            partial.replace(target)
+            unfinished.replace(target)
         except OSError as error:
             raise ModelError(f"cannot save the model as {path}: {error.strerror}") from None
         finally:
-            if partial.exists():
-                partial.unlink()
+            if unfinished.exists():
+                unfinished.unlink()
 
     def classify(self, texts: Iterable[str], *, memory: bool = True) -> Predictions:
         """With `memory`, a text that was a training example gets the label that it was taught."""
         texts = _listed(texts)
         out = Predictions(self.labels, len(texts))
         answers = out.top, out.top_scores, out.review
-        scorer, tokenizer, calibration = self._scorer, self._tokenizer, self._calibration
-        for first, codes, sizes in chunks(texts):
-            if isinstance(scorer, LinearScorer):
-                words, lengths, longest = codes, sizes, len(codes)
-                if tokenizer:
-                    words, lengths, _ = tokenizer.cut(codes, sizes)
-                    longest = lengths.max()
-                vocabulary, scratch = scorer.vocabulary.arguments, scorer.vocabulary.scratch(longest)
-                classify_linear(
-                    words, lengths, vocabulary, scorer.arguments, calibration, scratch, first, *answers
-                )
-            else:
-                part = texts[first : first + len(sizes)]
-                scorer.answer(
-                    tokenizer(part) if tokenizer else part, calibration, *(a[first:] for a in answers)
-                )
+        for first, codes, sizes in chunks(texts, self._chunk_texts):
+            words = self._tokenizer.cut(codes, sizes)[:2] if self._tokenizer else (codes, sizes)
+            decide(*self._scorer.score(*words), len(self.labels), self._calibration, first, *answers)
             if memory:
                 recall(codes, sizes, *self._memory, first, *answers, out.human)
         return out
@@ -130,11 +118,6 @@ class Model:
         label = int(self.classify([text]).top[0, 0])
         if label < 0:
             return []
-        scorer, cut = self._scorer, self._tokenizer.locate(text) if self._tokenizer else None
-
-        def support(slots: Array) -> Array:
-            if isinstance(scorer, LinearScorer):
-                return scorer.support(slots, label)
-            return scorer.support(cut[0] if cut else text, slots, label)
-
-        return explain(text, scorer.vocabulary, support, cut)
+        cut = self._tokenizer.locate(text) if self._tokenizer else None
+        support = partial(self._scorer.support, cut[0] if cut else text, label=label)
+        return explain(text, self._scorer.vocabulary, support, cut)

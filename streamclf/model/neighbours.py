@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamclf.model.compiled import kernel, step
+from streamclf.jit.arrays import Array
+from streamclf.jit.compiler import kernel, step
 from streamclf.model.file import damaged, take
-from streamclf.text.folding import Array
 
 MOST_NEIGHBOURS = 1000
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from streamclf.model.answers import TOP
-from streamclf.text.folding import Array
+from streamclf.jit.arrays import Array
+from streamclf.model.decision import TOP
 
 
 class Predictions:

@@ -8,12 +8,13 @@ from functools import partial
 import numpy as np
 
 from streamclf.errors import ModelError
+from streamclf.jit.arrays import Array
 from streamclf.model.file import damaged, take
-from streamclf.text import jieba_words, matching, tibetan
-from streamclf.text.dictionary import LONGEST_WORD, Dictionary, build_dictionary
-from streamclf.text.folding import LONGEST_FOLD, Array, Folding
-from streamclf.text.letters import END, Folder, Letters
-from streamclf.text.words import Tokenizer
+from streamclf.text.folding import LONGEST_FOLD, Folding
+from streamclf.text.tokenizers import jieba_words, matching, tibetan
+from streamclf.text.tokenizers.dictionary import LONGEST_WORD, Dictionary, build_dictionary
+from streamclf.text.tokenizers.letters import END, Folder, Letters
+from streamclf.text.tokenizers.words import Tokenizer
 
 LARGEST_LIST = 64 << 20  # bytes of one list of words, unpacked
 _HAN = jieba_words.LAST_HAN - jieba_words.FIRST_HAN + 1

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from streamclf.model.answers import whole_lanes
+from streamclf.jit.arrays import Array
+from streamclf.jit.perfect_hash import build_table
+from streamclf.model.decision import whole_lanes
 from streamclf.model.file import Header, Tf, take, take_folding
 from streamclf.model.kernels import (
     GROUP_KEYS,
@@ -19,8 +21,6 @@ from streamclf.model.kernels import (
     unknown_square,
 )
 from streamclf.text.features import CHUNK, character_table, chunks, room
-from streamclf.text.folding import Array
-from streamclf.text.lookup import build_table
 
 
 @cache
@@ -62,7 +62,6 @@ class Vocabulary:
             np.zeros(GROUP_TEXTS + 1, np.int64),
             *(np.empty(size, dtype) for dtype in (np.uint32, np.uint32, np.float32)),
             np.zeros(len(self.table.rows), np.uint16),
-            np.zeros(self.lanes, np.float32),
         )
         if characters <= CHUNK:
             self._local.scratch = made

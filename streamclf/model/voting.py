@@ -1,34 +1,29 @@
 """The scorers that are not linear: they take whole vectors, and their answer is a vote."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
-from streamclf.model.answers import answer_each
+from streamclf.jit.arrays import Array
+from streamclf.model.decision import in_lanes
 from streamclf.model.file import Header
 from streamclf.model.forest import Forest
 from streamclf.model.neighbours import Neighbours, Vectors
 from streamclf.model.vocabulary import Vocabulary
-from streamclf.text.folding import Array
+from streamclf.text.code_points import CodePoints
 
 VOTERS: dict[str, type[Neighbours | Forest]] = {Neighbours.name: Neighbours, Forest.name: Forest}
 
 
 class VotingScorer:
-    """Its texts are those that the vocabulary scans: a tokenizer's words, if the model has one."""
-
     def __init__(self, header: Header, arrays: dict[str, Array]) -> None:
         self.vocabulary = Vocabulary(header, arrays)
         self._voter = VOTERS[header.scorer](arrays, len(self.vocabulary.slots), len(header.labels))
 
-    def answer(self, texts: Sequence[str], calibration: Any, *answers: Array) -> None:
-        *vectors, known = self.vocabulary.vectors(texts)
+    def score(self, codes: Array, sizes: Array) -> tuple[Array, Array]:
+        *vectors, known = self.vocabulary.vectors(CodePoints(codes, np.append(0, np.cumsum(sizes))))
         scores = self._voter.scores(Vectors(*vectors))
-        answer_each(scores, np.where(scores.any(axis=1), known, 0), calibration, *answers)
+        return in_lanes(scores), np.where(scores.any(axis=1), known, 0)
 
     def support(self, text: str, slots: Array, label: int) -> Array:
-        """What these terms of the table say for the label in this text, before its tf and its length."""
         vector = Vectors(*self.vocabulary.vectors([text])[:3])
         weights = self.vocabulary.term_weights[vector.indices]
         by_slot = np.zeros(len(self.vocabulary.table.rows))

@@ -1,4 +1,4 @@
-"""Texts that are already in the form that the scorer reads."""
+"""Text to and from code points, the form that the kernels read."""
 
 import sys
 from collections.abc import Sequence
@@ -7,9 +7,16 @@ from typing import overload
 
 import numpy as np
 
-from streamclf.text.folding import Array
+from streamclf.jit.arrays import Array
 
-_NATIVE_UTF32 = f"utf-32-{sys.byteorder[0]}e"
+
+def code_points(text: str) -> Array:
+    # Python has a fast path for this codec, which writes in the machine's byte order after a mark.
+    return np.frombuffer(text.encode("utf-32", "surrogatepass"), np.uint32, offset=4)
+
+
+def spell(codes: Array) -> str:
+    return str(codes.data, f"utf-32-{sys.byteorder[0]}e", "surrogatepass")
 
 
 class CodePoints(Sequence[str]):
@@ -32,7 +39,7 @@ class CodePoints(Sequence[str]):
         rows = range(len(self))[index]
         if isinstance(rows, range):
             return [self[row] for row in rows]
-        return _text(self.codes[self.ends[rows] : self.ends[rows + 1]])
+        return spell(self.codes[self.ends[rows] : self.ends[rows + 1]])
 
 
 def heads(texts: Sequence[str], rows: Array, most: int) -> list[str]:
@@ -43,9 +50,5 @@ def heads(texts: Sequence[str], rows: Array, most: int) -> list[str]:
     sizes = np.minimum(texts.ends[rows + 1] - starts, most)
     ends = np.cumsum(sizes)
     places = np.repeat(starts - (ends - sizes), sizes)
-    joined = _text(texts.codes[places + np.arange(len(places))])
+    joined = spell(texts.codes[places + np.arange(len(places))])
     return [joined[start:end] for start, end in pairwise([0, *ends.tolist()])]
-
-
-def _text(codes: Array) -> str:
-    return str(codes.data, _NATIVE_UTF32)

@@ -9,9 +9,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamclf.text.code_points import CodePoints
-from streamclf.text.compiled import lean_kernel, step
-from streamclf.text.folding import CODE_POINTS, LONGEST_FOLD, Array, Folding, Kind
+from streamclf.jit.arrays import Array
+from streamclf.jit.compiler import lean_kernel, step
+from streamclf.text.code_points import CodePoints, code_points
+from streamclf.text.folding import CODE_POINTS, LONGEST_FOLD, Folding, Kind
 
 U = np.uint64
 
@@ -73,31 +74,27 @@ def room(characters: int) -> int:
     return 3 * (LONGEST_FOLD * min(characters, LONGEST_TEXT) + 2)
 
 
-def _code_points(texts: Sequence[str]) -> Array:
-    return np.frombuffer("".join(texts).encode("utf-32", "surrogatepass"), np.uint32, offset=4)
-
-
-def chunks(texts: Sequence[str]) -> Iterator[tuple[int, Array, Array]]:
-    """Yield (index of the first text, code points, each text's length) for runs of texts."""
+def chunks(texts: Sequence[str], most: int = CHUNK) -> Iterator[tuple[int, Array, Array]]:
+    """Yield (index of the first text, code points, each text's length) for runs of up to `most` texts."""
     if isinstance(texts, CodePoints):
-        yield from _ready_chunks(texts)
+        yield from _ready_chunks(texts, most)
         return
     try:
         sizes = np.fromiter(map(len, texts), np.int64, len(texts))
         start = 0
         while start < len(texts):
-            stop = start + 1 if len(texts) == 1 else _chunk_end(sizes, start)
-            yield start, _code_points(texts[start:stop]), sizes[start:stop]
+            stop = start + 1 if len(texts) == 1 else _chunk_end(sizes[: start + most], start)
+            yield start, code_points("".join(texts[start:stop])), sizes[start:stop]
             start = stop
     except TypeError:
         index, text = next((i, text) for i, text in enumerate(texts) if not isinstance(text, str))
         raise TypeError(f"text {index} is {type(text).__name__}, not str") from None
 
 
-def _ready_chunks(texts: CodePoints) -> Iterator[tuple[int, Array, Array]]:
+def _ready_chunks(texts: CodePoints, most: int) -> Iterator[tuple[int, Array, Array]]:
     sizes, start = np.diff(texts.ends), 0
     while start < len(sizes):
-        stop = _chunk_end(sizes, start)
+        stop = _chunk_end(sizes[: start + most], start)
         yield start, texts.codes[texts.ends[start] : texts.ends[stop]], sizes[start:stop]
         start = stop
 

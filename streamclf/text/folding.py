@@ -6,12 +6,11 @@ A model stores these arrays, so that a new Unicode or OpenCC release cannot chan
 import unicodedata
 from enum import IntEnum
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from streamclf.jit.arrays import Array
 
 CODE_POINTS = 0x110000
 LONGEST_FOLD = 4

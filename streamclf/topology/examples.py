@@ -29,7 +29,7 @@ class Opinion(Struct, frozen=True, omit_defaults=True, gc=False):
     """Why the gate set it aside."""
 
 
-class Audit(Struct, frozen=True, gc=False):
+class SpotCheck(Struct, frozen=True, gc=False):
     """What the live model said of a document that was drawn at random."""
 
     label: str | None
@@ -43,10 +43,10 @@ class Example(Struct, frozen=True, gc=False):
     label: str | None
     """That of the latest opinion that is not set aside."""
     opinions: tuple[Opinion, ...]
-    audit: Audit | None = None
+    audit: SpotCheck | None = None
 
     @classmethod
-    def of(cls, text: str, opinions: Iterable[Opinion], audit: Audit | None) -> Self | None:
+    def of(cls, text: str, opinions: Iterable[Opinion], audit: SpotCheck | None) -> Self | None:
         kept = tuple(opinions)
         if len(kept) > _KEPT_OPINIONS:
             # The first stays, as the label to go back to if all that followed is retracted.
@@ -67,7 +67,7 @@ def key_of(text: str) -> str:
 
 
 def with_opinion(
-    example: Example | None, text: str, opinion: Opinion, audit: Audit | None, late: bool
+    example: Example | None, text: str, opinion: Opinion, audit: SpotCheck | None, late: bool
 ) -> Example | None:
     """A `late` opinion had to wait for its document, and does not overrule those given after it."""
     if example is None:

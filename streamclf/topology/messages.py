@@ -1,4 +1,4 @@
-"""The messages that outside programs write and read. Each is defined here and nowhere else."""
+"""The messages that outside programs write. Results are in `model/results.py`."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -60,28 +60,6 @@ class Document(BaseModel):
     content_base64: str | None = Field(None, description="A file, in place of `text`.")
     filename: Any = Field(None, description="For people: a file is recognised by its content.")
     meta: Any = Field(default_factory=dict, description="Passed on to the result.")
-
-
-class Result(BaseModel):
-    """A document's label, keyed by its id. A repeat has the same `source` and `by`."""
-
-    id: str
-    label: str | None = Field(description="Null where the model knows nothing in the text.")
-    confidence: float
-    review: bool = Field(description="Whether the answer is too uncertain to act on.")
-    scores: dict[str, float] = Field(description="The top three labels, best first.")
-    by: Literal["model", "human"]
-    model: str | None = Field(description="The version that was live.")
-    source: str = Field(description="The document's message, as topic/partition/offset.")
-    meta: Any
-    text: str | None = Field(None, description="Only with the setting include_text.")
-
-
-class Review(Result):
-    """A result that a person should look at."""
-
-    excerpt: str
-    sampled: bool = Field(description="Drawn at random, whatever its confidence, to measure live accuracy.")
 
 
 class Feedback(BaseModel):

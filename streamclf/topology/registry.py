@@ -10,7 +10,7 @@ from streamclf.errors import ModelError
 from streamclf.kafka.model_log import ModelLog, Stored
 from streamclf.kafka.publisher import Publisher
 from streamclf.learning.evaluation import Evaluation
-from streamclf.topology.layout import Topology
+from streamclf.topology.topics import Topology
 
 if TYPE_CHECKING:
     from streamclf.model import Model
@@ -51,7 +51,7 @@ class Live(Record):
     earlier: list[str] = []
 
 
-class Hold(Record):
+class Rollback(Record):
     """A person's rollback. It has a key of its own, so that no write by the trainer can undo it."""
 
     version: str
@@ -73,7 +73,7 @@ class Catalogue(BaseModel):
     versions: list[Manifest]
     """Newest first."""
     pointer: Live | None
-    hold: Hold | None
+    hold: Rollback | None
     trained: Trained
 
     @property
@@ -119,7 +119,7 @@ class Registry:
                 known = Catalogue(
                     versions=sorted(filter(None, manifests), key=lambda found: found.time, reverse=True),
                     pointer=self._parse(Live, "live", records),
-                    hold=self._parse(Hold, "hold", records),
+                    hold=self._parse(Rollback, "hold", records),
                     trained=self._parse(Trained, "trained", records) or Trained(),
                 )
             self._catalogue = known
@@ -191,7 +191,7 @@ class Registry:
             if version is None:
                 raise ModelError("there is no earlier model to roll back to")
             version = self._manifest(version).version
-            self._put("hold", Hold(version=version))
+            self._put("hold", Rollback(version=version))
         return version
 
     def release(self) -> str | None:

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from streamclf.topology.layout import Topology, label_topic
 from streamclf.topology.registry import Manifest, Registry
+from streamclf.topology.topics import Topology, label_topic
 from streamclf.topology.training_set import Summary
 
 _FRESH = timedelta(seconds=10)
@@ -34,7 +34,7 @@ class Heartbeat(BaseModel):
     training: Summary | None = None
 
 
-class Traffic(BaseModel):
+class TopicStatus(BaseModel):
     name: str
     messages: int
     """Written since the topic was made."""
@@ -45,7 +45,7 @@ class Status(BaseModel):
     brokers: str
     model: Manifest | None
     rolled_back: bool
-    topics: dict[str, Traffic]
+    topics: dict[str, TopicStatus]
     label_topics: dict[str, str]
     workers: list[Heartbeat]
     trainers: list[Heartbeat]
@@ -77,7 +77,7 @@ def read_status(topology: Topology, registry: Registry) -> Status:
         name = getattr(settings, f"{role}_topic")
         spans = cluster.backlog(name, groups[role]) if role in groups else cluster.spans(name)
         lag = sum(end - start for start, end in spans.values()) if role in groups else None
-        topics[role] = Traffic(name=name, messages=sum(span.end for span in spans.values()), lag=lag)
+        topics[role] = TopicStatus(name=name, messages=sum(span.end for span in spans.values()), lag=lag)
     model = catalogue.find(catalogue.live)
     training = next((beat.training for beat in beats if beat.training), None)
     labels = [*(model.labels if model else ()), *(training.labels if training else ())]

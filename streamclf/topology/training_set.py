@@ -15,8 +15,8 @@ from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.kafka.table import Table, WritableTable
 from streamclf.topology.examples import FORMAT, Example
-from streamclf.topology.layout import Topology
 from streamclf.topology.sampling import Estimate
+from streamclf.topology.topics import Topology
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class TrainingSet:
         self._publisher = publisher
         self._table = WritableTable(topology.reader, publisher, self._topic, _decode, msgspec.json.encode)
         self.examples = self._table.rows
-        self.mend = self._table.mend
+        self.repair = self._table.repair
         serials = (opinion.serial for example in self.examples.values() for opinion in example.opinions)
         self.serial = max(serials, default=0)
         self.changes = 0

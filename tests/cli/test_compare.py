@@ -12,7 +12,7 @@ from streamclf.cli import plots
 from streamclf.errors import CorpusError, TrainingError
 from streamclf.learning import comparison
 from streamclf.learning.evaluation import evaluate, score
-from streamclf.learning.recipes import load_recipe, recipe_names
+from streamclf.learning.recipes.loader import load_recipe, recipe_names
 from streamclf.text.features import text_hashes
 from tests.support.needs import program
 from tests.support.recipes import muddled_news

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from streamclf.console.evidence import pieces, reading
 from streamclf.console.labels import Labels
 from streamclf.console.traffic import Traffic
-from streamclf.model import Span
-from streamclf.topology.layout import Topology
+from streamclf.model.explanation import Span
 from streamclf.topology.settings import Settings
 from streamclf.topology.status import Heartbeat
+from streamclf.topology.topics import Topology
 from tests.support.news import news_model
 
 

@@ -20,7 +20,8 @@ def ask_review(topology, *texts, sampled=False):
     topology.produce("documents", *({"text": text} for text in texts), partition=0)
     sources = [f"{topic}/0/{start + number}" for number in range(len(texts))]
     reviews = (
-        {"id": source, "source": source, "scores": {}, "excerpt": text[:EXCERPT_CHARS], "sampled": sampled}
+        {"id": source, "label": None, "confidence": 0, "review": True, "scores": {}, "by": "model"}
+        | {"model": "v", "source": source, "meta": {}, "excerpt": text[:EXCERPT_CHARS], "sampled": sampled}
         for source, text in zip(sources, texts, strict=True)
     )
     topology.produce("review", *reviews)

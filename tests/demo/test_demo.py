@@ -19,6 +19,8 @@ from tests.support.news import news
 from tests.support.process import Process
 from tests.support.topics import Topics, until
 
+pytestmark = pytest.mark.slow
+
 DEMO = [sys.executable, "-m", "streamclf", "demo", "--data", "data"]
 
 

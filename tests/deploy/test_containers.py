@@ -22,12 +22,12 @@ from tests.support.news import news
 from tests.support.process import Process
 from tests.support.topics import until
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 COMPILED_LATE = "compiled a kernel"
 ALL_RECIPES = """
 import streamclf
-from streamclf.learning.recipes import recipe_names
+from streamclf.learning.recipes.loader import recipe_names
 words = list(map(chr, range(20000, 20020)))
 texts = [f"{word} {n} 新闻 ཚིག་ " * (1 + 60 * (n % 2)) for n in range(8) for word in words]
 for recipe in recipe_names():

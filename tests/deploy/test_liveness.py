@@ -9,7 +9,8 @@ from tests.support.topics import until
 JAMMABLE_WORKER = """
 import os, time
 from streamclf.cli.main import main
-from streamclf.topology import service, worker
+from streamclf.topology.runtime import service
+from streamclf.topology.worker import service as worker
 
 def prepare(self):
     while os.path.exists("jam"):

@@ -17,6 +17,8 @@ from tests.support.news import news
 from tests.support.process import Service
 from tests.support.topics import until
 
+pytestmark = pytest.mark.slow
+
 PASSWORD, WRONG_PASSWORD, TOKEN = "right-horse-battery", "wrong-horse-battery", "console-staple"
 TEXT = "足球联赛决赛进球 confidential-marker"
 ROLES = ("trainer", "worker", "console")

@@ -21,7 +21,7 @@ class Result(msgspec.Struct, gc=False):
 
 
 @dataclass
-class Audit:
+class SpotCheck:
     inputs: int
     corrections: int
     repeats: int = 0
@@ -40,7 +40,7 @@ class Ledger:
 
     def audit(self, results, reviews, dead_letters, examples):
         """From the messages of those three topics, and the training set as (text, label) pairs."""
-        audit, outcomes = Audit(len(self.inputs), len(self.labels)), Counter()
+        audit, outcomes = SpotCheck(len(self.inputs), len(self.labels)), Counter()
         decode, first_by, flagged = msgspec.json.Decoder(Result).decode, {}, {}
         # When brokers die, the sender itself may write a document twice, and hear only of the second copy.
         by_id = {entry.id.encode(): entry for entry in self.inputs.values()}

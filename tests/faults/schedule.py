@@ -8,7 +8,7 @@ import random
 import time
 from dataclasses import dataclass, field
 
-from tests.faults.ledger import Audit
+from tests.faults.ledger import SpotCheck
 from tests.faults.scene import Scene
 from tests.support.kafka import Kafka
 
@@ -22,7 +22,7 @@ class Report:
     faults: list = field(default_factory=list)
     takeovers: list = field(default_factory=list)  # seconds from a kill -9 to commits on all its partitions
     cut_publications: int = 0
-    audit: Audit = None
+    audit: SpotCheck = None
 
 
 class Faults:

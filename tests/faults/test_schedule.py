@@ -6,6 +6,8 @@ from tests.faults import schedule
 from tests.support import kafka
 from tests.support.needs import need
 
+pytestmark = pytest.mark.slow
+
 # The kinds left out have tests of their own beside this one, or add only time to these.
 KINDS = [
     "swap_every_second",

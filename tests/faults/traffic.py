@@ -32,7 +32,7 @@ class Traffic:
         self._lock = threading.Lock()
         self._stopped = threading.Event()
         self._flow = None
-        self._refusals = []
+        self._dead_letters = []
         self.sent = 0
         self._correctable = deque(maxlen=20)
 
@@ -47,7 +47,7 @@ class Traffic:
     def flush(self):
         with self._lock:
             unsent = self._producer.flush(120)
-        if unsent or self._refusals:
+        if unsent or self._dead_letters:
             raise RuntimeError(f"the test's own producer failed: {unsent} unsent, {self._refusals[:3]}")
 
     def send(self, count):
@@ -132,6 +132,6 @@ class Traffic:
 
     def _report(self, acknowledged, error, message):
         if error:
-            self._refusals.append(error)
+            self._dead_letters.append(error)
         else:
             acknowledged(f"{message.topic()}/{message.partition()}/{message.offset()}")

@@ -8,7 +8,7 @@ from confluent_kafka import Message, Producer, TopicPartition
 
 from streamclf.errors import BrokerError
 from streamclf.kafka.batches import BatchConsumer
-from streamclf.kafka.cluster import Cluster, Span
+from streamclf.kafka.cluster import Cluster, OffsetRange
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.reader import Reader
 from streamclf.kafka.source import Source
@@ -115,7 +115,7 @@ def test_reading_chosen_offsets(bench):
     sources = [Source(bench.topic, number, offset) for offset in (2999, 0, 3, 1500, 3000)]
     picked = bench.reader.pick([*sources, Source(bench.topic, 99, 0)])
     assert sorted(int(message.value()) for message in picked) == [0, 3, 1500, 2999]
-    assert [int(m.value()) for m in bench.reader.read(bench.topic, {number: Span(7, 9)})] == [7, 8]
+    assert [int(m.value()) for m in bench.reader.read(bench.topic, {number: OffsetRange(7, 9)})] == [7, 8]
 
 
 def test_a_table_follows_its_topic(bench):
@@ -142,6 +142,6 @@ def test_a_replaced_writer_cannot_undo_its_successor(bench):
     reader = Table(bench.reader, bench.topic, Message.value)
     assert reader.refresh() and reader.rows == {"kept": b"new"}
     with pytest.raises(BrokerError, match="another writer"):
-        old.mend()
-    new.mend()
+        old.repair()
+    new.repair()
     assert latest() == {b"kept": b"new", b"deleted": None}

@@ -11,11 +11,12 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.svm import LinearSVC
 
 from streamclf.errors import TrainingError
-from streamclf.learning import default, fit, pipeline, train
+from streamclf.learning import fit, pipeline, train
 from streamclf.learning.counting import Counts
 from streamclf.learning.evaluation import evaluate
 from streamclf.learning.linear import one_against_rest
-from streamclf.learning.weighting import smooth_idf
+from streamclf.learning.recipes import default
+from streamclf.learning.recipes.weightings import TfIdf
 from tests.support import twins
 from tests.support.news import WORDS, news
 
@@ -150,7 +151,7 @@ def test_training_against_likely_rivals_alone_costs_little(monkeypatch):
 def test_tf_idf_and_the_svm_match_scikit_learn():
     chance = np.random.default_rng(0)
     rows, targets = chance.poisson(0.4, (90, 30)), chance.integers(0, 3, 90).astype(np.int32)
-    vectors = smooth_idf(counts_of(rows), targets, 3).apply(counts_of(rows))
+    vectors = TfIdf()(counts_of(rows), targets, 3).apply(counts_of(rows))
     expected = TfidfTransformer(sublinear_tf=True).fit_transform(rows)
     assert vectors.toarray() == pytest.approx(expected.toarray(), abs=1e-6)
     learned = one_against_rest(vectors, targets, 3, lambda: None, "-s 1 -c 1 -e 0.00001")

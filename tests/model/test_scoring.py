@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import streamclf
-from streamclf.model.answers import answer_each
+from streamclf.model.decision import decide, in_lanes
 from streamclf.model.predictions import Predictions
 from tests.support import twins
 from tests.support.news import news, news_model
@@ -48,7 +48,16 @@ def test_the_scorer_matches_its_twin(classes, texts):
 def test_any_scores_give_distinct_classes_in_order(scores):
     out = Predictions((), 1)
     calibration = awkward_model(2)[0]._calibration
-    answer_each(np.array([scores], np.float32), np.ones(1), calibration, out.top, out.top_scores, out.review)
+    decide(
+        in_lanes(np.array([scores], np.float32)),
+        np.ones(1),
+        len(scores),
+        calibration,
+        0,
+        out.top,
+        out.top_scores,
+        out.review,
+    )
     top = out.top[0, : len(scores)].tolist()
     assert len(set(top)) == len(top) and set(top) <= set(range(len(scores)))
     if not np.isnan(scores).any():

@@ -10,6 +10,8 @@ import pytest
 from tests.support import kafka
 from tests.support.needs import need
 
+pytestmark = pytest.mark.slow
+
 
 def refusal(*arguments, script=kafka.SCRIPT, **options):
     done = subprocess.run([*script, *arguments], capture_output=True, text=True, timeout=120, **options)

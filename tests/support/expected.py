@@ -2,9 +2,10 @@
 
 import json
 import unicodedata
-from pathlib import Path
 
-FOLDER = Path(__file__).resolve().parents[3] / "shared" / "documents"
+from tests.support.needs import SHARED
+
+FOLDER = SHARED / "documents"
 
 
 def cases():

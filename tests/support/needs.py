@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+SHARED = ROOT.parent / "shared"
 
 
 def need(present, reason):
@@ -22,7 +23,7 @@ def program(name):
 
 def shared(name):
     """Public data beside the checkout. `.ci/run` says when it is absent; no clone has to have it."""
-    path = ROOT.parent / "shared" / name
+    path = SHARED / name
     if not path.exists():
         pytest.skip(f"the public data in ../shared/{name} is not beside this checkout")
     return path

@@ -3,7 +3,7 @@
 import random
 from functools import cache
 
-from streamclf.learning.recipes import make_recipe
+from streamclf.learning.recipes.loader import make_recipe
 from streamclf.model.tokenizer import load_tokenizer
 from streamclf.text.folding import current_folding
 from tests.support.news import FILLER, WORDS

@@ -1,11 +1,11 @@
 import sys
-from collections import Counter as Tally
+from collections import Counter
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from streamclf.learning.counting import Counter
+from streamclf.learning.counting import TermCounter
 from streamclf.text.features import CHUNK, LONGEST_TEXT, Features, text_hashes
 from streamclf.text.folding import current_folding
 from tests.support import twins
@@ -18,11 +18,12 @@ SPECS = [
 
 
 def counted(texts, features=SPECS[0]):
-    counter = Counter(current_folding(), features)
+    counter = TermCounter(current_folding(), features)
     counter.add(texts)
     counts, keys = counter.finish()
     rows = [
-        Tally(dict(zip(keys[row.indices].tolist(), row.data.tolist(), strict=True))) for row in counts.matrix
+        Counter(dict(zip(keys[row.indices].tolist(), row.data.tolist(), strict=True)))
+        for row in counts.matrix
     ]
     return rows, counts.totals.tolist()
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamclf.errors import SettingsError
-from streamclf.topology.layout import label_topic
 from streamclf.topology.settings import Settings
+from streamclf.topology.topics import label_topic
 from tests.support.needs import ROOT
 
 

@@ -1,0 +1,17 @@
+"""The word processors' single-file XML forms."""
+
+from streamclf.documents.formats import docx, odt
+from streamclf.documents.kinds import unsupported
+from streamclf.documents.limits import Limits
+from streamclf.documents.markup import local_name, parse_xml
+
+
+def read(data: bytes, limits: Limits) -> str:
+    root = parse_xml(data)
+    name = local_name(root)
+    if name == "wordDocument" or (name == "package" and root.find(".//{*}body") is not None):
+        return docx.text_of(root)
+    if name == "document" and root.find("{*}body/{*}text") is not None:
+        return odt.text_of(root)
+    known = {"svg": "an SVG image", "Workbook": "an Excel spreadsheet"}
+    raise unsupported(known.get(name, f"XML data (<{name[:40]}>)"))

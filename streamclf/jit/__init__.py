@@ -1,0 +1,1 @@
+"""numba's set-up, vector lanes and the perfect hash table."""

@@ -1,0 +1,126 @@
+"""`Lanes`: sixteen floats that add, subtract and multiply as one.
+
+numba vectorises a loop over one row of weights, but keeps the sums in memory between rows, and a
+loop of ten classes is over before its vectors start. Lanes stay in a register; LLVM maps them to
+whatever vectors the processor has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INDICES = ir.VectorType(ir.IntType(32), LANES)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def _vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, Lanes):
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(ir.Constant(_FLOATS, None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.Constant(_INDICES, None))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+    """Point at sixteen items of a flat array; under NUMBA_BOUNDSCHECK, check the first and the last."""
+    array = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for index in (at, builder.add(at, at.type(LANES - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
+    return builder.bitcast(builder.gep(array.data, [at]), vector.as_pointer())
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lanes(typing: Any, number: Any) -> Any:
+    """The number, sixteen times."""
+    return Lanes()(number), lambda context, builder, _, values: _vector(context, builder, number, values[0])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load(typing: Any, array: Any, at: Any) -> Any:
+    """array.flat[at : at + 16], of int8 or float32."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        loaded = builder.load(_address(context, builder, array, *values), align=1)
+        return loaded if array.dtype == types.float32 else builder.sitofp(loaded, _FLOATS)
+
+    return Lanes()(array, types.intp), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
+    """array[at : at + 16] = vector"""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
+
+    return types.none(array, types.intp, vector), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def total(typing: Any, vector: Any) -> Any:
+    """The sum, added in halves: the same order, and so the same result, on every processor."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        sums = values[0]
+        for half in (8, 4, 2, 1):
+            swapped = ir.Constant(_INDICES, [lane ^ half for lane in range(LANES)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, swapped))
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return types.float32(vector), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start to bring array.flat[at] into the cache. It is a hint, and no index can make it fail."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        for_reading, to_keep, as_data = (ir.IntType(32)(number) for number in (0, 3, 1))
+        arguments = builder.bitcast(address, cgutils.voidptr_t), for_reading, to_keep, as_data
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
+
+    return types.none(array, types.intp), build
+
+
+def _lane_by_lane(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    """An operation on lanes and either more lanes or one number."""
+
+    def operation(typing: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            return emit(builder, values[0], _vector(context, builder, right, values[1]))
+
+        return Lanes()(left, right), build
+
+    return intrinsic(operation)
+
+
+def _overload(symbol: Any, operation: Any) -> None:
+    def apply(left, right):  # type: ignore[no-untyped-def]  # numba compares the two signatures
+        return operation(left, right)
+
+    overload(symbol)(lambda left, right: apply if isinstance(left, Lanes) else None)
+
+
+_overload(operator.add, _lane_by_lane(ir.IRBuilder.fadd))
+_overload(operator.sub, _lane_by_lane(ir.IRBuilder.fsub))
+_overload(operator.mul, _lane_by_lane(ir.IRBuilder.fmul))
+# The right side also stands in for a left one that is not a number.
+at_least = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

@@ -1,0 +1,1 @@
+"""The loader of recipes, and the tokenizers, selectors, weightings and learners that they name."""

@@ -1,0 +1,67 @@
+"""A result's fields, and the one builder of results, for Kafka and the command line alike."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+if TYPE_CHECKING:
+    from streamclf.model import Model
+    from streamclf.model.predictions import Predictions
+
+DECIMALS = 4
+UNREADABLE = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
+"""What reading a message that is no result raises."""
+
+
+class Result(msgspec.Struct, omit_defaults=True, gc=False):
+    """A document's label, keyed by its id. A repeat has the same `source` and `by`."""
+
+    id: str
+    label: Annotated[str | None, Meta(description="Null where the model knows nothing in the text.")]
+    confidence: float
+    review: Annotated[bool, Meta(description="Whether the answer is too uncertain to act on.")]
+    scores: Annotated[dict[str, float], Meta(description="The top three labels, best first.")]
+    by: Literal["model", "human"]
+    model: Annotated[str | None, Meta(description="The version that was live.")]
+    source: Annotated[str, Meta(description="The document's message, as topic/partition/offset.")]
+    meta: Any
+    explanation: Annotated[list[dict[str, Any]] | None, Meta(description="From classify --explain.")] = None
+    text: Annotated[str | None, Meta(description="Only with the setting include_text.")] = None
+
+
+class Review(Result, kw_only=True):
+    """A result that a person should look at."""
+
+    excerpt: str
+    sampled: Annotated[bool, Meta(description="Drawn at random, to measure live accuracy.")]
+
+
+read_result = msgspec.json.Decoder(Result).decode
+read_review = msgspec.json.Decoder(Review).decode
+
+
+def model_results(
+    model: "Model", answers: "Predictions", documents: Iterable[tuple[str, str, Any]]
+) -> Iterator[Result]:
+    """`documents` gives the id, source and meta for each answer."""
+    names, version = model.labels, model.version
+    for (name, source, meta), label, (a, b, c), (x, y, z), review, human in zip(
+        documents,
+        answers.labels,
+        answers.top.tolist(),
+        answers.top_scores.astype(float).round(DECIMALS).tolist(),
+        answers.review.tolist(),
+        answers.human.tolist(),
+        strict=True,
+    ):
+        if c >= 0:
+            scores = {names[a]: x, names[b]: y, names[c]: z}
+        else:
+            scores = {names[index]: score for index, score in ((a, x), (b, y)) if index >= 0}
+        yield Result(name, label, x, review, scores, "human" if human else "model", version, source, meta)
+
+
+def human_result(name: str, label: str, version: str | None, source: str, meta: Any) -> Result:
+    return Result(name, label, 1.0, False, {label: 1.0}, "human", version, source, meta)

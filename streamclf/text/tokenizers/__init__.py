@@ -1,0 +1,1 @@
+"""Word tokenizers for Chinese and Tibetan."""

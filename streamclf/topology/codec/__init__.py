@@ -1,0 +1,1 @@
+"""Messages in and out. Compiled kernels are the fast path for JSON."""

@@ -1,0 +1,1 @@
+"""What every service runs on: Faust, probes, metrics, logs and the supervisor."""

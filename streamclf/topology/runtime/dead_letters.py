@@ -1,0 +1,45 @@
+"""A service's way to refuse messages: each becomes a dead letter, and is counted and logged."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from confluent_kafka import Message
+
+from streamclf.errors import ExtractionError
+from streamclf.kafka.publisher import Publisher
+from streamclf.kafka.source import Source
+from streamclf.topology.dead_letters import MESSAGE, OMITTED, REASON, SOURCE, original_headers
+from streamclf.topology.runtime.metrics import Metrics
+
+log = logging.getLogger(__name__)
+
+_NOTE_CHARS = 1000
+
+
+class Refused(NamedTuple):
+    message: Message
+    error: ExtractionError
+    source: Source
+
+
+class DeadLetterWriter:
+    def __init__(self, topic: str, publisher: Publisher, metrics: Metrics) -> None:
+        self._topic = topic
+        self._publisher = publisher
+        self._metrics = metrics
+
+    def send(self, refused: Sequence[Refused]) -> None:
+        for message, error, source in refused:
+            notes = [(REASON, error.reason), (MESSAGE, str(error)[:_NOTE_CHARS]), (SOURCE, str(source))]
+            ours = [(name, text.encode(errors="replace")) for name, text in notes]
+            key, headers = message.key(), [*original_headers(message), *ours]
+            if self._publisher.fits(self._topic, key, message.value(), headers):
+                self._publisher.send(self._topic, key, message.value(), headers)
+            else:
+                self._publisher.send(self._topic, key and key[:_NOTE_CHARS], b"", [*ours, (OMITTED, b"true")])
+        for reason, count in Counter(each.error.reason for each in refused).items():
+            self._metrics.dead_letters.labels(reason).inc(count)
+            first = next(each.source for each in refused if each.error.reason == reason)
+            log.warning("dead letters: %d %s, from %s", count, reason, first)

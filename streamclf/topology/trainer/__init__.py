@@ -1,0 +1,1 @@
+"""The trainer service: feedback in, examples kept, models out."""

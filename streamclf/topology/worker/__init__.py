@@ -1,0 +1,1 @@
+"""The worker service, and one batch from input to output."""

@@ -1,0 +1,120 @@
+"""How feedback finds its document, and what it does at once."""
+
+import time
+
+import pytest
+
+from streamclf.topology.topics import label_topic
+from tests.support import samples
+from tests.support.news import news, news_model
+
+
+def taught(topology):
+    assert topology.until(topology.client.training_set.catch_up, "the trainer")
+    return dict(topology.client.training_set.examples())
+
+
+def test_feedback_by_text_source_and_id(topology):
+    client = topology.client
+    client.models.publish(news_model())
+    topology.start("worker", sample_rate=1), topology.start("trainer", sample_rate=1, label_topics=True)
+    client.send(samples.docx("台风预警"), id="file", meta={"page": 1})
+    client.send("旧的文字", id="reused")
+    topology.results(2)
+    client.send("足球联赛冠军", id="reused")
+    with client.batch() as batch:
+        for text, _ in news(1000, seed=1):
+            batch.send(text)
+    source = next(result["source"] for result in topology.results(3003) if result["id"] == "file")
+
+    client.feedback("天气", source=source)
+    client.feedback(" 体育 ", id="reused")
+    client.feedback("美食", text="饺子", id="reused")
+    client.feedback("美食", text="面条")
+    client.feedback(None, text=" 面条 ")
+    topology.produce("feedback", {"label": 7, "text": "七", "source": "", "annotator": None})
+    assert taught(topology) == {"台风预警": "天气", "足球联赛冠军": "体育", "饺子": "美食", "七": "7"}
+
+    by_people = [r for r in topology.results(3005) if r["id"] in ("file", "reused") and r["by"] == "human"]
+    assert {(r["id"], r["label"], str(r["meta"])) for r in by_people} == {
+        ("file", "天气", "{'page': 1}"),
+        ("reused", "体育", "{}"),
+    }
+    assert [message.key() for message in topology.topics.read(label_topic(topology.prefix, "天气"))] == [
+        b"file"
+    ]
+    estimate = client.training_set.summary().live_accuracy
+    assert (estimate.samples, estimate.value) == (2, 0.5)
+    topology.until(lambda: "50.0%" in topology.run("status").stdout, "status to show the estimate")
+
+
+def test_bad_and_unresolvable_feedback_is_dead_lettered(topology):
+    topology.start("trainer", feedback_wait=1)
+    topology.client.feedback("a", text="好")
+    bad = {
+        b"not json": "invalid_message",
+        b'{"text": "no label"}': "invalid_message",
+        b'{"label": " ", "text": "blank label"}': "invalid_message",
+        b'{"label": "a"}': "invalid_message",
+        b'{"label": "a", "source": "nonsense"}': "invalid_message",
+        b'{"label": "a", "id": "nobody"}': "unknown_document",
+        b'{"label": "a", "source": "%b.documents/0/99"}' % topology.prefix.encode(): "unknown_document",
+        b'{"label": "a", "source": "%b.documents/99/0"}' % topology.prefix.encode(): "unknown_document",
+        # Feedback must not be a way to read other topics.
+        b'{"label": "a", "source": "%b.feedback/0/0"}' % topology.prefix.encode(): "unknown_document",
+    }
+    topology.produce("feedback", None, *bad, key="k")
+    letters = topology.dead_letters(len(bad))
+    assert {letter["value"]: letter["streamclf.reason"] for letter in letters} == bad
+    assert {letter["key"] for letter in letters} == {b"k"}
+    assert taught(topology) == {"好": "a"}
+
+
+def test_early_feedback_waits_for_its_result_even_across_a_restart(topology):
+    client = topology.client
+    trainer = topology.start("trainer", feedback_wait=0)
+    client.send("暴雨和台风", id="early")
+    client.send("火锅和饺子", id="overruled")
+    client.feedback("天气", id="early")
+    both = {"label": "天气", "id": "overruled"}, {"label": "美食", "text": "火锅和饺子"}
+    topology.produce("feedback", *both, key="k", timestamp=int(time.time() * 1000))
+    assert taught(topology) == {"火锅和饺子": "美食"}
+    topology.until(lambda: trainer.metric("streamclf_waiting_feedback") == 2, "both to wait")
+    assert trainer.terminate() == 0
+
+    trainer = topology.start("trainer", feedback_wait=0)
+    client.models.publish(news_model())
+    topology.start("worker")
+    topology.until(lambda: len(taught(topology)) == 2, "the feedback to be resolved")
+    assert taught(topology) == {"暴雨和台风": "天气", "火锅和饺子": "美食"}
+    assert trainer.terminate() == 0 and not topology.dead_letters()
+    assert {message.key(): message.value() for message in topology.read("state")}.popitem()[1] is None
+
+
+@pytest.mark.parametrize("partitions", [1, 3])
+def test_two_trainers_publish_one_line_and_the_standby_rebuilds_the_set(apache_kafka, topology, partitions):
+    topology.topics.create(f"{topology.prefix}.feedback", partitions)
+    trainers = [topology.start("trainer"), topology.start("trainer")]
+
+    def states():
+        return {beat.instance.rpartition("-")[2]: beat.state for beat in topology.client.status().trainers}
+
+    topology.until(lambda: sorted(states().values()) == ["running", "standby"], "one to stand by")
+    active, standby = sorted(trainers, key=lambda trainer: states()[str(trainer.popen.pid)])
+    lessons = dict(news(20))
+    for number, (text, label) in enumerate(lessons.items()):
+        topology.produce("feedback", {"text": text, "label": label}, partition=number % partitions)
+    first = topology.serving(workers=0, where=lambda model: model.examples == 60)
+    assert standby.metric("streamclf_candidate_models_total") == 0
+
+    assert active.terminate() == 0
+    topology.until(lambda: "active, with 60 examples" in standby.said(), "the standby to take over")
+    topology.client.feedback("美食", text="火锅")
+    second = topology.serving(workers=0, where=lambda model: model.examples == 61)
+    assert standby.metric("streamclf_candidate_models_total") == 1
+    assert topology.client.models.catalogue().earlier[0] == first.version
+
+    # The same examples give the same bytes, so the set that it rebuilt is the one that was taught.
+    topology.client.feedback(None, text="火锅")
+    third = topology.serving(workers=0, where=lambda model: model.version != second.version)
+    assert third.version == first.version and taught(topology) == lessons

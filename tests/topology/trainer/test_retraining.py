@@ -1,0 +1,138 @@
+"""The gate's verdicts, from real training runs, and the bookkeeping of people's labels."""
+
+import random
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from streamclf.topology.examples import Opinion, key_of, revised, set_aside, with_opinion
+from streamclf.topology.messages import Relabel, Settle
+from streamclf.topology.registry import Catalogue, Live, Manifest, Trained
+from streamclf.topology.settings import Settings
+from streamclf.topology.trainer.retraining import Retraining
+from tests.support.news import WORDS, headline, news
+
+SWAP = {"体育": "财经", "财经": "体育"}
+
+
+class Loop:
+    """The trainer's part, without Kafka."""
+
+    def __init__(self):
+        self.examples, self.serial = {}, time.time_ns() // 1000
+        self.catalogue = Catalogue(versions=[], pointer=None, hold=None, trained=Trained())
+        self.retraining = Retraining(Settings())
+
+    def teach(self, pairs, annotator):
+        for text, label in pairs:
+            self.serial += 1
+            opinion, key = Opinion(label, annotator, 0.0, self.serial), key_of(text)
+            self.examples[key] = with_opinion(self.examples.get(key), text, opinion, None, False)
+        return self
+
+    def train(self):
+        outcome = self.retraining.run(self.examples, self.serial, self.catalogue, lambda _: self.live)
+        if outcome.verdict == "passed":
+            self.live = outcome.candidate.model
+            live = Manifest.model_construct(version="v", verdict="passed", anchor=outcome.anchor)
+            self.catalogue = self.catalogue.model_copy(
+                update={"versions": [live], "pointer": Live(version="v")}
+            )
+        else:
+            for key, example in self.examples.items():
+                self.examples[key] = set_aside(example, outcome.suspect, outcome.anchor, self.serial, "worse")
+        return outcome
+
+
+def blurred(each, labels=("体育", "财经", "科技"), seed=0):
+    """Headlines that borrow another label's words, so that honest labels leave errors too."""
+    chance = random.Random(seed)
+    return [
+        (text + headline(chance.choice(list(WORDS)), chance)[: chance.randrange(14)], label)
+        for text, label in news(each, labels, seed)
+    ]
+
+
+def swapped(each, seed):
+    return [(text, SWAP[label]) for text, label in blurred(each, SWAP, seed)]
+
+
+@pytest.fixture
+def loop():
+    loop = Loop().teach(blurred(150), "first")
+    assert loop.train().verdict == "passed"
+    return loop
+
+
+def test_swapped_labels_are_refused_and_only_their_annotator_is_blamed(loop):
+    loop.teach(blurred(100, seed=1), "busy").teach(swapped(200, 2), "confused").teach(
+        news(20, ["美食"]), "new"
+    )
+    outcome = loop.train()
+    assert (outcome.verdict, outcome.suspect) == ("refused", "confused")
+    outcome = loop.train()
+    assert outcome.verdict == "passed" and "美食" in outcome.candidate.model.labels
+
+
+def test_one_label_for_everything_is_refused(loop):
+    assert (
+        loop.teach([(text, "体育") for text, _ in blurred(200, seed=1)], "lazy").train().verdict == "refused"
+    )
+
+
+def test_small_harms_cannot_add_up(loop):
+    verdicts = [loop.teach(swapped(10, seed), "confused").train().verdict for seed in range(1, 13)]
+    assert verdicts[0] == "passed" and "refused" in verdicts
+    live = [example.opinion() for example in loop.examples.values()]
+    assert sum(opinion is not None and opinion.annotator == "confused" for opinion in live) < 150
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_honest_feedback_passes_however_lopsided(loop, seed):
+    lessons = [(600, ["体育"]), (1, ["美食"]), (12, ["美食"]), (500, ["美食"]), (20, list(WORDS))]
+    for number, (each, labels) in enumerate(lessons):
+        assert loop.teach(blurred(each, labels, 10 * seed + number + 1), "honest").train().verdict == "passed"
+
+
+def test_a_small_first_corpus_gives_way_to_a_real_one():
+    loop = Loop().teach(swapped(3, 1), "trying it out")
+    assert [loop.train().verdict, loop.teach(blurred(100), "corpus").train().verdict] == ["passed", "passed"]
+
+
+def history(*opinions, late=None):
+    example = None
+    for serial, (label, annotator, when) in enumerate(opinions, 1):
+        example = with_opinion(example, " 文 ", Opinion(label, annotator, when, serial), None, serial == late)
+    return example
+
+
+def test_the_latest_label_wins_unless_it_only_arrived_late():
+    assert history(("a", "x", 20), ("b", "y", 10)).label == "b"
+    assert history(("a", "x", 20), ("b", "y", 10), late=2).label == "a"
+    assert history(("a", "x", 1), ("a", "x", 2)) == history(("a", "x", 1))
+
+
+def test_retracting_brings_the_earlier_label_back():
+    example = history(("a", "x", 10), *((f"b{n}", "y", 20 + n) for n in range(30)))
+    assert revised(example, Settle(command="retract", annotator="y")).label == "a"
+    assert revised(example, Settle(command="retract", since=datetime.fromtimestamp(49, UTC))).label == "b28"
+    assert revised(example, Settle(command="retract", until=datetime.fromtimestamp(99, UTC))) is None
+
+
+def test_feedback_without_a_name_can_be_settled_alone():
+    example = history(("a", "x", 1), ("b", None, 2))
+    assert revised(example, Settle(command="retract", unnamed=True)).label == "a"
+
+
+def test_what_is_set_aside_counts_again_once_accepted():
+    example = set_aside(history(("a", "x", 1), ("b", "y", 2)), "y", 1, 2, "worse")
+    assert example.label == "a"
+    accepted = revised(example, Settle(command="accept"))
+    assert accepted.label == accepted.opinion(through=1).label == "b"
+
+
+def test_dropping_a_label_does_not_revive_one_that_it_corrected():
+    example = history(("a", "x", 1), ("b", "y", 2))
+    assert revised(example, Relabel(labels=["b"], to=None)) is None
+    assert [o.label for o in revised(example, Relabel(labels=["a"], to=None)).opinions] == ["b"]
