@@ -62,6 +62,7 @@ def test_a_trainer_killed_while_publishing_is_finished_by_the_next(scene):
     assert scene.audit().problems[:10] == []
 
 
+@pytest.mark.slow
 def test_a_cold_start_after_compaction_finds_the_model_and_the_examples(tmp_path):
     need(not kafka.missing(), f"needs Apache Kafka: {kafka.missing()}")
     cluster = kafka.Kafka(tmp_path / "kafka", properties={"log.cleaner.backoff.ms": 200})

@@ -16,6 +16,8 @@ from streamclf.kafka.table import Table, WritableTable
 from streamclf.kafka.topics import Topic, ensure_topics
 from tests.support.topics import until
 
+pytestmark = pytest.mark.slow
+
 
 class Bench:
     def __init__(self, brokers):
