@@ -157,7 +157,7 @@ components:
             type: string
             description: The id, unless the value gives one.
     Result:
-      summary: A document's label, keyed by its id. A repeat has the same `source` and `by`.
+      summary: A document's label, keyed by its id. A repeat has the same `source` and `revision`.
       contentType: application/json
       headers:
         type: object
@@ -400,7 +400,7 @@ components:
       type: object
     Result:
       title: Result
-      description: A document's label, keyed by its id. A repeat has the same `source` and `by`.
+      description: A document's label, keyed by its id. A repeat has the same `source` and `revision`.
       type: object
       properties:
         id:
@@ -433,6 +433,9 @@ components:
           description: The document's message, as topic/partition/offset.
           type: string
         meta: {}
+        revision:
+          description: Higher on each later answer to the same source.
+          type: integer
         explanation:
           description: From classify --explain.
           anyOf:
@@ -492,6 +495,9 @@ components:
           description: The document's message, as topic/partition/offset.
           type: string
         meta: {}
+        revision:
+          description: Higher on each later answer to the same source.
+          type: integer
         explanation:
           description: From classify --explain.
           anyOf:

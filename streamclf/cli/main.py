@@ -21,6 +21,7 @@ from streamclf.cli import (
     services,
     status,
     stream,
+    teach,
     train,
 )
 from streamclf.cli.flags import Command
@@ -60,7 +61,7 @@ _panel("Start here", demo.demo)
 _panel("Without a broker", train.train, evaluate.evaluate, classify.classify, extract.extract)
 _panel("Recipes", compare.compare, segmenter.segmenter)
 _panel("Services", services.up, services.worker, services.trainer, console.console)
-_panel("With Kafka", stream.teach, stream.send, stream.tail, stream.export, status.status, status.settings)
+_panel("With Kafka", teach.teach, stream.send, stream.tail, stream.export, status.status, status.settings)
 for name, group in (
     ("models", models.app),
     ("labels", curation.labels),

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from streamclf.cli.flags import with_settings
+from streamclf.cli.learning_status import learning_facts
 from streamclf.cli.output import AsJson, local_time, print_json, print_table, printable
 
 if TYPE_CHECKING:
-    from streamclf.topology.sampling import Estimate
     from streamclf.topology.settings import Settings
     from streamclf.topology.status import Status
 
@@ -66,24 +66,6 @@ def _facts(status: "Status") -> Iterator[tuple[str, str]]:
         yield "Topics", f"{topic.name}: {topic.messages} messages{lag}"
     for label, name in status.label_topics.items():
         yield "Label topics", f"{label}: {name}"
-    if training := status.training:
-        yield "Training set", f"{training.examples} examples of {len(training.labels)} labels"
-        yield "Live accuracy", _estimate(training.live_accuracy)
-        if training.confident_accuracy:
-            yield "Live accuracy", f"where not flagged for review: {_estimate(training.confident_accuracy)}"
-        for group in training.set_aside:
-            yield (
-                "Set aside",
-                f"{group.count} labels from {group.annotator or 'no named annotator'}: {group.reason}",
-            )
-        if training.set_aside:
-            yield "Set aside", "settle them with `streamclf feedback accept` or `retract`"
+    yield from learning_facts(status)
     for warning in status.warnings:
         yield "Warning", warning
-
-
-def _estimate(estimate: "Estimate | None") -> str:
-    if estimate is None:
-        return "unknown until the review topic's sampled documents are labelled"
-    interval = f"95% interval {estimate.low:.1%} to {estimate.high:.1%}"
-    return f"{estimate.value:.1%} ({interval}, {estimate.samples} sampled documents)"

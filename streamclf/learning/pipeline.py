@@ -40,13 +40,21 @@ class Fit(NamedTuple):
     held_out: Array
 
 
+class Training(NamedTuple):
+    """A `Fit`, with the scores behind its held-out answers."""
+
+    model: Model
+    held_out: Array
+    out_of_fold: "OutOfFold"
+
+
 class _Trained(NamedTuple):
     columns: Array
     weighting: Weighting
     learned: Linear | Neighbours | GrownForest
 
 
-class _HeldOut(NamedTuple):
+class OutOfFold(NamedTuple):
     """Some examples, their scores by models that never saw them, and their shares of known features."""
 
     scored: Array
@@ -75,7 +83,7 @@ def _known(counts: Counts) -> Array:
     return np.asarray(counts.known() / np.maximum(counts.totals, 1))
 
 
-def _by_folds(recipe: Recipe, dataset: Dataset, folds: int, tick: Tick) -> _HeldOut:
+def _by_folds(recipe: Recipe, dataset: Dataset, folds: int, tick: Tick) -> OutOfFold:
     counts, classes, people = dataset.counts, len(dataset.labels), dataset.by_people()
     # By the text's hash, so that repeats share a fold and an example stays in its fold as the corpus grows.
     fold_of = dataset.hashes % np.uint64(FOLDS)
@@ -90,7 +98,7 @@ def _by_folds(recipe: Recipe, dataset: Dataset, folds: int, tick: Tick) -> _Held
         if trained := _train(recipe, *dataset.weighted(rest), classes, tick):
             unseen = counts.rows(scored[own]).columns(trained.columns)
             scores[own], known[own] = trained.learned.scores(trained.weighting.apply(unseen)), _known(unseen)
-    return _HeldOut(scored, scores, known)
+    return OutOfFold(scored, scores, known)
 
 
 def _out_of_bag(recipe: Recipe, dataset: Dataset) -> Array | None:
@@ -124,7 +132,7 @@ def dataset_for(
     return read_dataset(texts, labels, TermCounter(folding, features), prepare, lambda n: report(n, None))
 
 
-def fit_dataset(recipe: Recipe, dataset: Dataset, precision: float, report: Progress = _unheard) -> Fit:
+def fit_dataset(recipe: Recipe, dataset: Dataset, precision: float, report: Progress = _unheard) -> Training:
     counts, targets, classes = dataset.counts, dataset.targets, len(dataset.labels)
     examples, bagged = len(dataset.by_people()), _out_of_bag(recipe, dataset)
     enough = ENOUGH_HELD_OUT if recipe.learner.quick else FEW_HELD_OUT
@@ -168,7 +176,7 @@ def fit_dataset(recipe: Recipe, dataset: Dataset, precision: float, report: Prog
     arrays = current_folding()._asdict() | recipe.carried | terms | learned.arrays() | dataset.memory()
     model = Model(encode(header, arrays))
     report(total, total)
-    return Fit(model, held_out)
+    return Training(model, held_out, OutOfFold(scored, scores, known))
 
 
 def fit(
@@ -186,7 +194,8 @@ def fit(
     if not 0 < precision <= 1:
         raise TrainingError(f"precision must be above 0 and at most 1, such as 0.95, not {precision}")
     recipe, report = load_recipe(recipe), progress or _unheard
-    return fit_dataset(recipe, dataset_for(recipe, texts, labels, report), precision, report)
+    model, held_out, _ = fit_dataset(recipe, dataset_for(recipe, texts, labels, report), precision, report)
+    return Fit(model, held_out)
 
 
 def train(

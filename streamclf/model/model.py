@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from streamclf.errors import ModelError
 from streamclf.jit.arrays import Array
 from streamclf.jit.perfect_hash import build_table
 from streamclf.model import file
-from streamclf.model.decision import decide, recall, whole_lanes
+from streamclf.model.decision import decide, in_lanes, recall, whole_lanes
 from streamclf.model.explanation import Span, explain
 from streamclf.model.predictions import Predictions
 from streamclf.model.scorers import SCORERS
@@ -42,6 +43,7 @@ class Model:
         self.recipe = header.recipe
         self.examples = header.examples
         self.threshold = header.calibration.threshold
+        self.calibration, self._reject = header.calibration, header.reject
         self._calibration = header.calibration.arguments(header.reject)
         if header.scorer not in SCORERS:
             raise ModelError(f"the model needs the scorer {header.scorer!r}; upgrade streamclf")
@@ -102,11 +104,37 @@ class Model:
         out = Predictions(self.labels, len(texts))
         answers = out.top, out.top_scores, out.review
         for first, codes, sizes in chunks(texts, self._chunk_texts):
-            words = self._tokenizer.cut(codes, sizes)[:2] if self._tokenizer else (codes, sizes)
-            decide(*self._scorer.score(*words), len(self.labels), self._calibration, first, *answers)
+            decide(*self._score(codes, sizes), len(self.labels), self._calibration, first, *answers)
             if memory:
                 recall(codes, sizes, *self._memory, first, *answers, out.human)
         return out
+
+    def scores(self, texts: Iterable[str]) -> tuple[Array, Array]:
+        """What answers are decided from: texts x labels, and each text's share of known features."""
+        texts = _listed(texts)
+        scores, known = np.empty((len(texts), len(self.labels)), np.float32), np.empty(len(texts))
+        for first, codes, sizes in chunks(texts, self._chunk_texts):
+            padded, known[first : first + len(sizes)] = self._score(codes, sizes)
+            scores[first : first + len(sizes)] = padded[:, : len(self.labels)]
+        return scores, known
+
+    def decide(self, scores: Array, known: Array, calibration: file.Calibration | None = None) -> Predictions:
+        """The answers that such scores get, under this model's calibration or another."""
+        out, arguments = (
+            Predictions(self.labels, len(scores)),
+            (calibration or self.calibration).arguments(self._reject),
+        )
+        decide(in_lanes(scores), known, len(self.labels), arguments, 0, out.top, out.top_scores, out.review)
+        return out
+
+    def recalibrated(self, calibration: file.Calibration) -> "Model":
+        _, header, arrays = file.decode(self._data)
+        return Model(file.encode(replace(header, calibration=calibration), arrays))
+
+    def _score(self, codes: Array, sizes: Array) -> tuple[Array, Array]:
+        if self._tokenizer:
+            codes, sizes, _ = self._tokenizer.cut(codes, sizes)
+        return self._scorer.score(codes, sizes)
 
     def knows(self, texts: Iterable[str]) -> Array:
         """Whether each very text, outer white space aside, was a training example."""

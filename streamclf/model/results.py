@@ -16,7 +16,7 @@ UNREADABLE = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
 
 
 class Result(msgspec.Struct, omit_defaults=True, gc=False):
-    """A document's label, keyed by its id. A repeat has the same `source` and `by`."""
+    """A document's label, keyed by its id. A repeat has the same `source` and `revision`."""
 
     id: str
     label: Annotated[str | None, Meta(description="Null where the model knows nothing in the text.")]
@@ -27,6 +27,10 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
     model: Annotated[str | None, Meta(description="The version that was live.")]
     source: Annotated[str, Meta(description="The document's message, as topic/partition/offset.")]
     meta: Any
+    # A factory, so that 0 is written too. Results from before this field read as 0.
+    revision: Annotated[int, Meta(description="Higher on each later answer to the same source.")] = (
+        msgspec.field(default_factory=int)
+    )
     explanation: Annotated[list[dict[str, Any]] | None, Meta(description="From classify --explain.")] = None
     text: Annotated[str | None, Meta(description="Only with the setting include_text.")] = None
 
@@ -63,5 +67,5 @@ def model_results(
         yield Result(name, label, x, review, scores, "human" if human else "model", version, source, meta)
 
 
-def human_result(name: str, label: str, version: str | None, source: str, meta: Any) -> Result:
-    return Result(name, label, 1.0, False, {label: 1.0}, "human", version, source, meta)
+def human_result(name: str, label: str, version: str | None, source: str, meta: Any, revision: int) -> Result:
+    return Result(name, label, 1.0, False, {label: 1.0}, "human", version, source, meta, revision)

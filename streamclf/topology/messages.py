@@ -23,6 +23,7 @@ EXCERPT_CHARS = 200
 
 TRACE_HEADERS = ("traceparent", "tracestate")
 COMMAND_HEADER = "streamclf.command"
+CORPUS_HEADER, MORE_ROWS, LAST_ROW = "streamclf.corpus", b"more", b"last"
 CORRECTION_HEADER = "streamclf.correction"
 
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*(?:"|\}?\s*$)')
@@ -111,5 +112,8 @@ class Settle(BaseModel):
     set_aside_only: bool = False
 
 
-class Command(RootModel[Annotated[Relabel | Settle, Field(discriminator="command")]]):
+AnyCommand = Relabel | Settle
+
+
+class Command(RootModel[Annotated[AnyCommand, Field(discriminator="command")]]):
     """An operator's change to the training set: a feedback message with the header streamclf.command."""

@@ -10,6 +10,7 @@ from streamclf.errors import ModelError
 from streamclf.kafka.model_log import ModelLog, Stored
 from streamclf.kafka.publisher import Publisher
 from streamclf.learning.evaluation import Evaluation
+from streamclf.topology.judgement import Judgement
 from streamclf.topology.topics import Topology
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class Manifest(Record):
     """Out of fold. A model from a file has none."""
     anchor: int = 0
     """The gate trusts feedback up to this serial number."""
+    judgement: Judgement | None = None
     chunks: int
     size: int
     sha256: str
@@ -135,7 +137,13 @@ class Registry:
         return Model.from_bytes(data)
 
     def store(
-        self, model: "Model", verdict: Verdict, reason: str, scores: Evaluation | None = None, anchor: int = 0
+        self,
+        model: "Model",
+        verdict: Verdict,
+        reason: str,
+        scores: Evaluation | None = None,
+        anchor: int = 0,
+        judgement: Judgement | None = None,
     ) -> None:
         """Keep a version without making it live."""
         with self._lock:
@@ -149,6 +157,7 @@ class Registry:
                 labels=list(model.labels),
                 scores=scores,
                 anchor=anchor,
+                judgement=judgement,
                 **self._log.write(model.version, model.to_bytes())._asdict(),
             )
             self._put(_MANIFEST + model.version, manifest)

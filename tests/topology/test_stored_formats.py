@@ -78,7 +78,7 @@ def test_format_1_of_the_models_topic_opens_whole(topology):
     records = models_topic(version)
     for key, value in records.items():
         topology.produce("models", value, key=key)
-    assert topology.client.models.catalogue().model_dump(mode="json") == {
+    assert topology.client.models.catalogue().model_dump(mode="json", exclude_unset=True) == {
         "versions": [records[f"manifest/{version}"]],
         "pointer": records["live"],
         "hold": records["hold"],

@@ -90,9 +90,9 @@ class Client:
     def teach(self, examples: Iterable[tuple[str, str]], *, annotator: str | None = None) -> int:
         """Send (text, label) pairs as feedback, and return how many there were."""
         count = 0
-        with self.batch() as batch:
+        with self.batch() as batch, batch.corpus(annotator) as add:
             for text, label in examples:
-                batch.feedback(label, text=text, annotator=annotator)
+                add(text, label)
                 count += 1
         return count
 

@@ -3,6 +3,8 @@
 import base64
 import os
 import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,12 @@ from streamclf.errors import ExtractionError, RequestError
 from streamclf.kafka.headers import Headers
 from streamclf.topology.messages import (
     COMMAND_HEADER,
+    CORPUS_HEADER,
+    LAST_ROW,
     MAX_ID_CHARS,
+    MORE_ROWS,
+    AnyCommand,
     Feedback,
-    Relabel,
-    Settle,
     describe,
     is_json,
 )
@@ -70,27 +74,51 @@ class Sender:
         annotator: str | None = None,
     ) -> None:
         """Label a document, named by its text, a result's source, or its id. None withdraws the example."""
-        try:
-            message = Feedback(label=label, text=text, source=source, id=id, annotator=annotator)
-        except ValidationError as error:
-            raise RequestError(f"that is not valid feedback: {describe(error)}") from None
-        self._put(
-            self._settings.feedback_topic, "feedback", message.model_dump_json(exclude_defaults=True).encode()
-        )
+        value = self._feedback(label=label, text=text, source=source, id=id, annotator=annotator)
+        self._put(self._settings.feedback_topic, "feedback", value)
 
-    def command(self, command: Relabel | Settle) -> None:
+    @contextmanager
+    def corpus(self, annotator: str | None) -> Iterator[Callable[[str, str], None]]:
+        """Gives a function that takes a text and its label. The trainer is told which row is the last."""
+        topic, waiting = self._settings.feedback_topic, list[bytes]()
+
+        def send(mark: bytes) -> None:
+            while waiting:
+                self._put(topic, "feedback", waiting.pop(), [(CORPUS_HEADER, mark)])
+
+        def add(text: str, label: str) -> None:
+            value = self._feedback(label=label, text=text, annotator=annotator)
+            self._check_room(topic, "feedback", value, [(CORPUS_HEADER, MORE_ROWS)])
+            send(MORE_ROWS)
+            waiting.append(value)
+
+        try:
+            yield add
+        finally:
+            send(LAST_ROW)
+
+    def command(self, command: AnyCommand) -> None:
         value = command.model_dump_json().encode()
         self._put(self._settings.feedback_topic, "feedback", value, [(COMMAND_HEADER, b"1")])
 
+    def _feedback(self, **fields: str | None) -> bytes:
+        try:
+            return Feedback.model_validate(fields).model_dump_json(exclude_defaults=True).encode()
+        except ValidationError as error:
+            raise RequestError(f"that is not valid feedback: {describe(error)}") from None
+
     def _put(self, topic: str, key: str, value: bytes, headers: Headers = ()) -> None:
         # All feedback shares one key, which keeps it in order even where its topic has several partitions.
+        self._check_room(topic, key, value, headers)
+        self._publisher.send(topic, key, value, headers)
+
+    def _check_room(self, topic: str, key: str, value: bytes, headers: Headers) -> None:
         if not self._publisher.fits(topic, key, value, headers):
             raise ExtractionError(
                 "too_large",
                 f"the message is {len(value) / 2**20:.1f} MB, and the topic {topic} takes "
                 f"{self._publisher.room(topic) / 2**20:.1f} MB; raise its max.message.bytes",
             )
-        self._publisher.send(topic, key, value, headers)
 
     def _check_size(self, size: int) -> None:
         if size > self._settings.max_document_bytes:

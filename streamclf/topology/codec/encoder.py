@@ -6,7 +6,7 @@ import numpy as np
 from streamclf.jit.arrays import Array
 from streamclf.model import Model
 from streamclf.model.predictions import Predictions
-from streamclf.model.results import human_result
+from streamclf.model.results import Result
 from streamclf.text.code_points import heads
 from streamclf.topology.codec.batch_decoder import Columns
 from streamclf.topology.codec.decoder import NO_META, DecodedDocument
@@ -37,11 +37,9 @@ class Encoder:
         return list(map(as_review, map(results.__getitem__, rows.tolist()), excerpts, sampled[rows].tolist()))
 
 
-def encode_correction(
-    settings: Settings, document: DecodedDocument, source: str, label: str, version: str | None
-) -> bytes:
-    """The result that follows a person's label."""
-    result = _encode(human_result(document.id, label, version, source, msgspec.Raw(document.meta)))
+def encode_revision(settings: Settings, document: DecodedDocument, revised: Result) -> bytes:
+    """A later answer to a document, such as the one that follows a person's label."""
+    result = _encode(msgspec.structs.replace(revised, meta=msgspec.Raw(document.meta)))
     return with_text(result, document.text) if settings.include_text else result
 
 

@@ -15,10 +15,10 @@ Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
 
 # The fixed stretches of a result, in the order of the renderer's list. The labels follow them.
-ID, LABEL, NULL, CONFIDENCE, SURE, UNSURE, BY_MODEL, BY_HUMAN, META, FIRST_LABEL = range(10)
+ID, LABEL, NULL, CONFIDENCE, SURE, UNSURE, BY_MODEL, BY_HUMAN, META, END, FIRST_LABEL = range(11)
 # Neither byte can stand in JSON as msgspec writes an id, and NUL cannot stand in any JSON.
 NEWLINE, NUL = 10, 0
-ZERO, POINT, COMMA, COLON, SLASH, CLOSE = b"0.,:/}"
+ZERO, POINT, COMMA, COLON, SLASH = b"0.,:/"
 _SCALE = 10**DECIMALS
 _MOST_DIGITS = 19
 _NUMBERS_BYTES = 80
@@ -28,9 +28,9 @@ _encode = msgspec.json.encode
 
 class ResultRenderer:
     def __init__(self, model: Model, topic: str) -> None:
-        start, label, confidence, sure, by_model, meta, _ = _stretches(model.version, topic, False, "model")
+        start, label, confidence, sure, by_model, meta, end = _stretches(model.version, topic, False, "model")
         *_, unsure, by_human, _, _ = _stretches(model.version, topic, True, "human")
-        pieces = [start, label, b"null", confidence, sure, unsure, by_model, by_human, meta]
+        pieces = [start, label, b"null", confidence, sure, unsure, by_model, by_human, meta, end]
         pieces += map(_encode, model.labels)
         self._pieces = np.frombuffer(b"".join(pieces), np.uint8)
         self._starts = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
@@ -121,5 +121,5 @@ def _write_results(
         at = piece(at, BY_HUMAN if human[row] else BY_MODEL)
         at = integer(byte(integer(at, partitions[row]), SLASH), offsets[row])
         at, next_meta = line(piece(at, META), metas, next_meta, NUL)
-        at = byte(byte(at, CLOSE), NUL)
+        at = byte(piece(at, END), NUL)
     return at

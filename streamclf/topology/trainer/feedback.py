@@ -12,10 +12,10 @@ from streamclf.kafka.cluster import OffsetRange
 from streamclf.kafka.headers import Headers, headers_of
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
-from streamclf.model.results import Result
+from streamclf.model.results import Result, human_result
 from streamclf.topology import examples
 from streamclf.topology.codec.decoder import DecodedDocument, Decoder, parse_json, trace_of
-from streamclf.topology.codec.encoder import encode_correction
+from streamclf.topology.codec.encoder import encode_revision
 from streamclf.topology.messages import COMMAND_HEADER, CORRECTION_HEADER, Command, Feedback, describe
 from streamclf.topology.runtime.dead_letters import DeadLetterWriter, Refused
 from streamclf.topology.runtime.metrics import Metrics
@@ -210,7 +210,13 @@ class FeedbackHandler:
 
     def _announce(self, case: _Case, document: DecodedDocument, label: str) -> None:
         settings = self._settings
-        value = encode_correction(settings, document, str(case.source), label, self.live_version)
+        value = encode_revision(
+            settings,
+            document,
+            human_result(
+                document.id, label, self.live_version, str(case.source), None, self.training_set.serial
+            ),
+        )
         topics = [settings.results_topic]
         if settings.label_topics:
             self._topology.ensure_label_topics([label])

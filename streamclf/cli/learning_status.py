@@ -1,0 +1,30 @@
+"""What `status` says about the training set and the gate."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from streamclf.topology.sampling import Estimate
+    from streamclf.topology.status import Status
+
+
+def learning_facts(status: "Status") -> Iterator[tuple[str, str]]:
+    if training := status.training:
+        yield "Training set", f"{training.examples} examples of {len(training.labels)} labels"
+        yield "Live accuracy", _estimate(training.live_accuracy)
+        if training.confident_accuracy:
+            yield "Live accuracy", f"where not flagged for review: {_estimate(training.confident_accuracy)}"
+        for group in training.set_aside:
+            yield (
+                "Set aside",
+                f"{group.count} labels from {group.annotator or 'no named annotator'}: {group.reason}",
+            )
+        if training.set_aside:
+            yield "Set aside", "settle them with `streamclf feedback accept` or `retract`"
+
+
+def _estimate(estimate: "Estimate | None") -> str:
+    if estimate is None:
+        return "unknown until the review topic's sampled documents are labelled"
+    interval = f"95% interval {estimate.low:.1%} to {estimate.high:.1%}"
+    return f"{estimate.value:.1%} ({interval}, {estimate.samples} sampled documents)"
