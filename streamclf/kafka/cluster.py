@@ -4,12 +4,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicCollection, TopicPartition
 from confluent_kafka.admin import AdminClient, ClusterMetadata, OffsetSpec  # type: ignore[attr-defined]
 
 from streamclf.errors import BrokerError, SettingsError
+from streamclf.kafka.embedded import is_embedded
 
 CONNECT_SECONDS = 5.0
 REQUEST_SECONDS = 10.0
@@ -54,8 +56,12 @@ class Cluster:
 
     def client(self, kind: Callable[[dict[str, Any]], _Client], defaults: Mapping[str, Any]) -> _Client:
         common = {**_COMMON, "log_level": 7} if "debug" in self._properties else _COMMON
+        properties = {**common, **defaults, **self._properties, "bootstrap.servers": self.brokers}
+        if "client.id" in defaults and "client.id" in self._properties:
+            # A group's members sort by this name, so the caller's part leads.
+            properties["client.id"] = f"{defaults['client.id']}-{self._properties['client.id']}"
         try:
-            return kind({**common, **defaults, **self._properties, "bootstrap.servers": self.brokers})
+            return kind(properties)
         except KafkaException as error:
             raise SettingsError(f"a Kafka property is wrong: {error.args[0].str()}") from None
 
@@ -71,6 +77,23 @@ class Cluster:
                 patience = min(2 * patience, deadline - time.monotonic())
                 if patience <= 0 or (self._trouble and self._trouble.code() in _REFUSALS):
                     raise self._unreachable() from None
+
+    @cached_property
+    def embedded(self) -> bool:
+        return is_embedded(self.metadata())
+
+    def topic_id(self, topic: str) -> str | None:
+        """Differs once the topic is deleted and made anew.
+
+        None before Kafka 2.8, and on the embedded broker, which cannot delete a topic.
+        """
+        return None if self.embedded else persistently(lambda: self._topic_id(topic), CONNECT_SECONDS - 1)
+
+    def _topic_id(self, topic: str) -> str | None:
+        with explained(f"cannot read the topic {topic}"):
+            asked = self.admin.describe_topics(TopicCollection([topic]), request_timeout=REQUEST_SECONDS)
+            found = asked[topic].result().topic_id
+        return str(found) if found.get_most_significant_bits() or found.get_least_significant_bits() else None
 
     def spans(self, topic: str) -> dict[int, OffsetRange]:
         """The offsets that each partition holds now."""

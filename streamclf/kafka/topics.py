@@ -1,8 +1,10 @@
 """Creating the topics that are missing, and checking those that exist without altering them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType  # type: ignore[attr-defined]
@@ -12,6 +14,12 @@ from streamclf.kafka import embedded
 from streamclf.kafka.cluster import REQUEST_SECONDS, Cluster, explained, persistently
 
 BROKER_DEFAULT_BYTES = 1_048_588
+_WITHHELD = {
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError.UNSUPPORTED_VERSION,
+    KafkaError._UNSUPPORTED_FEATURE,
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,49 @@ class Topic:
     max_bytes: int = BROKER_DEFAULT_BYTES
     compacted: bool = False
     config: Mapping[str, str] = field(default_factory=dict)
+
+
+class Retention(NamedTuple):
+    compacted: bool
+    seconds: float
+    """The longest that a message stays once written or, if compacted, once replaced. May be infinite."""
+
+
+def retention(cluster: Cluster, topic: str) -> Retention | None:
+    """None where the cluster will not say."""
+    config = configurations(cluster, [topic]).get(topic, {})
+    if "cleanup.policy" not in config:
+        return None
+
+    def seconds(name: str) -> float:
+        milliseconds = int(config.get(name, -1))
+        return milliseconds / 1000 if 0 <= milliseconds < 2**62 else math.inf
+
+    if config["cleanup.policy"] == "compact":
+        return Retention(True, seconds("max.compaction.lag.ms"))
+    # Kafka deletes a segment whole, once its newest message is old enough.
+    rolled = seconds("segment.ms") if "segment.ms" in config else 0
+    return Retention(False, seconds("retention.ms") + rolled)
+
+
+def configurations(cluster: Cluster, topics: Sequence[str]) -> dict[str, dict[str, str]]:
+    """Of those topics whose configuration the cluster will show."""
+    if cluster.embedded or not topics:
+        return {}
+    resources = [ConfigResource(ResourceType.TOPIC, topic) for topic in topics]
+    found = {}
+    for resource, answer in cluster.admin.describe_configs(
+        resources, request_timeout=REQUEST_SECONDS
+    ).items():
+        with explained(f"cannot read the configuration of the topic {resource.name}"):
+            try:
+                entries = answer.result().values()
+            except KafkaException as error:
+                if error.args[0].code() in _WITHHELD:
+                    continue
+                raise
+        found[resource.name] = {entry.name: entry.value for entry in entries if entry.value is not None}
+    return found
 
 
 def ensure_topics(cluster: Cluster, topics: Sequence[Topic]) -> dict[str, int]:

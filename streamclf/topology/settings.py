@@ -144,6 +144,15 @@ class Settings(BaseModel):
             raise SettingsError(f"a setting is wrong: {describe(error)}") from None
 
     @property
+    def topics(self) -> dict[str, str]:
+        return {topic: getattr(self, f"{topic}_topic") for topic in TOPICS}
+
+    @property
+    def documents_attached(self) -> bool:
+        """Whether the documents topic is someone else's: never created here, and written only by `send`."""
+        return self.documents_topic != f"{self.prefix}.documents"
+
+    @property
     def workers_group(self) -> str:
         return f"{self.prefix}.workers"
 

@@ -23,6 +23,8 @@ class Heartbeat(BaseModel):
     detail: str | None
     """What it waits for, or what went wrong."""
     http: str
+    topics: dict[str, str] = {}
+    """The names that its settings give them."""
     model: str | None = None
     results: dict[str, int] = {}
     """Since the service started, by label; no answer is the empty label."""
