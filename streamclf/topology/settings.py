@@ -85,6 +85,7 @@ class Settings(BaseModel):
     text_fields: Annotated[tuple[str, ...], BeforeValidator(_commas), Field(min_length=1)] = ("text",)
     max_document_mb: float = Field(32, gt=0, le=64)
     extract_seconds: float = Field(30, gt=0, le=120)
+    ocr: bool = True
     include_text: bool = False
     label_topics: bool = False
     sample_rate: float = Field(0.01, ge=0, le=1)
