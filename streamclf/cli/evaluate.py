@@ -39,8 +39,10 @@ def evaluate(
     if strangers := sorted(result.classes.keys() - set(loaded.labels)):
         more = f" and {len(strangers) - SHOWN:,} more" if len(strangers) > SHOWN else ""
         note(f"the model was never taught these labels: {', '.join(strangers[:SHOWN])}{more}")
+    if weak := evaluation.weak_labels(result):
+        note(f"the accuracy hides weak labels: {evaluation.describe_weak_labels(weak)}")
     if as_json:
-        print_json(asdict(result))
+        print_json(asdict(result) | {"weak_labels": list(weak)})
     else:
         _show(result)
 

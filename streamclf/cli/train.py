@@ -1,7 +1,7 @@
 """`streamclf train`"""
 
 import time
-from itertools import tee
+from itertools import compress, tee
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +26,8 @@ def train(
     """Train a model on a corpus and save it."""
     from streamclf.corpus import open_corpus
     from streamclf.learning import fit
+    from streamclf.learning.evaluation import describe_weak_labels, score, weak_labels
+    from streamclf.learning.pipeline import NOT_SCORED
     from streamclf.model.file import MAGIC
 
     check_target(output, "model", lambda start: start.startswith(MAGIC))
@@ -52,17 +54,19 @@ def train(
             show_report(examples.report)
     model.save(output)
 
-    answers = zip(held_out.tolist(), given, strict=True)
-    right = sum(index >= 0 and model.labels[index] == label for index, label in answers)
-    scored = int((held_out >= -1).sum())
+    answers, scored = (*model.labels, None), held_out != NOT_SCORED
+    true, answered = compress(given, scored), (answers[index] for index in held_out[scored].tolist())
+    result = score(true, answered) if scored.any() else None
+    weak = weak_labels(result) if result else {}
     summary = {
         "model": str(output),
         "version": model.version,
         "recipe": model.recipe,
         "examples": model.examples,
         "labels": list(model.labels),
-        "held_out_examples": scored,
-        "held_out_accuracy": right / scored if scored else None,
+        "held_out_examples": int(scored.sum()),
+        "held_out_accuracy": result.accuracy if result else None,
+        "weak_labels": list(weak),
         "threshold": model.threshold,
         "bytes": len(model.to_bytes()),
         "seconds": round(time.perf_counter() - started, 2),
@@ -73,7 +77,9 @@ def train(
     print(
         f"Trained on {model.examples:,} examples with {len(model.labels):,} labels in {summary['seconds']} s."
     )
-    if scored:
-        print(f"Of {scored:,} examples held out in turn, {right / scored:.1%} were answered right.")
+    if result:
+        print(f"Of {result.examples:,} examples held out in turn, {result.accuracy:.1%} were answered right.")
+    if weak:
+        print(printable(f"Weak labels, which need more examples: {describe_weak_labels(weak)}."))
     print(f"Answers with a confidence under {model.threshold:.3f} will be flagged for review.")
     print(printable(f"Saved {output}: version {model.version}, {len(model.to_bytes()) / 1e6:.1f} MB."))

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamclf.jit.arrays import Array
+from streamclf.learning.noise import wrong_share
 from streamclf.model.decision import decide, in_lanes
 from streamclf.model.file import Calibration
 from streamclf.model.predictions import Predictions
@@ -22,15 +23,17 @@ def _familiar(known: Array) -> float:
     return float(min(max(0.95 * rare, min(median / 2, low)), MOST_FAMILIAR))
 
 
-def _threshold(confidence: Array, right: Array, precision: float) -> float:
+def _threshold(confidence: Array, right: Array, precision: float, noise: float) -> float:
     """The lowest confidence from which on enough answers are right.
 
     Their share is taken one standard error low (Wilson's bound), so a small corpus has to show more.
     Where the examples prove nothing, the confidence itself must reach the precision.
+    The share `noise` of right answers only look wrong, because their labels are.
     """
     order = np.argsort(-confidence, kind="stable")
     n, hits = np.arange(1, len(order) + 1), np.cumsum(right[order])
-    enough = np.flatnonzero((hits + 0.5 - np.sqrt(hits * (n - hits) / n + 0.25)) / (n + 1) >= precision)
+    proven = (hits + 0.5 - np.sqrt(hits * (n - hits) / n + 0.25)) / (n + 1)
+    enough = np.flatnonzero(proven >= precision * (1 - noise))
     if not len(enough):
         return precision
     lowest = float(confidence[order[enough[-1]]])
@@ -41,37 +44,43 @@ def _threshold(confidence: Array, right: Array, precision: float) -> float:
     return max(lowest, min(floor, precision))
 
 
+def _sharpened(
+    fitted: Calibration, scores: Array, known: Array, accuracy: float
+) -> tuple[Calibration, Predictions]:
+    """Bisect until the mean confidence is the accuracy. Unlike likelihood, that shrugs off wrong labels."""
+    out = Predictions((), len(scores))
+    answers = out.top, out.top_scores, out.review
+    low, high = np.array(_SHARPNESS) - np.log(max(fitted.spread, 1e-9)) / 2
+    for _ in range(12):
+        middle = (low + high) / 2
+        fitted = replace(fitted, sharpness=float(np.exp(middle)))
+        decide(in_lanes(scores), known, scores.shape[1], fitted.arguments(), 0, *answers)
+        low, high = (middle, high) if out.confidence.mean() < accuracy else (low, middle)
+    return fitted, out
+
+
 def calibrate(
-    scores: Array, known: Array, targets: Array, precision: float, relative: float = 0.0
+    scores: Array, known: Array, targets: Array, times: Array, precision: float, relative: float = 0.0
 ) -> Calibration:
-    """`known` is the share of each held-out text's features that its model knew, and 0 for no answer."""
+    """`known` is the share of each held-out text's features that its model knew, and 0 for no answer.
+
+    Each label's examples count so many `times`.
+    """
     answered = np.flatnonzero(known > 0)
     if not len(answered):
         return Calibration(1.0, 0.0, precision, precision)
     answered = answered[:: len(answered) // MOST_EXAMPLES + 1]
     scores, known = scores[answered].astype(np.float32), known[answered].astype(np.float64)
     right, spread = scores.argmax(axis=1) == targets[answered], float(np.median(scores.std(axis=1)))
-    fitted, out = (
-        Calibration(1.0, _familiar(known), 0.0, precision, relative, spread),
-        Predictions((), len(scores)),
-    )
-    # Bisect until the mean confidence is the accuracy. Unlike likelihood, that shrugs off wrong labels;
+    counted = np.repeat(np.arange(len(answered)), times[targets[answered]])
     # Laplace's rule keeps a faultless small corpus from claiming certainty.
-    accuracy = (right.sum() + 1) / (len(right) + 2)
-    low, high = np.array(_SHARPNESS) - np.log(max(spread, 1e-9)) / 2
-    for _ in range(12):
-        middle = (low + high) / 2
-        fitted = replace(fitted, sharpness=float(np.exp(middle)))
-        decide(
-            in_lanes(scores),
-            known,
-            scores.shape[1],
-            fitted.arguments(),
-            0,
-            out.top,
-            out.top_scores,
-            out.review,
-        )
-        low, high = (middle, high) if out.confidence.mean() < accuracy else (low, middle)
+    accuracy = (right[counted].sum() + 1) / (len(counted) + 2)
+    fitted = Calibration(1.0, _familiar(known), 0.0, precision, relative, spread)
+    fitted, out = _sharpened(fitted, scores[counted], known[counted], accuracy)
+    once = np.unique(counted, return_index=True)[1]
+    if noise := wrong_share(out.confidence[once], right):
+        accuracy = min(accuracy / (1 - noise), 1 - 1 / (len(counted) + 2))
+        fitted, out = _sharpened(fitted, scores[counted], known[counted], accuracy)
     trusted = ~out.review
-    return replace(fitted, threshold=_threshold(out.confidence[trusted], right[trusted], precision))
+    threshold = _threshold(out.confidence[trusted], right[counted][trusted], precision, noise)
+    return replace(fitted, threshold=threshold)

@@ -11,6 +11,7 @@ import numpy as np
 from streamclf.errors import TrainingError
 from streamclf.jit.arrays import Array
 from streamclf.learning.counting import Counts, TermCounter
+from streamclf.learning.families import families
 from streamclf.text.features import text_hashes
 
 MOST_LABELS = 2000
@@ -35,6 +36,13 @@ class Dataset(NamedTuple):
     labels: tuple[str, ...]  # sorted
     weights: Array  # how many times each row counts
     origins: Array
+    families: Array  # a hash that near-duplicates share
+
+    def rows(self, chosen: Array) -> "Dataset":
+        """Some of the rows, with all the terms and labels."""
+        per_row = "hashes", "targets", "weights", "origins", "families"
+        parts = {name: getattr(self, name)[chosen] for name in per_row}
+        return self._replace(counts=self.counts.rows(chosen), **parts)
 
     def by_people(self) -> Array:
         return np.flatnonzero(self.origins == Origin.PERSON)
@@ -111,6 +119,5 @@ def read_dataset(
     names = tuple(sorted(numbers))
     renumbered = np.argsort([numbers[name] for name in names]).astype(np.int32)
     weights, origins = np.ones(len(targets), np.int32), np.full(len(targets), Origin.PERSON, np.uint8)
-    return Dataset(
-        counts, keys, np.concatenate(hashes), renumbered[np.array(targets)], names, weights, origins
-    )
+    hashed, numbered = np.concatenate(hashes), renumbered[np.array(targets)]
+    return Dataset(counts, keys, hashed, numbered, names, weights, origins, families(counts, hashed))

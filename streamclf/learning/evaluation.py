@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from streamclf.model import Model
 
 _BATCH = 1000
+WEAK = 0.75  # of the accuracy
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,21 @@ def _summarise(pairs: Counter[tuple[str, str | None]]) -> Evaluation:
 def score(true_labels: Iterable[str], predicted_labels: Iterable[str | None]) -> Evaluation:
     """Macro figures are means over the labels that are true or predicted at least once."""
     return _summarise(Counter(zip(true_labels, predicted_labels, strict=True)))
+
+
+def weak_labels(evaluation: Evaluation) -> dict[str, Scores]:
+    """The labels whose recall or precision is far under the accuracy, which hides them. Weakest first."""
+    least = {name: min(s.recall, s.precision) for name, s in evaluation.classes.items() if s.support}
+    weak = (name for name in least if least[name] < WEAK * evaluation.accuracy)
+    return {name: evaluation.classes[name] for name in sorted(weak, key=least.__getitem__)}
+
+
+def describe_weak_labels(weak: dict[str, Scores], shown: int = 5) -> str:
+    named = [
+        f"{name} (recall {s.recall:.0%}, precision {s.precision:.0%}, {s.support:,} examples)"
+        for name, s in islice(weak.items(), shown)
+    ]
+    return ", ".join(named) + (f" and {len(weak) - shown:,} more" if len(weak) > shown else "")
 
 
 def evaluate(

@@ -31,6 +31,9 @@ class Linear(NamedTuple):
     def scores(self, vectors: csr_matrix) -> Array:
         return np.asarray(vectors @ self.matrix + self.bias)
 
+    def lifted(self, lifts: Array) -> "Linear":
+        return Linear(self.matrix, self.bias + lifts)
+
     def arrays(self) -> dict[str, Array]:
         return linear_arrays(self.matrix, self.bias)
 

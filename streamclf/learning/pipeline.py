@@ -12,6 +12,7 @@ from streamclf.learning.calibration import calibrate
 from streamclf.learning.counting import Counts, TermCounter
 from streamclf.learning.dataset import Dataset, read_dataset
 from streamclf.learning.linear import Linear
+from streamclf.learning.rare import importance, lifts
 from streamclf.learning.recipes.forest import GrownForest
 from streamclf.learning.recipes.loader import Recipe, RecipeLike, load_recipe
 from streamclf.learning.weighting import Weighting
@@ -85,8 +86,8 @@ def _known(counts: Counts) -> Array:
 
 def _by_folds(recipe: Recipe, dataset: Dataset, folds: int, tick: Tick) -> OutOfFold:
     counts, classes, people = dataset.counts, len(dataset.labels), dataset.by_people()
-    # By the text's hash, so that repeats share a fold and an example stays in its fold as the corpus grows.
-    fold_of = dataset.hashes % np.uint64(FOLDS)
+    # By a hash, so that near-duplicates share a fold and an example stays in its fold as the corpus grows.
+    fold_of = dataset.families % np.uint64(FOLDS)
     scored = people[fold_of[people] < folds]
     if not recipe.learner.quick:
         scored = scored[:: len(scored) // ENOUGH_HELD_OUT + 1]
@@ -105,12 +106,12 @@ def _out_of_bag(recipe: Recipe, dataset: Dataset) -> Array | None:
     """The examples that a forest can score with the trees that never saw them, which saves growing another.
 
     None if that would be unfair or too few: labels must not have chosen or weighed the terms, and a tree
-    may have seen a repeat of a text.
+    may have seen a near-duplicate of a text.
     """
     fair = not (recipe.selector.uses_labels or recipe.weighting.uses_labels) and (dataset.weights == 1).all()
     if not (fair and recipe.learner.bags):
         return None
-    _, first, repeats = np.unique(dataset.hashes, return_index=True, return_counts=True)
+    _, first, repeats = np.unique(dataset.families, return_index=True, return_counts=True)
     people = dataset.by_people()
     once = np.intersect1d(first[repeats == 1], people)
     return once if 2 * len(once) > len(people) else None
@@ -156,8 +157,13 @@ def fit_dataset(recipe: Recipe, dataset: Dataset, precision: float, report: Prog
         scored, known = bagged, _known(counts.columns(shared))[bagged]
     if (reject := recipe.learner.lowest_score) is not None:
         known[scores.max(axis=1) < reject] = 0
+    answered = known > 0
+    times = importance(scores[answered], targets[scored][answered])
+    if recipe.learner.lifts_rare_labels:
+        lift = lifts(scores[answered], targets[scored][answered], times)
+        scores, learned = scores + lift, cast(Linear, learned).lifted(lift)
     held_out = np.full(len(targets), NOT_SCORED, np.int32)
-    held_out[scored] = np.where(known > 0, scores.argmax(axis=1), NO_ANSWER)
+    held_out[scored] = np.where(answered, scores.argmax(axis=1), NO_ANSWER)
 
     header = Header(
         recipe=recipe.name,
@@ -170,7 +176,7 @@ def fit_dataset(recipe: Recipe, dataset: Dataset, precision: float, report: Prog
         unknown_weight=weighting.unknown,
         scorer=learned.name,
         reject=reject,
-        calibration=calibrate(scores, known, targets[scored], precision, recipe.learner.relative),
+        calibration=calibrate(scores, known, targets[scored], times, precision, recipe.learner.relative),
     )
     terms = {"keys": dataset.keys[columns], "term_weights": weighting.terms.astype(np.float32)}
     arrays = current_folding()._asdict() | recipe.carried | terms | learned.arrays() | dataset.memory()

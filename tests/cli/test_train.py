@@ -7,6 +7,7 @@ import pytest
 
 from streamclf import Model
 from tests.support.news import news, news_model
+from tests.support.subjects import written
 
 
 def lines(examples):
@@ -44,6 +45,14 @@ def test_evaluate_reports_scores_confusions_and_what_flatters_them(run, tmp_path
         "3 of these texts were training examples" in done.stderr
         and "never taught these labels: 电竞" in done.stderr
     )
+
+
+def test_train_and_evaluate_name_a_weak_label(run, tmp_path):
+    (tmp_path / "uneven.jsonl").write_bytes(lines(zip(*written((990, 10)), strict=True)))
+    (tmp_path / "test.jsonl").write_bytes(lines(zip(*written((990, 30), seed=1), strict=True)))
+    assert "need more examples: s1 (recall" in run("train", "uneven.jsonl", "-o", "m").stdout
+    done = run("evaluate", "m", "test.jsonl", "--json")
+    assert "weak labels: s1 (recall" in done.stderr and json.loads(done.stdout)["weak_labels"] == ["s1"]
 
 
 @pytest.mark.parametrize(

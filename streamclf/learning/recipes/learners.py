@@ -21,6 +21,7 @@ Tick = Callable[[], None]
 
 class DefaultLearner(LearnerPart, tag="default", frozen=True):
     quick: ClassVar[bool] = True
+    lifts_rare_labels: ClassVar[bool] = True
 
     def __call__(self, vectors: csr_matrix, targets: Array, classes: int, tick: Tick) -> Linear:
         return default.learn(vectors, targets, classes, tick)
