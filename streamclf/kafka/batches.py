@@ -2,24 +2,30 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 from numpy.typing import NDArray
 
 from streamclf.errors import BrokerError
-from streamclf.kafka.cluster import REQUEST_SECONDS, Cluster, explained
+from streamclf.kafka.cluster import REQUEST_SECONDS, explained
+from streamclf.kafka.positions import Position
 from streamclf.kafka.publisher import Publisher
-from streamclf.kafka.reader import is_end, take
+from streamclf.kafka.reader import UNPACKING, Reader, is_end, take, until_unreadable, why_unreadable
+from streamclf.kafka.source import Source
+from streamclf.kafka.topic_watch import TopicWatch
 
 log = logging.getLogger(__name__)
 
 BATCH_MESSAGES = 2000
 COMMIT_SECONDS = 0.5
+MOST_POSTPONED = 1000
+"""A partition with this many is not read further until half of them are done. A commit can name them all."""
+_POSTPONED_WAIT_SECONDS = 0.01
 # A batch costs as much as a hundred messages, so after a smaller one the next has this long to gather.
 _FEW_MESSAGES, _GATHER_SECONDS = 100, 0.005
 TUNING = {
@@ -35,6 +41,10 @@ class Batch:
     messages: list[Message]
     partitions: NDArray[np.int64]
     offsets: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, messages: list[Message]) -> "Batch":
+        return cls(messages, _column(Message.partition, messages), _column(Message.offset, messages))
 
     def halves(self) -> tuple["Batch", "Batch"]:
         middle = len(self.messages) // 2
@@ -60,54 +70,78 @@ class BatchConsumer:
     Rebalances happen only inside `poll`, so they never meet half a batch. After any error call `abandon`:
     the next `poll` joins the group again and repeats all that was not committed.
 
+    A slow message can be postponed. Those after it go on, and the committed offset waits for it.
+
     An `exclusive` consumer reads every partition or none, so that one member works and the rest stand by.
+    `on_loss` is told how many messages Kafka deleted unread, and `on_unreadable` where a batch cannot be
+    unpacked, and why.
     """
 
     def __init__(
         self,
-        cluster: Cluster,
+        reader: Reader,
         topic: str,
         group: str,
         publisher: Publisher,
         on_loss: Callable[[int], None],
+        on_unreadable: Callable[[Source, str], None],
         exclusive: bool = False,
     ) -> None:
-        self._cluster = cluster
+        self._reader = reader
+        self._cluster = reader.cluster
         self._topic = topic
         self._group = group
         self._publisher = publisher
         self._on_loss = on_loss
+        self._on_unreadable = on_unreadable
         self._exclusive = exclusive
         self._consumer: Consumer | None = None
         # Members sort by this name and the first gets partition 0, so a newcomer displaces nobody.
-        self._name = f"streamclf-{time.time_ns()}"
-        self._next: dict[int, int] = {}
-        self._uncommitted: dict[int, int] = {}
+        self._name = {"client.id": f"streamclf-{time.time_ns()}"} if exclusive else {}
+        self._positions: dict[int, Position] = {}
+        self._uncommitted: set[int] = set()
+        self._paused: set[int] = set()
         self._ends: dict[int, int] = {}
         self._committed_at = self._poll_at = 0.0
+        self._watch = TopicWatch(self._cluster, topic)
         self.term = 0
         """Goes up whenever the assignment changes."""
         self.joined = False
 
     @property
     def active(self) -> bool:
-        return bool(self._next)
+        return bool(self._positions)
+
+    @property
+    def topic_id(self) -> str | None:
+        """Of the topic that this term's offsets belong to."""
+        return self._watch.topic_id
 
     def poll(self, wait: float) -> Batch | None:
+        if self.active and self._watch.recreated():
+            log.warning("the topic %s was deleted and made anew; reading it from its start", self._topic)
+            self._publisher.flush()
+            self.abandon()
         consumer = self._consumer or self._join()
         if time.monotonic() - self._committed_at >= COMMIT_SECONDS:
             self.commit()
         time.sleep(max(0, self._poll_at - time.monotonic()))
         self._publisher.collect()
         with explained(f"cannot read {self._topic}"):
+            if self.count_postponed() or self._paused:
+                self._throttle(consumer)
+                # The caller has postponed messages to finish between polls.
+                wait = min(wait, _POSTPONED_WAIT_SECONDS)
             term = self.term
-            messages = self._without_ends(take(consumer, BATCH_MESSAGES, wait))
+            messages, unreadable = self._sift(take(consumer, BATCH_MESSAGES, wait))
             self._poll_at = time.monotonic() + (_GATHER_SECONDS if len(messages) < _FEW_MESSAGES else 0)
-            batch = Batch(messages, _column(Message.partition, messages), _column(Message.offset, messages))
+            batch = Batch.of(messages)
             if term != self.term:
                 # Some of these may belong to another member by now; ours come again.
-                self._rewind(consumer, batch, 0)
+                self._rewind({*batch.partitions.tolist(), *unreadable})
                 return None
+            for error in unreadable.values():
+                self._meet_unreadable(consumer, error, batch)
             if not messages:
                 self.finish(batch, 0)
                 return None
@@ -115,18 +149,42 @@ class BatchConsumer:
             return batch
 
     def finish(self, batch: Batch, done: int) -> None:
-        """The first `done` messages are dealt with; any others come again."""
-        assert self._consumer
+        """The first `done` messages are dealt with, or postponed; any others come again."""
         for partition, _, last in batch.runs(0, done):
-            self._next[partition] = self._uncommitted[partition] = last + 1
+            self._advance(partition, last + 1)
         with explained(f"cannot seek in {self._topic}"):
             if done < len(batch.messages):
-                return self._rewind(self._consumer, batch, done)
+                return self._rewind(set(batch.partitions[done:].tolist()))
             # A partition may end in a transaction's marker, which would otherwise count as lag for ever.
             for partition, end in self._ends.items():
-                if self._next.get(partition, end) < end:
-                    self._check_gap(partition, self._next[partition], end)
-                    self._next[partition] = self._uncommitted[partition] = end
+                if partition in self._positions and (expected := self._positions[partition].next) < end:
+                    self._check_gap(partition, expected, end)
+                    self._advance(partition, end)
+
+    def postpone(self, sources: Iterable[Source]) -> None:
+        """Before `finish`: these stay unfinished, for whoever reads their partition, until `release`."""
+        for source in sources:
+            self._positions[source.partition].postponed.add(source.offset)
+
+    def release(self, sources: Iterable[Source], deleted: bool = False) -> None:
+        """Postponed messages of this term whose output is with the publisher, or that Kafka has `deleted`."""
+        released = list(sources)
+        for source in released:
+            self._positions[source.partition].postponed.remove(source.offset)
+            self._uncommitted.add(source.partition)
+        if deleted and released:
+            self._report_loss(len(released), f"{self._topic} ({released[0]} is the first)")
+
+    def postponed(self) -> list[Source]:
+        """At the start of a term, those that an earlier one left unfinished. No poll brings them."""
+        return [
+            Source(self._topic, partition, offset)
+            for partition, position in self._positions.items()
+            for offset in sorted(position.postponed)
+        ]
+
+    def count_postponed(self) -> int:
+        return sum(len(position.postponed) for position in self._positions.values())
 
     def commit(self) -> None:
         # 1. Everything that the finished messages led to is in Kafka, or this raises.
@@ -139,11 +197,12 @@ class BatchConsumer:
     def confirm_membership(self) -> bool:
         """Ask the group, since a member that was frozen does not know yet that it was replaced."""
         self.commit()
-        known = {partition: offset for partition, offset in self._next.items() if offset >= 0}
+        known = [partition for partition, position in self._positions.items() if position.next >= 0]
         return self.active and (not known or self._store(known))
 
     def abandon(self) -> None:
         self._forget()
+        self._paused.clear()
         self._publisher.discard()
         consumer, self._consumer = self._consumer, None
         if consumer:
@@ -166,7 +225,7 @@ class BatchConsumer:
             Consumer,
             {
                 "group.id": self._group,
-                "client.id": self._name,
+                **self._name,
                 "enable.auto.commit": False,
                 "enable.auto.offset.store": False,
                 "enable.partition.eof": True,
@@ -176,6 +235,7 @@ class BatchConsumer:
                 "partition.assignment.strategy": "range",
                 "session.timeout.ms": 10_000,
                 "heartbeat.interval.ms": 1000,
+                **UNPACKING,
                 **TUNING,
             },
         )
@@ -186,6 +246,11 @@ class BatchConsumer:
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self._forget()
+        if self._paused:
+            # A pause outlasts the assignment.
+            consumer.resume([TopicPartition(self._topic, number) for number in self._paused])
+            self._paused.clear()
+        self._watch.begin()
         spans = self._cluster.spans(self._topic)
         if self._exclusive:
             leads = any(at.partition == 0 for at in partitions)
@@ -193,12 +258,14 @@ class BatchConsumer:
         for at in consumer.committed(partitions, timeout=REQUEST_SECONDS) if partitions else []:
             if at.error:
                 raise BrokerError(f"cannot read the offsets of the group {self._group}: {at.error}")
-            self._next[at.partition] = at.offset if at.offset >= 0 else OFFSET_BEGINNING
+            position = self._positions[at.partition] = Position.of(at, self.topic_id)
+            if position.next < 0 <= at.offset:
+                log.warning("%s/%d was made anew; reading it from its start", self._topic, at.partition)
             if at.partition in spans:
-                self._skip_deleted(at.partition, at.offset, spans[at.partition].start)
-        consumer.assign([TopicPartition(self._topic, *position) for position in self._next.items()])
+                self._skip_deleted(at.partition, position.next, spans[at.partition].start)
+        consumer.assign([TopicPartition(self._topic, n, at.next) for n, at in self._positions.items()])
         self.joined = True
-        log.info("reading %d partitions of %s", len(self._next), self._topic)
+        log.info("reading %d partitions of %s", len(self._positions), self._topic)
 
     def _revoked(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         try:
@@ -212,34 +279,65 @@ class BatchConsumer:
         self._publisher.discard()
 
     def _forget(self) -> None:
-        self._next.clear()
+        self._positions.clear()
         self._uncommitted.clear()
         self.term += 1
         self.joined = False
 
-    def _store(self, offsets: dict[int, int]) -> bool:
+    def _advance(self, partition: int, offset: int) -> None:
+        self._positions[partition].next = offset
+        self._uncommitted.add(partition)
+
+    def _store(self, partitions: Iterable[int]) -> bool:
         assert self._consumer
-        positions = [TopicPartition(self._topic, *position) for position in offsets.items()]
+        commits = [self._positions[n].commit(self._topic, n, self.topic_id) for n in partitions]
         try:
-            stored = self._consumer.commit(offsets=positions, asynchronous=False)
+            stored = self._consumer.commit(offsets=commits, asynchronous=False)
         except KafkaException as error:
             log.warning("the group %s refused a commit: %s", self._group, error.args[0].str())
             return False
         return not any(at.error for at in stored)
 
-    def _rewind(self, consumer: Consumer, batch: Batch, start: int) -> None:
-        for partition in {run[0] for run in batch.runs(start, len(batch.messages))} & self._next.keys():
-            consumer.seek(TopicPartition(self._topic, partition, self._next[partition]))
+    def _rewind(self, partitions: set[int]) -> None:
+        assert self._consumer
+        for partition in partitions & self._positions.keys():
+            self._consumer.seek(TopicPartition(self._topic, partition, self._positions[partition].next))
 
-    def _without_ends(self, events: list[Message]) -> list[Message]:
+    def _throttle(self, consumer: Consumer) -> None:
+        for number, position in self._positions.items():
+            if number not in self._paused and len(position.postponed) >= MOST_POSTPONED:
+                consumer.pause([TopicPartition(self._topic, number)])
+                self._paused.add(number)
+            elif number in self._paused and len(position.postponed) <= MOST_POSTPONED // 2:
+                # The pause threw away what had been fetched ahead.
+                self._rewind({number})
+                consumer.resume([TopicPartition(self._topic, number)])
+                self._paused.remove(number)
+
+    def _sift(self, events: list[Message]) -> tuple[list[Message], dict[int, Message]]:
+        """The messages, and the error of each partition whose next batch cannot be unpacked."""
         self._ends = {}
         if not any(map(Message.error, events)):
-            return events
+            return events, {}
+        events, unreadable = until_unreadable(events)
         self._ends = {event.partition() or 0: event.offset() or 0 for event in events if is_end(event)}
-        return [event for event in events if not event.error()]
+        return [event for event in events if not event.error()], unreadable
+
+    def _meet_unreadable(self, consumer: Consumer, error: Message, batch: Batch) -> None:
+        _, partition, resume_at = source = Source.of(error)
+        # Where messages before it are still to be handled, it is left to come again.
+        if partition not in batch.partitions:
+            span = self._reader.unreadable_span(error)
+            if span.start < span.end:
+                self._check_gap(partition, self._positions[partition].next, span.start)
+                self._on_unreadable(source, why_unreadable(error, span))
+                self._advance(partition, resume_at := span.end)
+            else:
+                resume_at = max(resume_at, self._positions[partition].next)
+        consumer.seek(TopicPartition(self._topic, partition, resume_at))
 
     def _check_gaps(self, batch: Batch) -> None:
-        expected = dict(self._next)
+        expected = {partition: position.next for partition, position in self._positions.items()}
         for partition, first, last in batch.runs(0, len(batch.messages)):
             self._check_gap(partition, expected[partition], first)
             expected[partition] = last + 1
@@ -252,16 +350,21 @@ class BatchConsumer:
             )
             self._skip_deleted(partition, expected, min(start, found))
 
-    def _skip_deleted(self, partition: int, position: int, log_start: int) -> None:
-        if 0 <= position < log_start:
-            log.error(
-                "offset reset: Kafka deleted %d messages of %s/%d (offsets %d to %d) before they were read; "
-                "raise the topic's retention, or add workers",
-                *(log_start - position, self._topic, partition, position, log_start - 1),
+    def _skip_deleted(self, partition: int, offset: int, log_start: int) -> None:
+        if 0 <= offset < log_start:
+            self._report_loss(
+                log_start - offset, f"{self._topic}/{partition} (offsets {offset} to {log_start - 1})"
             )
-            self._on_loss(log_start - position)
-            if position == self._next[partition]:
-                self._next[partition] = self._uncommitted[partition] = log_start
+            if offset == self._positions[partition].next:
+                self._advance(partition, log_start)
+
+    def _report_loss(self, count: int, place: str) -> None:
+        log.error(
+            "offset reset: Kafka deleted %d messages of %s before they were read; "
+            "raise the topic's retention, or add workers",
+            *(count, place),
+        )
+        self._on_loss(count)
 
 
 def _column(field: Callable[[Message], int | None], messages: list[Message]) -> NDArray[np.int64]:

@@ -1,6 +1,8 @@
 """Reading chosen offsets of a topic, outside any group and without commits."""
 
+import logging
 import time
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,6 +13,12 @@ from streamclf.errors import BrokerError
 from streamclf.kafka.cluster import REQUEST_SECONDS, Cluster, OffsetRange, explained
 from streamclf.kafka.source import Source
 
+log = logging.getLogger(__name__)
+
+# librdkafka triples its buffer until a zstd batch fits, and gives up at this size. So this is three times
+# the largest message that any setting allows.
+UNPACKING = {"receive.message.max.bytes": 300 * 2**20}
+_UNREADABLE = (KafkaError._BAD_COMPRESSION, KafkaError._BAD_MSG, KafkaError._NOT_IMPLEMENTED)
 _STALL_SECONDS = 20.0
 _ENDLESS = 2**62
 # Reading through a gap of this many messages is quicker than asking again beyond it.
@@ -23,8 +31,25 @@ def take(consumer: Consumer, most: int, wait: float) -> list[Message]:
     return messages or consumer.consume(1, wait)
 
 
+def until_unreadable(events: list[Message]) -> tuple[list[Message], dict[int, Message]]:
+    """The events before each partition's first batch that cannot be unpacked, and those batches' errors."""
+    if not any(map(Message.error, events)):
+        return events, {}
+    readable: list[Message] = []
+    errors: dict[int, Message] = {}
+    for event in events:
+        if (number := event.partition() or 0) in errors:
+            continue
+        error, offset = event.error(), event.offset()
+        if error and error.code() in _UNREADABLE and offset is not None and offset >= 0:
+            errors[number] = event
+        else:
+            readable.append(event)
+    return readable, errors
+
+
 class Reader:
-    """Safe to share between threads."""
+    """Safe to share between threads. It passes over a batch that cannot be unpacked, and logs that."""
 
     def __init__(self, cluster: Cluster, group: str) -> None:
         self.cluster = cluster
@@ -40,7 +65,7 @@ class Reader:
         with self._assigned(topic, spans) as consumer:
             deadline = time.monotonic() + _STALL_SECONDS
             while ends:
-                messages = take(consumer, 1000, 0.5)
+                messages, unreadable = until_unreadable(take(consumer, 1000, 0.5))
                 for message in messages:
                     number, offset = message.partition() or 0, message.offset() or 0
                     at_end = is_end(message)
@@ -50,10 +75,12 @@ class Reader:
                         yield message
                     if at_end or offset + 1 >= ends[number]:
                         del ends[number]
-                if messages:
+                for number in unreadable.keys() & ends.keys():
+                    self._pass_over(consumer, unreadable[number])
+                if messages or unreadable:
                     deadline = time.monotonic() + _STALL_SECONDS
                 elif time.monotonic() > deadline:
-                    raise BrokerError(f"Kafka at {self.cluster.brokers} stopped answering reads of {topic}")
+                    raise self._stalled(topic)
 
     def latest(self, topic: str, count: int) -> Iterator[Message]:
         """The last `count` messages of each partition."""
@@ -63,13 +90,13 @@ class Reader:
         )
 
     def pick(self, sources: Iterable[Source]) -> Iterator[Message]:
-        """Those of these messages that Kafka holds, in no set order."""
+        """Those of these messages that Kafka holds, in order within each partition."""
         wanted: dict[str, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
         for source in sources:
             wanted[source.topic][source.partition].add(source.offset)
         for topic, partitions in wanted.items():
             runs = {
-                number: _runs(offset for offset in partitions[number] if start <= offset < end)
+                number: _runs(offset for offset in partitions[number] if start <= offset < end)[::-1]
                 for number, (start, end) in self.cluster.spans(topic).items()
             }
             while spans := {number: left.pop() for number, left in runs.items() if left}:
@@ -85,19 +112,50 @@ class Reader:
             known, last = set(starts), time.monotonic()
             checked = last
             while idle is None or time.monotonic() - last < idle:
-                for message in take(consumer, 1000, 0.1):
+                messages, unreadable = until_unreadable(take(consumer, 1000, 0.1))
+                for message in messages:
                     if not is_end(message):
                         yield message
                         last = time.monotonic()
+                for error in unreadable.values():
+                    self._pass_over(consumer, error)
+                    last = time.monotonic()
                 if time.monotonic() - checked > 5:
                     added = set(self.cluster.metadata(topic).topics[topic].partitions) - known
                     if added:
                         consumer.incremental_assign([TopicPartition(topic, number, 0) for number in added])
                     known, checked = known | added, time.monotonic()
 
+    def unreadable_span(self, error: Message) -> OffsetRange:
+        """The offsets of the batch that caused this error. Empty if it can be read after all."""
+        topic, number, start = Source.of(error)
+
+        def is_outside(offset: int) -> bool:
+            with self._assigned(topic, {number: OffsetRange(offset, _ENDLESS)}) as consumer:
+                events, unreadable = until_unreadable(consumer.consume(1, _STALL_SECONDS))
+                if unreadable:
+                    return unreadable[number].offset() != start
+                if not events:
+                    raise self._stalled(topic)
+                is_end(events[0])
+                return True
+
+        # The error names only the first offset, but a read from any offset in the batch repeats it.
+        later = range(start, self.cluster.spans(topic)[number].end)
+        return OffsetRange(start, start + bisect_left(later, True, key=is_outside))
+
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+    def _pass_over(self, consumer: Consumer, error: Message) -> None:
+        source, span = Source.of(error), self.unreadable_span(error)
+        if span.start < span.end:
+            log.warning("passing over %s: %s", source, why_unreadable(error, span))
+        consumer.seek(TopicPartition(source.topic, source.partition, span.end))
+
+    def _stalled(self, topic: str) -> BrokerError:
+        return BrokerError(f"Kafka at {self.cluster.brokers} stopped answering reads of {topic}")
 
     @contextmanager
     def _assigned(self, topic: str, spans: Mapping[int, OffsetRange]) -> Iterator[Consumer]:
@@ -115,10 +173,12 @@ class Reader:
                     # The next read waits behind this one's last, empty, fetch.
                     "fetch.wait.max.ms": 20,
                     "fetch.queue.backoff.ms": 5,
+                    "fetch.error.backoff.ms": 50,
                     # Most reads want little, and what is fetched beyond a span is thrown away.
                     "fetch.max.bytes": 2**20,
                     "queued.min.messages": 5000,
                     "queued.max.messages.kbytes": 4096,
+                    **UNPACKING,
                 },
             )
         sound = True
@@ -145,6 +205,14 @@ def is_end(message: Message) -> bool:
     if error and error.code() != KafkaError._PARTITION_EOF:
         raise BrokerError(f"cannot read {message.topic()}: {error.str()}")
     return error is not None
+
+
+def why_unreadable(error: Message, span: OffsetRange) -> str:
+    cause = error.error()
+    return (
+        f"the batch of offsets {span.start} to {span.end - 1} is damaged, or too large once unpacked; "
+        f"have its producer send those messages again ({cause and cause.str()})"
+    )
 
 
 def _runs(offsets: Iterable[int]) -> list[OffsetRange]:

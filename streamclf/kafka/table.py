@@ -4,6 +4,7 @@ A writer that was frozen and replaced may write again when it wakes. So each wri
 a term, higher than any before it, and a record of a lower term than its partition has seen does not count.
 """
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
@@ -15,6 +16,8 @@ from streamclf.kafka.headers import headers_of
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.reader import Reader
 from streamclf.kafka.tail import Tail
+
+log = logging.getLogger(__name__)
 
 _TERM = "streamclf.term"
 
@@ -35,6 +38,7 @@ class ChangeLog(Tail):
         messages = self.read()
         if self.recreated:
             self.terms.clear()
+            self.overwritten.clear()
         return ((_key_of(message), message) for message in messages if self._counts(message))
 
     def _counts(self, message: Message) -> bool:
@@ -71,7 +75,11 @@ class Table(Generic[Row]):
 
 
 class WritableTable(Table[Row]):
-    """Reads the topic once; from then on its own rows are the truth."""
+    """Reads the topic once; from then on its own rows are the truth.
+
+    A deleted topic fails its writer, who then starts a new table. Given the `earlier` one, the new table
+    keeps the rows that went with the topic, and `repair` writes them back.
+    """
 
     def __init__(
         self,
@@ -80,11 +88,15 @@ class WritableTable(Table[Row]):
         topic: str,
         decode: Callable[[Message], Row | None],
         encode: Callable[[Row], bytes],
+        earlier: "WritableTable[Row] | None" = None,
     ) -> None:
         super().__init__(reader, topic, decode)
         self._publisher = publisher
         self._encode = encode
         self.refresh()
+        self._unsaved = False
+        if earlier and earlier._is_only_copy(self._log):
+            self.rows, self._unsaved = earlier.rows | self.rows, True
         # The clock outranks a predecessor that has written nothing yet.
         self._term = max([time.time_ns() // 1000, *self._log.terms.values()]) + 1
         self._stamp = [(_TERM, b"%d" % self._term)]
@@ -97,10 +109,12 @@ class WritableTable(Table[Row]):
             self.rows[key] = row
 
     def repair(self) -> None:
-        """Rewrite each key that a predecessor wrote late, before compaction keeps its record over ours."""
+        """Write every row into a topic that was made anew, and each key that a predecessor wrote late.
+
+        Compaction would otherwise keep the predecessor's record over ours.
+        """
         messages, stale = self._log.read(), self._log.overwritten
-        if self._log.recreated:
-            stale |= self.rows.keys()
+        self._unsaved |= self._log.recreated
         for message in messages:
             term = _term_of(message)
             if term and term > self._term:
@@ -110,6 +124,17 @@ class WritableTable(Table[Row]):
         while stale:
             key = stale.pop()
             self.put(key, self.rows.get(key))
+        if self._unsaved:
+            log.warning("the topic %s was made anew; writing its %d rows back", self._topic, len(self.rows))
+            for key, row in list(self.rows.items()):
+                self.put(key, row)
+            self._publisher.flush()
+            self._unsaved = False
+
+    def _is_only_copy(self, topic: ChangeLog) -> bool:
+        """Whether the topic has lost our rows. Once a later writer has used it, they are out of date."""
+        lost = self._unsaved or self._log.topic_id != topic.topic_id
+        return lost and all(term <= self._term for term in topic.terms.values())
 
 
 def _key_of(message: Message) -> str:

@@ -10,7 +10,15 @@ from confluent_kafka import Message
 from streamclf.errors import ExtractionError
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
-from streamclf.topology.dead_letters import MESSAGE, OMITTED, REASON, SOURCE, original_headers
+from streamclf.topology.dead_letters import (
+    FINGERPRINT,
+    MESSAGE,
+    OMITTED,
+    REASON,
+    SOURCE,
+    fingerprint,
+    original_headers,
+)
 from streamclf.topology.runtime.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -19,7 +27,8 @@ _NOTE_CHARS = 1000
 
 
 class Refused(NamedTuple):
-    message: Message
+    message: Message | None
+    """None for a batch that cannot be unpacked."""
     error: ExtractionError
     source: Source
 
@@ -31,15 +40,24 @@ class DeadLetterWriter:
         self._metrics = metrics
 
     def send(self, refused: Sequence[Refused]) -> None:
-        for message, error, source in refused:
-            notes = [(REASON, error.reason), (MESSAGE, str(error)[:_NOTE_CHARS]), (SOURCE, str(source))]
-            ours = [(name, text.encode(errors="replace")) for name, text in notes]
-            key, headers = message.key(), [*original_headers(message), *ours]
-            if self._publisher.fits(self._topic, key, message.value(), headers):
-                self._publisher.send(self._topic, key, message.value(), headers)
-            else:
-                self._publisher.send(self._topic, key and key[:_NOTE_CHARS], b"", [*ours, (OMITTED, b"true")])
+        for each in refused:
+            self._send(*each)
         for reason, count in Counter(each.error.reason for each in refused).items():
             self._metrics.dead_letters.labels(reason).inc(count)
             first = next(each.source for each in refused if each.error.reason == reason)
             log.warning("dead letters: %d %s, from %s", count, reason, first)
+
+    def _send(self, message: Message | None, error: ExtractionError, source: Source) -> None:
+        notes = {
+            REASON: error.reason,
+            MESSAGE: str(error)[:_NOTE_CHARS],
+            SOURCE: str(source),
+            FINGERPRINT: fingerprint(Message(value=str(error).encode()) if message is None else message),
+        }
+        ours = [(name, text.encode(errors="replace")) for name, text in notes.items()]
+        key = None
+        if message is not None:
+            key, headers = message.key(), [*original_headers(message), *ours]
+            if self._publisher.fits(self._topic, key, message.value(), headers):
+                return self._publisher.send(self._topic, key, message.value(), headers)
+        self._publisher.send(self._topic, key and key[:_NOTE_CHARS], b"", [*ours, (OMITTED, b"true")])

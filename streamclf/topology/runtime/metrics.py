@@ -33,6 +33,10 @@ class Metrics:
             "results", "Documents classified; no answer is the empty label.", "label"
         )
         self.uncertain = self._counter("uncertain_results", "Results flagged for review.")
+        self.unrouted = self._counter(
+            "unrouted_results", "Confident results whose label's topic could not be made."
+        )
+        self.waiting_files = self._gauge("waiting_files", "Files and scans that wait to be read.")
         self.model = self._gauge("model_info", "The model that the worker answers with.", "version")
         self.model_failures = self._counter("model_load_failures", "Live models that could not be loaded.")
 

@@ -92,16 +92,20 @@ class Service(ABC):
     def details(self) -> dict[str, Any]:
         """The heartbeat's fields that only this role has."""
 
+    def rehearse(self) -> None:  # noqa: B027
+        """Handle a known-good message, and send nothing. If this raises, no message is to blame."""
+
     def prepare(self) -> BatchConsumer | None:
         if self._recheck:
             # The failure may have come from a topic whose size limit was lowered, or that was deleted.
             self.topology.recheck()
+            self._check_self()
             self._recheck = False
         return self.source()
 
     def handle(self, batch: Batch) -> int:
         with self.metrics.batch_seconds.time():
-            return self._isolating(batch)
+            return self.isolating(batch, self.process)
 
     def failed(self, cause: str) -> None:
         self.metrics.failures.inc()
@@ -117,24 +121,34 @@ class Service(ABC):
         logging.shutdown()
         os._exit(0)
 
-    def _isolating(self, batch: Batch) -> int:
+    def isolating(self, batch: Batch, process: Callable[[Batch], int]) -> int:
         """Where some message sets off a fault of ours, halve the batch until that one stands alone."""
         try:
-            return self.process(batch)
+            return process(batch)
         except (StreamclfError, MemoryError, OSError):
             raise
         except Exception as error:
             if len(batch.messages) > 1:
                 first, second = batch.halves()
-                done = self._isolating(first)
-                return done if done < len(first.messages) else done + self._isolating(second)
+                done = self.isolating(first, process)
+                return done if done < len(first.messages) else done + self.isolating(second, process)
+            self._check_self()
             log.exception("unexpected error on a message")
             why = ExtractionError(
                 "corrupt", f"it caused an unexpected {type(error).__name__} in the {self.role}"
             )
-            dead_letters = DeadLetterWriter(self.settings.dead_letters_topic, self.publisher, self.metrics)
-            dead_letters.send([Refused(batch.messages[0], why, Source.of(batch.messages[0]))])
+            self._dead_letters.send([Refused(batch.messages[0], why, Source.of(batch.messages[0]))])
             return 1
+
+    def _check_self(self) -> None:
+        try:
+            self.rehearse()
+        except Exception as error:
+            self.retries.say("rehearsal", "a known-good message fails", logging.ERROR, trace=True)
+            raise StreamclfError(
+                f"the {self.role} fails on a known-good message ({type(error).__name__}), so it takes none; "
+                "its log has the traceback. Roll the model back, or mend the installation"
+            ) from None
 
     async def _serve(self) -> None:
         stop = asyncio.Event()
@@ -176,12 +190,14 @@ class Service(ABC):
         for warning in warnings:
             log.warning("%s", warning)
         self.publisher = self.topology.publisher()
+        self._dead_letters = DeadLetterWriter(self.settings.dead_letters_topic, self.publisher, self.metrics)
         self.consumer = BatchConsumer(
-            self.topology.cluster,
+            self.topology.reader,
             self._topic,
             self._group,
             self.publisher,
             self._lost,
+            self._unreadable,
             self.exclusive,
         )
         self.connected()
@@ -215,6 +231,7 @@ class Service(ABC):
             state="stopped" if stopped else state,
             detail=detail,
             http=self._url,
+            topics=self.settings.topics,
             dead_letters=totals(metrics.dead_letters),
             tombstones=sum(totals(metrics.tombstones).values()),
             deleted_unread=sum(totals(metrics.deleted).values()),
@@ -238,6 +255,9 @@ class Service(ABC):
     def _lost(self, messages: int) -> None:
         self.metrics.offset_resets.inc()
         self.metrics.deleted.inc(messages)
+
+    def _unreadable(self, source: Source, why: str) -> None:
+        self._dead_letters.send([Refused(None, ExtractionError("corrupt", why), source)])
 
     def _condition(self) -> tuple[State, str | None]:
         if self._failure and time.monotonic() - self._failure[0] < _FAILING_SECONDS:
