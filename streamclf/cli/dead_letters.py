@@ -1,5 +1,6 @@
 """`streamclf dead-letters`: the messages that were refused."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
@@ -11,7 +12,7 @@ from streamclf.errors import Reason
 if TYPE_CHECKING:
     from streamclf.topology.settings import Settings
 
-app = typer.Typer(help="List refused messages, and send them round again.", no_args_is_help=True)
+app = typer.Typer(help="List refused messages, send them round again, or dismiss them.", no_args_is_help=True)
 
 
 def _reason(text: str) -> str:
@@ -23,12 +24,13 @@ def _reason(text: str) -> str:
 OnlyReason = Annotated[
     str | None, typer.Option(parser=_reason, metavar="NAME", help="Only those with this reason.")
 ]
+Sources = Annotated[list[str] | None, typer.Argument(help="Sources from the list; all by default.")]
 
 
 @app.command("list")
 @with_settings()
 def list_dead_letters(settings: "Settings", reason: OnlyReason = None, as_json: AsJson = False) -> None:
-    """Show the dead letters that were not replayed, oldest first."""
+    """Show the dead letters that were neither replayed nor dismissed, oldest first."""
     from streamclf.topology.client import Client
 
     letters = list(Client(settings).dead_letters.list(reason=reason))
@@ -45,23 +47,52 @@ def list_dead_letters(settings: "Settings", reason: OnlyReason = None, as_json: 
 @with_settings()
 def replay(
     settings: "Settings",
-    sources: Annotated[
-        list[str] | None, typer.Argument(help="Sources from the list; all by default.")
-    ] = None,
+    sources: Sources = None,
     reason: OnlyReason = None,
+    send: Annotated[
+        bool,
+        typer.Option("--send", help="Write to an attached documents topic, where others read them too."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Send dead letters back to the topic they came from, once each."""
     from streamclf.topology.client import Client
 
-    outcome = Client(settings).dead_letters.replay(reason=reason, sources=set(sources or ()))
-    unknown = set(sources or ()) - {*outcome.replayed, *outcome.lost}
+    outcome = Client(settings).dead_letters.replay(reason=reason, sources=set(sources or ()), send=send)
     for source in outcome.lost:
-        note(f"{source} cannot be replayed: it is too big to copy, and its topic no longer holds or takes it")
-    for source in sorted(unknown):
-        note(f"{source} is not among the dead letters; `streamclf dead-letters list` shows them")
+        note(f"{source} cannot be replayed: it has no copy, and its topic no longer gives or takes it")
+    for topic, count in Counter(source.partition("/")[0] for source in outcome.attached).items():
+        note(
+            f"left {counted(count, 'dead letter')} from {topic}, which is not streamclf's own topic. "
+            f"Have its producer send them again, or add --send --set documents_topic={topic}"
+        )
+    unknown = _note_unknown(sources, [*outcome.replayed, *outcome.lost, *outcome.attached])
     print_json(outcome.model_dump()) if as_json else print(
         f"Replayed {counted(len(outcome.replayed), 'dead letter')}."
     )
-    if outcome.lost or unknown:
+    if outcome.lost or outcome.attached or unknown:
         raise typer.Exit(1)
+
+
+@app.command()
+@with_settings()
+def dismiss(
+    settings: "Settings", sources: Sources = None, reason: OnlyReason = None, as_json: AsJson = False
+) -> None:
+    """Take dead letters off the list without sending them."""
+    from streamclf.topology.client import Client
+
+    dismissed = Client(settings).dead_letters.dismiss(reason=reason, sources=set(sources or ()))
+    unknown = _note_unknown(sources, dismissed)
+    print_json({"dismissed": dismissed}) if as_json else print(
+        f"Dismissed {counted(len(dismissed), 'dead letter')}."
+    )
+    if unknown:
+        raise typer.Exit(1)
+
+
+def _note_unknown(asked: list[str] | None, found: list[str]) -> bool:
+    unknown = sorted(set(asked or ()) - set(found))
+    for source in unknown:
+        note(f"{source} is not among the dead letters; `streamclf dead-letters list` shows them")
+    return bool(unknown)

@@ -1,8 +1,8 @@
-"""Listing dead letters, and sending them round again."""
+"""Listing dead letters, sending them round again, and dismissing them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import islice
+from typing import NamedTuple
 
 from confluent_kafka import Message
 from pydantic import BaseModel
@@ -11,10 +11,22 @@ from streamclf.kafka.headers import headers_of
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.kafka.table import Table
-from streamclf.topology.dead_letters import MESSAGE, OMITTED, REASON, SOURCE, original_headers
+from streamclf.topology.client.state_lock import locked
+from streamclf.topology.dead_letters import (
+    FINGERPRINT,
+    MESSAGE,
+    OMITTED,
+    REASON,
+    SOURCE,
+    fingerprint,
+    original_headers,
+)
 from streamclf.topology.topics import Topology
 
-_REPLAYED = "replayed/"
+# The state topic's key for a dead letter that was replayed or dismissed.
+_CLOSED = "replayed/"
+# How much is closed under one hold of the lock, and so is sent again if the client dies meanwhile.
+_STEP_LETTERS, _STEP_BYTES = 200, 32 * 2**20
 
 
 class DeadLetter(BaseModel):
@@ -31,67 +43,138 @@ class Replay(BaseModel):
     replayed: list[str] = []
     lost: list[str] = []
     """Sources that cannot be sent again: too big to copy and since deleted, or too big for their topic."""
+    attached: list[str] = []
+    """Sources that were left, since their topic is not streamclf's own."""
+
+
+class _Open(NamedTuple):
+    letter: DeadLetter
+    copy: Message
+    fingerprint: str | None
+
+    @property
+    def mark(self) -> str:
+        return _CLOSED + "/".join(filter(None, [self.letter.source, self.fingerprint]))
 
 
 class DeadLetterClient:
     def __init__(self, topology: Topology) -> None:
         self._topology = topology
 
-    def list(self, *, reason: str | None = None, last: int | None = None) -> Iterator[DeadLetter]:
-        """Those not yet replayed, oldest first, once each. `last` bounds how many messages are read."""
-        return (letter for letter, _ in self._open(reason, (), last))
+    def replay(
+        self, *, reason: str | None = None, sources: Collection[str] = (), send: bool = False
+    ) -> Replay:
+        """Send them to the topic they came from, once each, however many clients do so at a time.
 
-    def replay(self, *, reason: str | None = None, sources: Collection[str] = ()) -> Replay:
-        """Send them to the topic they came from. One that fails again comes back under a new source."""
-        settings, publisher, outcome = self._topology.settings, self._topology.publisher(), Replay()
-        letters = self._open(reason, sources, None)
-        while some := list(islice(letters, 20)):
-            sent = [letter.source for letter, message in some if self._resend(publisher, letter, message)]
-            publisher.flush()
-            for source in sent:
-                publisher.send(settings.state_topic, _REPLAYED + source, b"{}")
-            outcome.replayed += sent
-            outcome.lost += [letter.source for letter, _ in some if letter.source not in sent]
-        publisher.flush()
+        One that fails again comes back under a new source. Only `send` writes to an attached documents topic.
+        """
+        settings, outcome = self._topology.settings, Replay()
+        writable = {settings.feedback_topic}
+        if send or not settings.documents_attached:
+            writable.add(settings.documents_topic)
+
+        def resend(publisher: Publisher, found: _Open) -> bool:
+            source = Source.parse(found.letter.source)
+            if source and source.topic not in writable:
+                outcome.attached.append(found.letter.source)
+            elif source and self._resend(publisher, found, source):
+                return True
+            else:
+                outcome.lost.append(found.letter.source)
+            return False
+
+        outcome.replayed = self._close(reason, sources, resend)
         return outcome
 
-    def _resend(self, publisher: Publisher, letter: DeadLetter, copy: Message) -> bool:
-        settings, source = self._topology.settings, Source.parse(letter.source)
-        if source is None or source.topic not in (settings.documents_topic, settings.feedback_topic):
-            return False
-        message = copy if letter.size is not None else next(self._topology.reader.pick([source]), None)
-        if message is None:
-            return False
+    def dismiss(self, *, reason: str | None = None, sources: Collection[str] = ()) -> list[str]:
+        """Take them off the list without sending them, and return their sources."""
+        return self._close(reason, sources, lambda *_: True)
+
+    def _close(
+        self, reason: str | None, sources: Collection[str], handle: Callable[[Publisher, _Open], bool]
+    ) -> list[str]:
+        """Mark those for which `handle` is true, once what it sent is in Kafka."""
+        topic, publisher, state = (
+            self._topology.settings.state_topic,
+            self._topology.publisher(),
+            self._state(),
+        )
+        closed = []
+        for step in _steps(self._open(state, reason, sources, None)):
+            with locked("replaying", topic, state, publisher):
+                handled = [
+                    found for found in step if found.mark not in state.rows and handle(publisher, found)
+                ]
+                publisher.flush()
+                for found in handled:
+                    publisher.send(topic, found.mark, b"{}")
+                publisher.flush()
+            closed += [found.letter.source for found in handled]
+        return closed
+
+    def _resend(self, publisher: Publisher, found: _Open, source: Source) -> bool:
+        message = found.copy
+        if found.letter.size is None:
+            picked = list(self._topology.reader.pick([source]))
+            if not picked or found.fingerprint not in (None, fingerprint(picked[0])):
+                return False
+            [message] = picked
         # A document without a key or an id is known by its source, and keeps that name.
-        key = message.key() or (letter.source if source.topic == settings.documents_topic else None)
+        key = message.key() or (
+            str(source) if source.topic == self._topology.settings.documents_topic else None
+        )
         if fits := publisher.fits(source.topic, key, message.value(), original_headers(message)):
             publisher.send(source.topic, key, message.value(), original_headers(message))
         return fits
 
-    def _open(
-        self, reason: str | None, sources: Collection[str], last: int | None
-    ) -> Iterator[tuple[DeadLetter, Message]]:
+    def _state(self) -> Table[float]:
         topology = self._topology
         topology.connect()
-        state = Table(topology.reader, topology.settings.state_topic, lambda _: True)
+        state = Table(topology.reader, topology.settings.state_topic, lambda m: m.timestamp()[1] / 1000)
         state.refresh()
-        seen = {key.removeprefix(_REPLAYED) for key in state.rows if key.startswith(_REPLAYED)}
-        for message in topology.reader.latest(topology.settings.dead_letters_topic, last or 2**62):
-            headers = {name: (data or b"").decode(errors="replace") for name, data in headers_of(message)}
-            source, key = headers.get(SOURCE, ""), message.key()
-            if (
-                source in seen
-                or (sources and source not in sources)
-                or reason not in (None, headers.get(REASON))
-            ):
-                continue
-            seen.add(source)
-            letter = DeadLetter(
-                source=source,
-                reason=headers.get(REASON, ""),
-                message=headers.get(MESSAGE, ""),
-                key=key[:1000].decode(errors="replace") if key else None,
-                size=None if OMITTED in headers else len(message.value() or b""),
-                time=datetime.fromtimestamp(max(0, message.timestamp()[1]) / 1000, UTC),
-            )
-            yield letter, message
+        return state
+
+    def _open(
+        self, state: Table[float], reason: str | None, sources: Collection[str], last: int | None
+    ) -> Iterator[_Open]:
+        seen = set()
+        for message in self._topology.reader.latest(
+            self._topology.settings.dead_letters_topic, last or 2**62
+        ):
+            found = _parse(message)
+            wanted = reason in (None, found.letter.reason) and (not sources or found.letter.source in sources)
+            if wanted and found.mark not in seen and found.mark not in state.rows:
+                seen.add(found.mark)
+                yield found
+
+    def list(self, *, reason: str | None = None, last: int | None = None) -> Iterator[DeadLetter]:
+        """Those neither replayed nor dismissed, oldest first, once each. `last` bounds how many are read."""
+        return (found.letter for found in self._open(self._state(), reason, (), last))
+
+
+def _parse(message: Message) -> _Open:
+    headers = {name: (data or b"").decode(errors="replace") for name, data in headers_of(message)}
+    key = message.key()
+    letter = DeadLetter(
+        source=headers.get(SOURCE, ""),
+        reason=headers.get(REASON, ""),
+        message=headers.get(MESSAGE, ""),
+        key=key[:1000].decode(errors="replace") if key else None,
+        size=None if OMITTED in headers else len(message.value() or b""),
+        time=datetime.fromtimestamp(max(0, message.timestamp()[1]) / 1000, UTC),
+    )
+    return _Open(letter, message, headers.get(FINGERPRINT))
+
+
+def _steps(letters: Iterator[_Open]) -> Iterator[Sequence[_Open]]:
+    step: list[_Open] = []
+    size = 0
+    for found in letters:
+        step.append(found)
+        # One that was not copied is large, and has yet to be fetched.
+        size += _STEP_BYTES if found.letter.size is None else found.letter.size
+        if len(step) >= _STEP_LETTERS or size >= _STEP_BYTES:
+            yield step
+            step, size = [], 0
+    if step:
+        yield step
