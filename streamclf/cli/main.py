@@ -22,6 +22,7 @@ from streamclf.cli import (
     status,
     stream,
     teach,
+    topics,
     train,
 )
 from streamclf.cli.flags import Command
@@ -62,6 +63,7 @@ _panel("Without a broker", train.train, evaluate.evaluate, classify.classify, ex
 _panel("Recipes", compare.compare, segmenter.segmenter)
 _panel("Services", services.up, services.worker, services.trainer, console.console)
 _panel("With Kafka", teach.teach, stream.send, stream.tail, stream.export, status.status, status.settings)
+_panel("With Kafka", topics.topics)
 for name, group in (
     ("models", models.app),
     ("labels", curation.labels),

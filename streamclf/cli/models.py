@@ -7,6 +7,7 @@ import typer
 
 from streamclf.cli.flags import with_settings
 from streamclf.cli.output import AsJson, local_time, print_json, print_table
+from streamclf.cli.targets import check_target
 
 if TYPE_CHECKING:
     from streamclf.topology.registry import Registry
@@ -37,12 +38,12 @@ def list_models(settings: "Settings", as_json: AsJson = False) -> None:
         )
     if not catalogue.versions:
         return print("There is no model yet. Teach a corpus, or publish a model file.")
-    live = "held" if catalogue.hold else "live"
+    marks = {catalogue.after_release: "next", catalogue.live: "held" if catalogue.hold else "live"}
     print_table(
         ["", "version", "time", "recipe", "examples", "labels", "accuracy", "macro F1", "verdict"],
         [
             (
-                *(live if found.version == catalogue.live else "", found.version, local_time(found.time)),
+                *(marks.get(found.version, ""), found.version, local_time(found.time)),
                 *(found.recipe, found.examples, len(found.labels)),
                 f"{found.scores.accuracy:.1%}" if found.scores else "-",
                 f"{found.scores.macro.f1:.1%}" if found.scores else "-",
@@ -78,9 +79,9 @@ def rollback(
     settings: "Settings", version: Annotated[str | None, typer.Argument(help=_VERSION_HELP)] = None
 ) -> None:
     """Go back to the model before the live one, or to VERSION, and stay there until `models release`."""
-    print(
-        f"Model {_registry(settings).rollback(version)} is live, and stays until `streamclf models release`."
-    )
+    registry = _registry(settings)
+    print(f"Model {registry.rollback(version)} is live, and stays until `streamclf models release`.")
+    print(f"As things stand, that would make model {registry.catalogue().after_release} live.")
 
 
 @app.command()
@@ -99,6 +100,9 @@ def save(
     version: Annotated[str | None, typer.Option(help=_VERSION_HELP)] = None,
 ) -> None:
     """Write the live model, or another version, to a file for `classify` and `evaluate`."""
+    from streamclf.model.file import MAGIC
+
+    check_target(file, "model", lambda start: start.startswith(MAGIC))
     model = _registry(settings).load(version)
     model.save(file)
     print(f"Saved model {model.version} as {file}.")

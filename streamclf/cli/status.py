@@ -47,7 +47,7 @@ def _facts(status: "Status") -> Iterator[tuple[str, str]]:
         yield "Model", f"{model.version} ({model.recipe}, {local_time(model.time)})"
         yield "Model", f"{len(model.labels)} labels, {model.examples} examples{scored}"
         if status.rolled_back:
-            yield "Model", "held by a rollback until `streamclf models release`"
+            yield "Model", f"held by a rollback; `streamclf models release` makes {status.after_release} live"
     else:
         yield "Model", "none yet"
     for subject, beats in (("Workers", status.workers), ("Trainers", status.trainers)):

@@ -2,16 +2,19 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import AdminClient, ClusterMetadata, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.admin import AdminClient, ClusterMetadata, OffsetSpec, TopicMetadata  # type: ignore[attr-defined]
 
 from streamclf.errors import BrokerError, SettingsError
 from streamclf.kafka.embedded import is_embedded
+from streamclf.kafka.positions import Position
+from streamclf.kafka.rights import Forbidden, Right, forbidden, refusal
+from streamclf.kafka.tokens import token_source
 
 CONNECT_SECONDS = 5.0
 REQUEST_SECONDS = 10.0
@@ -43,25 +46,45 @@ class OffsetRange(NamedTuple):
     end: int
 
 
+class MissingTopic(BrokerError):
+    pass
+
+
 class Cluster:
     """Safe to share between threads."""
 
-    def __init__(self, brokers: str, properties: Mapping[str, str]) -> None:
+    def __init__(
+        self, brokers: str, properties: Mapping[str, str], token_provider: str | None = None
+    ) -> None:
         self.brokers = brokers
-        self._properties = properties
+        self.awaited: Collection[str] = ()
+        """Topics that read as empty for as long as nobody has made them."""
+        self._properties: dict[str, Any] = dict(properties)
+        if token_provider:
+            token = token_source(token_provider, brokers)
+            # librdkafka would only say, ten seconds later, that it has no token.
+            token()
+            login = {"security.protocol": "SASL_SSL", "sasl.mechanism": "OAUTHBEARER"}
+            self._properties = login | self._properties | {"oauth_cb": lambda _: token()}
         self._trouble: KafkaError | None = None
         self._askers: dict[str, Consumer] = {}
         self._asking = threading.Lock()
         self.admin = self.client(AdminClient, {"error_cb": self._note})
+        cap = self._properties.get("message.max.bytes", "")
+        self.most_bytes = int(cap) if cap.isdigit() else None
+        """The user's own limit on a message that is written."""
 
     def client(self, kind: Callable[[dict[str, Any]], _Client], defaults: Mapping[str, Any]) -> _Client:
         common = {**_COMMON, "log_level": 7} if "debug" in self._properties else _COMMON
-        properties = {**common, **defaults, **self._properties, "bootstrap.servers": self.brokers}
-        if "client.id" in defaults and "client.id" in self._properties:
+        own = dict(self._properties)
+        if "client.id" in defaults and "client.id" in own:
             # A group's members sort by this name, so the caller's part leads.
-            properties["client.id"] = f"{defaults['client.id']}-{self._properties['client.id']}"
+            own["client.id"] = f"{defaults['client.id']}-{own['client.id']}"
+        if kind is Consumer:
+            # It is meant for writing. In a consumer, librdkafka would demand fetches as large.
+            own.pop("message.max.bytes", None)
         try:
-            return kind(properties)
+            return kind({**common, **defaults, **own, "bootstrap.servers": self.brokers})
         except KafkaException as error:
             raise SettingsError(f"a Kafka property is wrong: {error.args[0].str()}") from None
 
@@ -82,31 +105,31 @@ class Cluster:
     def embedded(self) -> bool:
         return is_embedded(self.metadata())
 
+    def exists(self, topic: str) -> bool:
+        """Raises Forbidden where this user may not know."""
+        try:
+            return persistently(lambda: bool(self._describe(topic)), CONNECT_SECONDS - 1, MissingTopic)
+        except MissingTopic:
+            return False
+
     def topic_id(self, topic: str) -> str | None:
         """Differs once the topic is deleted and made anew.
 
         None before Kafka 2.8, and on the embedded broker, which cannot delete a topic.
         """
-        return None if self.embedded else persistently(lambda: self._topic_id(topic), CONNECT_SECONDS - 1)
-
-    def _topic_id(self, topic: str) -> str | None:
-        with explained(f"cannot read the topic {topic}"):
-            asked = self.admin.describe_topics(TopicCollection([topic]), request_timeout=REQUEST_SECONDS)
-            found = asked[topic].result().topic_id
-        return str(found) if found.get_most_significant_bits() or found.get_least_significant_bits() else None
+        return None if self.embedded else self._ask(topic, self._topic_id, None)
 
     def spans(self, topic: str) -> dict[int, OffsetRange]:
         """The offsets that each partition holds now."""
-        return persistently(lambda: self._spans(topic), CONNECT_SECONDS - 1)
+        return self._ask(topic, self.offsets, {})
 
-    def _spans(self, topic: str) -> dict[int, OffsetRange]:
-        found = self.metadata(topic).topics[topic]
-        if found.error:
-            raise BrokerError(f"cannot read the topic {topic}: {found.error.str()}")
-        with explained(f"cannot read the offsets of {topic}"):
+    def offsets(self, topic: str) -> dict[int, OffsetRange]:
+        """One try at `spans`."""
+        partitions = self._describe(topic).partitions
+        with explained(f"cannot read the offsets of {topic}", Right("Describe", "topic", topic)):
             starts, ends = (
                 self.admin.list_offsets(
-                    {TopicPartition(topic, partition): spec for partition in found.partitions},
+                    {TopicPartition(topic, partition): spec for partition in partitions},
                     request_timeout=REQUEST_SECONDS,
                 )
                 for spec in (OffsetSpec.earliest(), OffsetSpec.latest())  # type: ignore[no-untyped-call]
@@ -115,11 +138,34 @@ class Cluster:
                 at.partition: OffsetRange(starts[at].result().offset, ends[at].result().offset) for at in ends
             }
 
+    def _ask(self, topic: str, ask: Callable[[str], _Answer], unmade: _Answer) -> _Answer:
+        if topic not in self.awaited:
+            return persistently(lambda: ask(topic), CONNECT_SECONDS - 1)
+        try:
+            return persistently(lambda: ask(topic), CONNECT_SECONDS - 1, MissingTopic)
+        except MissingTopic:
+            return unmade
+
+    def _describe(self, topic: str) -> TopicMetadata:
+        found: TopicMetadata = self.metadata(topic).topics[topic]
+        if found.error:
+            raise _topic_error(topic, found.error)
+        return found
+
+    def _topic_id(self, topic: str) -> str | None:
+        try:
+            asked = self.admin.describe_topics(TopicCollection([topic]), request_timeout=REQUEST_SECONDS)
+            found = asked[topic].result().topic_id
+        except KafkaException as error:
+            raise _topic_error(topic, error.args[0]) from None
+        return str(found) if found.get_most_significant_bits() or found.get_least_significant_bits() else None
+
     def backlog(self, topic: str, group: str) -> dict[int, OffsetRange]:
         """The offsets of each partition that the group has yet to commit."""
-        spans = self.spans(topic)
+        topic_id, spans = self.topic_id(topic), self.spans(topic)
         asked = [TopicPartition(topic, number) for number in spans]
-        committed = persistently(lambda: self._committed(group, asked), REQUEST_SECONDS)
+        commits = persistently(lambda: self._commits(group, asked), REQUEST_SECONDS) if asked else []
+        committed = {at.partition: Position.of(at, topic_id).committed for at in commits}
         return {
             number: OffsetRange(min(max(start, committed.get(number, 0)), end), end)
             for number, (start, end) in spans.items()
@@ -133,14 +179,25 @@ class Cluster:
         backlog = self.backlog(topic, group)
         return all(backlog[number].start >= span.end for number, span in spans.items())
 
-    def _committed(self, group: str, partitions: list[TopicPartition]) -> dict[int, int]:
+    def _commits(self, group: str, partitions: list[TopicPartition]) -> list[TopicPartition]:
         # Not by the admin client, which crashes when a group's coordinator moves (librdkafka issue 5040).
-        with self._asking, explained(f"cannot read the offsets of the group {group}"):
+        with (
+            self._asking,
+            explained(f"cannot read the offsets of the group {group}", Right("Describe", "group", group)),
+        ):
             if group not in self._askers:
                 self._askers[group] = self.client(Consumer, {"group.id": group, "enable.auto.commit": False})
             asker = self._askers[group]
-            asker.consume(100, 0)
-            return {at.partition: at.offset for at in asker.committed(partitions, timeout=REQUEST_SECONDS)}
+            with suppress(KafkaException):
+                commits = asker.committed(partitions, timeout=1)
+                asker.consume(100, 0)
+                return commits
+            # A missing right is only told as an event, once to each client, while the request times out.
+            for event in asker.consume(100, 0):
+                if (error := event.error()) and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                    self._askers.pop(group).close()
+                    raise KafkaException(error)
+            return asker.committed(partitions, timeout=REQUEST_SECONDS)
 
     def _note(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
@@ -157,22 +214,31 @@ class Cluster:
         return BrokerError(f"cannot reach Kafka at {self.brokers}: {advice}")
 
 
+def _topic_error(topic: str, error: KafkaError) -> BrokerError:
+    action = f"cannot read the topic {topic}"
+    if error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+        return MissingTopic(f"{action}: it does not exist")
+    if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+        return forbidden(action, f"{Right('Describe', 'topic', topic)}, which comes with Read or Write")
+    return refusal(action, error)
+
+
 @contextmanager
-def explained(action: str) -> Iterator[None]:
-    """Turn librdkafka's exceptions into errors that say what was being done."""
+def explained(action: str, *needs: Right) -> Iterator[None]:
+    """Turn librdkafka's exceptions into errors that say what was being done, and which right it lacked."""
     try:
         yield
     except KafkaException as error:
-        raise BrokerError(f"{action}: {error.args[0].str()}") from None
+        raise refusal(action, error.args[0], *needs) from None
 
 
-def persistently(ask: Callable[[], _Answer], seconds: float) -> _Answer:
-    """For requests that fail while a leader or a coordinator is being chosen."""
+def persistently(ask: Callable[[], _Answer], seconds: float, *final: type[BrokerError]) -> _Answer:
+    """For requests that fail while a leader or a coordinator is being chosen, but for `final` errors."""
     deadline = time.monotonic() + seconds
     while True:
         try:
             return ask()
-        except BrokerError:
-            if time.monotonic() > deadline:
+        except BrokerError as error:
+            if isinstance(error, (Forbidden, *final)) or time.monotonic() > deadline:
                 raise
             time.sleep(0.1)

@@ -1,12 +1,19 @@
-"""A compacted topic that holds large files in checksummed chunks, beside small named records."""
+"""Large files in checksummed chunks, and small named records, in a compacted topic each.
+
+The record `chunks/<version>` says at which offsets a file's chunks lie, so a reader fetches no others. A file
+without one is of format 1, and has its chunks among the records.
+"""
 
 import hashlib
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
+import msgspec
 from confluent_kafka import Message
 
 from streamclf.errors import ModelError
+from streamclf.kafka.cluster import OffsetRange
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.reader import Reader
 from streamclf.kafka.source import Source
@@ -18,8 +25,16 @@ _ORPHAN_SECONDS = 600
 
 
 class Chunk(NamedTuple):
+    """One that lies among the records."""
+
     source: Source
     written: float
+
+
+class Place(msgspec.Struct):
+    chunks: int
+    written: float
+    spans: dict[int, OffsetRange] = {}
 
 
 class Stored(NamedTuple):
@@ -28,18 +43,28 @@ class Stored(NamedTuple):
     sha256: str
 
 
-def _row(message: Message) -> Chunk | bytes | None:
-    # Only a chunk's place is kept, so memory does not grow with the number of versions.
-    if (message.key() or b"").startswith(b"chunk/"):
+def _row(message: Message) -> Chunk | Place | bytes | None:
+    key = message.key() or b""
+    if key.startswith(b"chunk/"):
+        # Only its offset is kept, so memory does not grow with the number of versions.
         return Chunk(Source.of(message), message.timestamp()[1] / 1000)
+    if key.startswith(b"chunks/"):
+        try:
+            return msgspec.json.decode(message.value() or b"", type=Place)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return None
     return message.value()
 
 
+def _keys(version: str, chunks: int) -> list[str]:
+    return [f"chunk/{version}/{number}" for number in range(chunks)]
+
+
 class ModelLog:
-    def __init__(self, reader: Reader, publisher: Publisher, topic: str) -> None:
+    def __init__(self, reader: Reader, publisher: Publisher, topic: str, chunks_topic: str) -> None:
         self._reader = reader
         self._publisher = publisher
-        self._topic = topic
+        self._topic, self._chunks_topic = topic, chunks_topic
         self._table = Table(reader, topic, _row)
 
     def refresh(self) -> bool:
@@ -53,34 +78,75 @@ class ModelLog:
         self._publisher.flush()
 
     def write(self, version: str, data: bytes) -> Stored:
-        size = min(CHUNK_BYTES, self._publisher.room(self._topic) - 100)
+        topic, spans = self._chunks_topic, self._reader.cluster.spans
+        size = min(CHUNK_BYTES, self._publisher.room(topic) - 100)
         starts = range(0, len(data), size)
-        for number, start in enumerate(starts):
-            self._publisher.send(self._topic, f"chunk/{version}/{number}", data[start : start + size])
+        place = Place(len(starts), time.time())
+        if not self._chunks_among_records(version) and f"chunks/{version}" not in self._table.rows:
+            # Should this writer die, the record tells a later one which chunks to delete.
+            self.put(f"chunks/{version}", msgspec.json.encode(place))
+        before = spans(topic)
+        for key, start in zip(_keys(version, place.chunks), starts, strict=True):
+            self._publisher.send(topic, key, data[start : start + size])
         self._publisher.flush()
-        return Stored(len(starts), len(data), hashlib.sha256(data).hexdigest())
+        place.spans = {
+            number: OffsetRange(before[number].end if number in before else 0, span.end)
+            for number, span in spans(topic).items()
+        }
+        self.put(f"chunks/{version}", msgspec.json.encode(place))
+        return Stored(place.chunks, len(data), hashlib.sha256(data).hexdigest())
 
     def read(self, version: str, stored: Stored) -> bytes:
-        places = {}
-        for number in range(stored.chunks):
-            chunk = self._table.rows.get(f"chunk/{version}/{number}")
-            if not isinstance(chunk, Chunk):
-                break
-            places[chunk.source] = number
-        parts = {places[Source.of(found)]: found.value() or b"" for found in self._reader.pick(places)}
-        if len(parts) < stored.chunks:
-            raise ModelError(f"model {version} is incomplete: {self._topic} lacks some of its chunks")
-        data = b"".join(parts.pop(number) for number in range(stored.chunks))
+        place, topic = self._table.rows.get(f"chunks/{version}"), self._chunks_topic
+        if isinstance(place, Place):
+            held = self._reader.cluster.spans(topic)
+            spans = {
+                number: OffsetRange(span.start, min(span.end, held[number].end))
+                for number, span in place.spans.items()
+                if number in held
+            }
+            parts = _parts(version, self._reader.read(topic, spans))
+            if len(parts) < stored.chunks:
+                # The offsets differ in a topic that was mirrored, or restored from a backup.
+                parts = _parts(version, self._reader.read(topic, held))
+        else:
+            topic = self._topic
+            sources = [chunk.source for chunk in self._chunks_among_records(version).values()]
+            parts = _parts(version, self._reader.pick(sources))
+        if len(parts) < stored.chunks or not parts.keys() >= set(keys := _keys(version, stored.chunks)):
+            raise ModelError(f"model {version} is incomplete: {topic} lacks some of its chunks")
+        data = b"".join(parts.pop(key) for key in keys)
         if hashlib.sha256(data).hexdigest() != stored.sha256:
-            raise ModelError(f"model {version} is damaged: its chunks in {self._topic} fail their checksum")
+            raise ModelError(f"model {version} is damaged: its chunks in {topic} fail their checksum")
         return data
 
     def delete_chunks(self, versions: set[str], keep: set[str]) -> None:
         """Delete the chunks of `versions`, and old ones that belong to no version in `keep`."""
+        doomed = []
         for key, row in self._table.rows.items():
-            if isinstance(row, Chunk):
-                version = key.split("/")[1]
-                orphan = version not in keep and time.time() - row.written > _ORPHAN_SECONDS
-                if version in versions or orphan:
-                    self._publisher.send(self._topic, key, None)
+            if isinstance(row, bytes):
+                continue
+            version = key.split("/")[1]
+            if version in versions or (version not in keep and time.time() - row.written > _ORPHAN_SECONDS):
+                doomed.append(key)
+                for chunk in _keys(version, row.chunks) if isinstance(row, Place) else ():
+                    self._publisher.send(self._chunks_topic, chunk, None)
+        # The chunks go first, since only their record knows of them.
         self._publisher.flush()
+        for key in doomed:
+            self._publisher.send(self._topic, key, None)
+        self._publisher.flush()
+
+    def _chunks_among_records(self, version: str) -> dict[str, Chunk]:
+        rows, start = self._table.rows.items(), f"chunk/{version}/"
+        return {key: row for key, row in rows if isinstance(row, Chunk) and key.startswith(start)}
+
+
+def _parts(version: str, messages: Iterable[Message]) -> dict[str, bytes]:
+    start = f"chunk/{version}/"
+    found = (
+        (key, m.value())
+        for m in messages
+        if (key := (m.key() or b"").decode(errors="replace")).startswith(start)
+    )
+    return {key: value for key, value in dict(found).items() if value is not None}

@@ -1,7 +1,7 @@
 """Producing messages, and knowing whether Kafka has them."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -10,8 +10,11 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from streamclf.errors import BrokerError
 from streamclf.kafka.cluster import Cluster, explained
 from streamclf.kafka.headers import Headers
-from streamclf.kafka.topics import BROKER_DEFAULT_BYTES
+from streamclf.kafka.rights import Right, refusal
 
+# What nearly every cluster takes. It stands in for a limit that is not shown.
+SAFE_BYTES = 1_000_000
+_BY_KEY = -1
 _FRAMING_BYTES = 256
 _HEADER_FRAMING_BYTES = 10
 _QUEUE_BYTES = 128 * 2**20
@@ -25,40 +28,82 @@ TUNING = {
 }
 
 
+class MessageTooLarge(BrokerError):
+    pass
+
+
 class Publisher:
     """For one thread at a time.
 
     `send` only queues, and `flush` returns once Kafka has everything. When either raises a BrokerError,
     anything sent since the last flush may be missing.
+
+    `prepare` is called before the first use of a topic that `limits` lacks, and adds it there.
     """
 
-    def __init__(self, cluster: Cluster, limits: Mapping[str, int], patience: float = 30.0) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        limits: Mapping[str, int | None],
+        patience: float = 30.0,
+        prepare: Callable[[str], None] = lambda _: None,
+    ) -> None:
         self._cluster = cluster
         self._limits = limits
         self._patience = patience
-        self._failures: list[str] = []
+        self._prepare = prepare
+        self._failures: list[BrokerError] = []
         self._producer: Producer | None = None
+        self._topics: set[str] = set()
+        """Those that this producer has been given messages for."""
+        self._batch_bytes = 0
 
     def room(self, topic: str) -> int:
-        """The most bytes of key, value and headers that a message to this topic may hold."""
-        return self._limits.get(topic, BROKER_DEFAULT_BYTES) - _FRAMING_BYTES
+        """The most bytes of key, value and headers that a message to this topic is sure to hold."""
+        if topic not in self._limits:
+            self._prepare(topic)
+        limit = self._limits.get(topic) or SAFE_BYTES
+        return min(limit, self._cluster.most_bytes or limit) - _FRAMING_BYTES
 
     def fits(self, topic: str, key: str | bytes | None, value: bytes | None, headers: Headers = ()) -> bool:
         size = len(key.encode() if isinstance(key, str) else key or b"") + len(value or b"")
         size += sum(len(name.encode()) + len(data or b"") + _HEADER_FRAMING_BYTES for name, data in headers)
         return size <= self.room(topic)
 
-    def send(self, topic: str, key: str | bytes | None, value: bytes | None, headers: Headers = ()) -> None:
-        producer = self._open()
+    def send(
+        self,
+        topic: str,
+        key: str | bytes | None,
+        value: bytes | None,
+        headers: Headers = (),
+        partition: int = _BY_KEY,
+    ) -> None:
+        producer = self._open(topic)
         extra: dict[str, Any] = {"headers": list(headers)} if headers else {}
         while True:
             try:
-                return producer.produce(topic, value, key, **extra)
+                return producer.produce(topic, value, key, partition, **extra)
             except BufferError:
                 self.flush()
             except KafkaException as error:
                 self.discard()
-                raise BrokerError(f"cannot write to {topic}: {error.args[0].str()}") from None
+                raise _failure(topic, error.args[0]) from None
+
+    def offer(self, topic: str, key: str, value: bytes, headers: Headers = ()) -> bool:
+        """Send it unless it is too large. Where the topic's limit is not shown, the broker decides."""
+        if self.fits(topic, key, value, headers):
+            self.send(topic, key, value, headers)
+            return True
+        if self._limits.get(topic):
+            return False
+        # Alone, so that a refusal takes no other message with it.
+        self.flush()
+        try:
+            self.send(topic, key, value, headers)
+            self.flush()
+        except MessageTooLarge:
+            return False
+        return True
 
     def send_all(
         self,
@@ -72,7 +117,7 @@ class Publisher:
             for key, value, own in zip(keys, values, headers, strict=True):
                 self.send(topic, key, value, own)
             return
-        produce = self._open().produce
+        produce = self._open(topic).produce
         for key, value in zip(keys, values, strict=True):
             try:
                 produce(topic, value, key)
@@ -101,7 +146,7 @@ class Publisher:
                             f"Kafka at {self._cluster.brokers} took no message for {self._patience:g} seconds"
                         )
             if self._failures:
-                raise BrokerError(self._failures[0])
+                raise self._failures[0]
         except BrokerError:
             self.discard()
             raise
@@ -113,28 +158,42 @@ class Publisher:
             producer.purge(blocking=False)
             producer.poll(0)
 
-    def _open(self) -> Producer:
-        if self._producer is not None:
+    def _open(self, topic: str) -> Producer:
+        if self._producer is not None and topic in self._topics:
             return self._producer
+        if self.room(topic) < self._batch_bytes:
+            # The broker holds a whole batch to a topic's message limit, and a producer has one batch size.
+            self.flush()
+            self.discard()
+        if self._producer is None:
+            self._producer, self._topics = self._new_producer(topic), set()
+        self._topics.add(topic)
+        return self._producer
+
+    def _new_producer(self, first_topic: str) -> Producer:
         failures = self._failures = []
 
         def report(error: KafkaError | None, message: Message) -> None:
             if error and not failures:
-                failures.append(f"cannot write to {message.topic()}: {error.str()}")
+                failures.append(_failure(message.topic() or "", error))
 
-        sizes = [BROKER_DEFAULT_BYTES, *self._limits.values()]
-        self._producer = self._cluster.client(
+        self._batch_bytes = min([SAFE_BYTES - _FRAMING_BYTES, *map(self.room, list(self._limits))])
+        producer = self._cluster.client(
             Producer,
             {
                 "on_delivery": report,
                 "delivery.report.only.error": True,
-                "message.max.bytes": min(max(sizes), _QUEUE_BYTES),
-                # The broker holds a whole batch to a topic's message limit.
-                "batch.size": min(sizes) - _FRAMING_BYTES,
+                "message.max.bytes": _QUEUE_BYTES,
+                "batch.size": self._batch_bytes,
                 **TUNING,
             },
         )
         with suppress(KafkaException):
             # Without a connection already up, librdkafka asks for its producer id half a second late.
-            self._producer.list_topics(next(iter(self._limits), None), timeout=1)
-        return self._producer
+            producer.list_topics(first_topic, timeout=1)
+        return producer
+
+
+def _failure(topic: str, error: KafkaError) -> BrokerError:
+    failure = refusal(f"cannot write to {topic}", error, Right("Write", "topic", topic))
+    return MessageTooLarge(str(failure)) if error.code() == KafkaError.MSG_SIZE_TOO_LARGE else failure

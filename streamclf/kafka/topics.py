@@ -1,34 +1,27 @@
-"""Creating the topics that are missing, and checking those that exist without altering them."""
+"""What the cluster says of topics that exist. Nothing here alters one."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka.admin import ConfigResource, ResourceType  # type: ignore[attr-defined]
 
-from streamclf.errors import BrokerError, SettingsError
+from streamclf.errors import SettingsError
 from streamclf.kafka import embedded
-from streamclf.kafka.cluster import REQUEST_SECONDS, Cluster, explained, persistently
+from streamclf.kafka.cluster import REQUEST_SECONDS, Cluster, explained
+from streamclf.kafka.creation import Topic, create_topics
 
-BROKER_DEFAULT_BYTES = 1_048_588
+Limits = dict[str, int | None]
+"""The largest message that each topic takes, or None where the cluster will not say."""
+
 _WITHHELD = {
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
     KafkaError.UNKNOWN_TOPIC_OR_PART,
     KafkaError.UNSUPPORTED_VERSION,
+    KafkaError.INVALID_REQUEST,
     KafkaError._UNSUPPORTED_FEATURE,
 }
-
-
-@dataclass(frozen=True)
-class Topic:
-    name: str
-    partitions: int = 1
-    max_bytes: int = BROKER_DEFAULT_BYTES
-    compacted: bool = False
-    config: Mapping[str, str] = field(default_factory=dict)
 
 
 class Retention(NamedTuple):
@@ -39,7 +32,10 @@ class Retention(NamedTuple):
 
 def retention(cluster: Cluster, topic: str) -> Retention | None:
     """None where the cluster will not say."""
-    config = configurations(cluster, [topic]).get(topic, {})
+    return retention_of(configurations(cluster, [topic]).get(topic, {}))
+
+
+def retention_of(config: Mapping[str, str]) -> Retention | None:
     if "cleanup.policy" not in config:
         return None
 
@@ -74,52 +70,28 @@ def configurations(cluster: Cluster, topics: Sequence[str]) -> dict[str, dict[st
     return found
 
 
-def ensure_topics(cluster: Cluster, topics: Sequence[Topic]) -> dict[str, int]:
-    """Return the size of the largest message that each topic takes."""
-    metadata = cluster.metadata()
-    missing = [topic for topic in topics if topic.name not in metadata.topics]
-    if embedded.is_embedded(metadata):
-        # It has no admin API, but makes a topic when asked about it.
-        asker = cluster.client(AdminClient, {"allow.auto.create.topics": True})
-        for topic in missing:
-            with explained(f"cannot create the topic {topic.name}"):
-                asker.list_topics(topic.name, timeout=REQUEST_SECONDS)
-        return {topic.name: min(topic.max_bytes, embedded.PARTITION_BYTES // 2) for topic in topics}
-    if missing:
-        _create(cluster, missing)
-    return _check(cluster, topics)
+def ensure_topics(cluster: Cluster, topics: Sequence[Topic]) -> Limits:
+    """Create those that are missing, and check the others."""
+    missing = [topic for topic in topics if not cluster.exists(topic.name)]
+    for error in create_topics(cluster, missing).values():
+        raise error
+    return checked_limits(cluster, topics)
 
 
-def _create(cluster: Cluster, topics: Sequence[Topic]) -> None:
-    requests = []
-    for topic in topics:
-        config = {"max.message.bytes": str(topic.max_bytes), **topic.config}
-        if topic.compacted:
-            config["cleanup.policy"] = "compact"
-        requests.append(NewTopic(topic.name, topic.partitions, config=config))
-    for name, outcome in cluster.admin.create_topics(requests, request_timeout=3 * REQUEST_SECONDS).items():
-        try:
-            outcome.result()
-        except KafkaException as error:
-            if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                raise BrokerError(f"cannot create the topic {name}: {error.args[0].str()}") from None
-    # A topic is announced a moment before its partitions' leaders answer.
-    for topic in topics:
-        persistently(partial(cluster.spans, topic.name), 3 * REQUEST_SECONDS)
+def checked_limits(cluster: Cluster, topics: Sequence[Topic]) -> Limits:
+    if cluster.embedded:
+        most = embedded.PARTITION_BYTES // 2
+        return {topic.name: min(topic.max_bytes or most, most) for topic in topics}
+    configs = configurations(cluster, [topic.name for topic in topics])
+    return {topic.name: checked_limit(topic, configs.get(topic.name, {})) for topic in topics}
 
 
-def _check(cluster: Cluster, topics: Sequence[Topic]) -> dict[str, int]:
-    resources = [ConfigResource(ResourceType.TOPIC, topic.name) for topic in topics]
-    answers = cluster.admin.describe_configs(resources, request_timeout=REQUEST_SECONDS)
-    limits = {}
-    for topic, resource in zip(topics, resources, strict=True):
-        with explained(f"cannot read the configuration of the topic {topic.name}"):
-            config = answers[resource].result()
-        policy = config["cleanup.policy"].value
-        if topic.compacted and policy != "compact":
-            raise SettingsError(
-                f"the topic {topic.name} has cleanup.policy={policy}, so Kafka would delete what it stores; "
-                "set cleanup.policy=compact on it, or name another topic"
-            )
-        limits[topic.name] = int(config["max.message.bytes"].value)
-    return limits
+def checked_limit(topic: Topic, config: Mapping[str, str]) -> int | None:
+    """Raises where the topic would lose what it stores."""
+    policy = config.get("cleanup.policy", "compact")
+    if topic.compacted and policy != "compact":
+        raise SettingsError(
+            f"the topic {topic.name} has cleanup.policy={policy}, so Kafka would delete what it stores; "
+            "set cleanup.policy=compact on it, or name another topic"
+        )
+    return int(config["max.message.bytes"]) if "max.message.bytes" in config else None

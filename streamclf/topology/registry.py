@@ -16,7 +16,8 @@ from streamclf.topology.topics import Topology
 if TYPE_CHECKING:
     from streamclf.model import Model
 
-FORMAT = 1
+FORMAT = 2
+"""Only a manifest differs from format 1: its model's chunks are in the chunks topic."""
 _MANIFEST = "manifest/"
 _CURVE_POINTS = 200
 # However many candidates are refused, this many earlier live versions stay to roll back to.
@@ -26,7 +27,7 @@ Verdict = Literal["passed", "refused", "held", "published"]
 
 
 class Record(BaseModel):
-    format: int = FORMAT
+    format: int = 1
 
 
 class Manifest(Record):
@@ -90,6 +91,14 @@ class Catalogue(BaseModel):
         after = line.index(self.live) + 1 if self.live in line else 0
         return [version for version in line[after:] if self.find(version)]
 
+    @property
+    def after_release(self) -> str | None:
+        """What ending the rollback would make live: the newest version that passed, or came from a file."""
+        if not self.hold:
+            return self.live
+        sound = (found.version for found in self.versions if found.verdict in ("passed", "published"))
+        return next(sound, self.hold.version)
+
     def find(self, version: str | None) -> Manifest | None:
         return next((manifest for manifest in self.versions if manifest.version == version), None)
 
@@ -103,7 +112,7 @@ class Registry:
     def __init__(self, topology: Topology, publisher: Publisher) -> None:
         self._topic = topology.settings.models_topic
         self._keep = topology.settings.keep_models
-        self._log = ModelLog(topology.reader, publisher, self._topic)
+        self._log = ModelLog(topology.reader, publisher, self._topic, topology.settings.chunks_topic)
         self._lock = threading.RLock()
         self._catalogue: Catalogue | None = None
         self.problems: list[str] = []
@@ -147,7 +156,9 @@ class Registry:
     ) -> None:
         """Keep a version without making it live."""
         with self._lock:
+            self.catalogue()
             manifest = Manifest(
+                format=FORMAT,
                 version=model.version,
                 time=datetime.now(UTC),
                 verdict=verdict,
@@ -204,9 +215,13 @@ class Registry:
         return version
 
     def release(self) -> str | None:
-        """End a rollback: the newest model that passed the gate, or was promoted, is live again."""
+        """End a rollback, and return the version that is live then: the catalogue's `after_release`."""
         with self._lock:
-            self._log.put("hold", None)
+            catalogue = self.catalogue()
+            if catalogue.hold and (version := catalogue.after_release):
+                if not (catalogue.pointer and catalogue.pointer.version == version):
+                    self.point_at(version)
+                self._log.put("hold", None)
             return self.catalogue().live
 
     def _manifest(self, version: str | None) -> Manifest:
@@ -227,7 +242,7 @@ class Registry:
         versions = [manifest.version for manifest in catalogue.versions]
         needed = [chosen.version for chosen in (catalogue.pointer, catalogue.hold) if chosen]
         needed += catalogue.earlier[: min(_KEPT_FOR_ROLLBACK, self._keep - 1)]
-        keep = {*versions[: self._keep], *needed}
+        keep = {*versions[: self._keep], *needed, catalogue.after_release}
         doomed = set(versions) - keep
         for version in doomed:
             self._log.put(_MANIFEST + version, None)

@@ -30,6 +30,7 @@ TOPICS = (
     "feedback",
     "examples",
     "models",
+    "chunks",
     "state",
     "status",
 )
@@ -69,8 +70,10 @@ class Settings(BaseModel):
 
     brokers: Annotated[str, BeforeValidator(_joined), Field(min_length=1)] = "127.0.0.1:9092"
     kafka: dict[str, SecretStr] = {}
+    token_provider: str | None = None
     prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,150}$")] = "streamclf"
     partitions: int = Field(6, ge=1)
+    replicas: int | None = Field(None, ge=1)
     documents_topic: TopicName = ""
     results_topic: TopicName = ""
     review_topic: TopicName = ""
@@ -78,6 +81,7 @@ class Settings(BaseModel):
     feedback_topic: TopicName = ""
     examples_topic: TopicName = ""
     models_topic: TopicName = ""
+    chunks_topic: TopicName = ""
     state_topic: TopicName = ""
     status_topic: TopicName = ""
 
@@ -110,11 +114,13 @@ class Settings(BaseModel):
     @classmethod
     def _name_topics(cls, given: dict[str, Any]) -> dict[str, Any]:
         prefix = given.get("prefix", "streamclf")
-        return {f"{topic}_topic": f"{prefix}.{topic.replace('_', '-')}" for topic in TOPICS} | given
+        names = {f"{topic}_topic": f"{prefix}.{topic.replace('_', '-')}" for topic in TOPICS} | given
+        # Topologies that share a models topic must share its chunks too.
+        return names | {"chunks_topic": given.get("chunks_topic", f"{names['models_topic']}-chunks")}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len({getattr(self, f"{topic}_topic") for topic in TOPICS}) < len(TOPICS):
+        if len(set(self.topics.values())) < len(TOPICS):
             raise ValueError("each topic needs a name of its own")
         if reserved := sorted(_RESERVED & self.kafka.keys()):
             raise ValueError(f"streamclf sets the Kafka property {reserved[0]} itself")
@@ -160,6 +166,11 @@ class Settings(BaseModel):
     @property
     def trainers_group(self) -> str:
         return f"{self.prefix}.trainers"
+
+    @property
+    def readers_group(self) -> str:
+        """Named by reads that commit nothing."""
+        return f"{self.prefix}.readers"
 
     @property
     def max_document_bytes(self) -> int:

@@ -1,11 +1,13 @@
 """What each service says of itself every second, and the picture of the whole that is made from it."""
 
+from collections.abc import Container
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from streamclf.topology.registry import Manifest, Registry
+from streamclf.topology.settings import Settings
 from streamclf.topology.topics import Topology, label_topic
 from streamclf.topology.training_set import Summary
 
@@ -47,6 +49,8 @@ class Status(BaseModel):
     brokers: str
     model: Manifest | None
     rolled_back: bool
+    after_release: str | None = None
+    """The version that ending the rollback would make live."""
     topics: dict[str, TopicStatus]
     label_topics: dict[str, str]
     workers: list[Heartbeat]
@@ -57,7 +61,11 @@ class Status(BaseModel):
 
 
 def read_heartbeats(topology: Topology) -> list[Heartbeat]:
-    topology.connect()
+    """Of the services that are running."""
+    return _alive(_last_heartbeats(topology))
+
+
+def _last_heartbeats(topology: Topology) -> list[Heartbeat]:
     messages = topology.reader.latest(topology.settings.status_topic, _RECENT_HEARTBEATS)
     beats = []
     for value in {message.key(): message.value() for message in messages}.values():
@@ -65,18 +73,49 @@ def read_heartbeats(topology: Topology) -> list[Heartbeat]:
             beats.append(Heartbeat.model_validate_json(value or b""))
         except ValidationError:
             continue
+    return beats
+
+
+def _alive(beats: list[Heartbeat]) -> list[Heartbeat]:
     now = datetime.now(UTC)
     alive = [beat for beat in beats if beat.state != "stopped" and now - beat.time < _FRESH]
     return sorted(alive, key=lambda beat: beat.instance)
 
 
+def _services_topics(settings: Settings, beats: list[Heartbeat]) -> tuple[dict[str, str], list[str]]:
+    """The names that the services go by, or last did, and a warning for each that differs from ours."""
+    ours = settings.topics
+    heard = _alive(beats) or sorted(beats, key=lambda beat: beat.time)[-1:]
+    # Where they disagree, the workers' names say what is being classified.
+    heard.sort(key=lambda beat: beat.role == "worker")
+    warnings = dict.fromkeys(
+        f"the settings differ: a {beat.role} has {role}_topic={name}, where this command has {ours[role]}"
+        for beat in heard
+        for role, name in beat.topics.items()
+        if ours.get(role, name) != name
+    )
+    return ours | (heard[-1].topics if heard else {}), list(warnings)
+
+
+def _unmade(settings: Settings, existing: Container[str]) -> list[str]:
+    if settings.status_topic not in existing:
+        return [f"no service has run with the prefix {settings.prefix}; check it, or run `streamclf up`"]
+    if settings.documents_topic not in existing:
+        return [
+            f"there is no topic {settings.documents_topic}; if the services attach one, set documents_topic"
+        ]
+    return []
+
+
 def read_status(topology: Topology, registry: Registry) -> Status:
     settings, cluster = topology.settings, topology.cluster
-    beats, catalogue = read_heartbeats(topology), registry.catalogue()
+    topology.check_attached()
+    last_beats, catalogue = _last_heartbeats(topology), registry.catalogue()
+    beats, (names, differences) = _alive(last_beats), _services_topics(settings, last_beats)
     groups = {"documents": settings.workers_group, "feedback": settings.trainers_group}
     topics = {}
     for role in ("documents", "results", "review", "dead_letters", "feedback"):
-        name = getattr(settings, f"{role}_topic")
+        name = names[role]
         spans = cluster.backlog(name, groups[role]) if role in groups else cluster.spans(name)
         lag = sum(end - start for start, end in spans.values()) if role in groups else None
         topics[role] = TopicStatus(name=name, messages=sum(span.end for span in spans.values()), lag=lag)
@@ -88,6 +127,7 @@ def read_status(topology: Topology, registry: Registry) -> Status:
         brokers=settings.brokers,
         model=model,
         rolled_back=catalogue.hold is not None,
+        after_release=catalogue.after_release if catalogue.hold else None,
         topics=topics,
         label_topics={
             label: name for label in labels if (name := label_topic(settings.prefix, label)) in existing
@@ -96,7 +136,9 @@ def read_status(topology: Topology, registry: Registry) -> Status:
         trainers=[beat for beat in beats if beat.role == "trainer"],
         training=training,
         warnings=[
-            *topology.size_warnings(),
+            *differences,
+            *([] if differences else _unmade(settings, existing)),
+            *topology.warnings(),
             *registry.problems,
             *(
                 f"Kafka deleted {beat.deleted_unread} messages before {beat.instance} read them"

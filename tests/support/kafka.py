@@ -1,6 +1,8 @@
 """Apache Kafka on free loopback ports, through scripts/kafka. Benchmarks use it too, so no pytest here."""
 
 import functools
+import os
+import re
 import socket
 import subprocess
 import sys
@@ -9,7 +11,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 SCRIPT = [sys.executable, str(Path(__file__).parents[2] / "scripts" / "kafka")]
-STARTED = b"Kafka Server started"
+VERSION = os.environ.get("KAFKA_VERSION")
+"""Set it to run any test on another release."""
+STARTED = re.compile(rb"Kafka Server started|KafkaServer id=\d+\] started")
 START_SECONDS = 180
 
 
@@ -31,13 +35,16 @@ class Kafka:
     """A cluster with its data and logs in `folder`. Nodes count from 0, and those are their broker ids.
 
     `properties` are added to each node's; in a value, `{port}` and `{controller_port}` stand for that
-    node's ports. `users` maps SCRAM user names to passwords.
+    node's ports. `users` maps SCRAM user names to passwords. `plugins` is a folder of Java classes.
     """
 
-    def __init__(self, folder, nodes=1, properties=None, users=None):
+    def __init__(self, folder, nodes=1, properties=None, users=None, plugins=None, version=VERSION):
         self.folder = Path(folder)
         self.properties = properties or {}
         self.users = users or {}
+        self.flags = [f"--plugins={plugins}"] * bool(plugins) + [f"--version={version}"] * bool(version)
+        self.needs_zookeeper = bool(version) and int(version.partition(".")[0]) < 3
+        self.zookeeper = None
         ports = free_ports(2 * nodes)
         self.ports, self.controller_ports = ports[:nodes], ports[nodes:]
         self.address = ",".join(f"127.0.0.1:{port}" for port in self.ports)
@@ -46,14 +53,21 @@ class Kafka:
     def __enter__(self):
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
+            if self.needs_zookeeper:
+                flags = ["--zookeeper", f"--data={self.folder}", f"--controllers={self.controller_ports[0]}"]
+                with (self.folder / "zookeeper.log").open("ab") as log:
+                    self.zookeeper = subprocess.Popen([*SCRIPT, *self.flags, *flags], stdout=log, stderr=log)
             self.start()
         except BaseException:
-            self.stop()
+            self.__exit__()
             raise
         return self
 
     def __exit__(self, *_):
         self.stop()
+        if self.zookeeper:
+            self.zookeeper.kill()
+            self.zookeeper.wait()
 
     def log(self, node=0):
         return self.folder / f"node-{node}.log"
@@ -76,7 +90,11 @@ class Kafka:
 
     def _launch(self, node):
         command = [*SCRIPT, f"--port={self.ports[node]}", f"--data={self.folder / f'node-{node}'}"]
-        command += [f"--node={node}", f"--controllers={','.join(map(str, self.controller_ports))}"]
+        command += [
+            *self.flags,
+            f"--node={node}",
+            f"--controllers={','.join(map(str, self.controller_ports))}",
+        ]
         for key, value in self.properties.items():
             value = str(value).replace("{port}", str(self.ports[node]))
             command.append(
@@ -90,7 +108,7 @@ class Kafka:
 
     def _await(self, node, mark):
         deadline = time.monotonic() + START_SECONDS
-        while STARTED not in (said := self.log(node).read_bytes()[mark:]):
+        while not STARTED.search(said := self.log(node).read_bytes()[mark:]):
             if self.processes[node].poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(
                     f"Kafka node {node} did not start:\n{said[-4000:].decode(errors='replace')}"

@@ -53,7 +53,7 @@ class Topology(ExitStack):
 
         super().__init__()
         self.brokers, self.folder = brokers, folder
-        self.prefix = f"test-{uuid.uuid4().hex[:8]}"
+        self.prefix = settings.get("prefix", f"test-{uuid.uuid4().hex[:8]}")
         self.settings = {"brokers": brokers, "prefix": self.prefix, "retrain_interval": 0.5, "partitions": 2}
         self.settings |= settings
         self.client = self.enter_context(Client(**self.settings))
@@ -72,9 +72,10 @@ class Topology(ExitStack):
         self.services.append(self.enter_context(Service(role, log, **self.settings | settings)))
         return self.services[-1]
 
-    def run(self, *arguments, stdin=None, check=True):
+    def run(self, *arguments, stdin=None, check=True, variables=None):
         """A one-shot command against this topology."""
-        variables = {f"STREAMCLF_{name.upper()}": str(value) for name, value in self.settings.items()}
+        named = {f"STREAMCLF_{name.upper()}": str(value) for name, value in self.settings.items()}
+        variables = named | (variables or {})
         command = [sys.executable, "-m", "streamclf", *map(str, arguments)]
         done = subprocess.run(
             command, env=os.environ | variables, cwd=self.folder, input=stdin, capture_output=True, text=True
@@ -84,7 +85,7 @@ class Topology(ExitStack):
         return done
 
     def produce(self, topic, *values, **options):
-        """Dictionaries go as JSON. `options` are `key`, `headers` and `partition`."""
+        """Dictionaries go as JSON. `options` are `key`, `headers`, `partition` and `timestamp`."""
         self.client.topology.connect()
         for value in values:
             data = json.dumps(value).encode() if isinstance(value, dict) else value

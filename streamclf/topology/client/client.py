@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -108,8 +109,9 @@ class Client:
 
     def tail(self, topic: str, *, last: int | None = None, timeout: float | None = None) -> Iterator[Message]:
         """Like `results`, for the raw messages of any topic."""
-        self.topology.connect()
         reader, spans = self.topology.reader, self.topology.cluster.spans(topic)
+        if not spans:
+            return self._once_made(topic, timeout)
         if last is None:
             return reader.follow(topic, {number: span.start for number, span in spans.items()}, timeout)
         recent = reader.read(
@@ -119,9 +121,16 @@ class Client:
         ends = {number: span.end for number, span in spans.items()}
         return chain(ordered[max(0, len(ordered) - last) :], reader.follow(topic, ends, timeout))
 
+    def _once_made(self, topic: str, timeout: float | None) -> Iterator[Message]:
+        started = time.monotonic()
+        while not self.topology.cluster.spans(topic):
+            if timeout is not None and time.monotonic() - started >= timeout:
+                return
+            time.sleep(0.2)
+        yield from self.tail(topic, timeout=timeout)
+
     def document(self, source: str) -> DecodedDocument:
         """The id, whole text and meta of the document that a result's `source` names."""
-        self.topology.connect()
         for _, found in self._decoder.fetch(self.topology.reader, filter(None, [Source.parse(source)])):
             if isinstance(found, ExtractionError):
                 raise found

@@ -32,7 +32,7 @@ class Sender:
     """For one thread. Kafka has the messages only once `flush` returns."""
 
     def __init__(self, topology: Topology) -> None:
-        self._settings = topology.settings
+        self._topology, self._settings = topology, topology.settings
         self._publisher = topology.publisher(patience=10.0)
         self.flush = self._publisher.flush
 
@@ -109,16 +109,22 @@ class Sender:
 
     def _put(self, topic: str, key: str, value: bytes, headers: Headers = ()) -> None:
         # All feedback shares one key, which keeps it in order even where its topic has several partitions.
-        self._check_room(topic, key, value, headers)
-        self._publisher.send(topic, key, value, headers)
+        if not self._publisher.offer(topic, key, value, headers):
+            raise self._too_large(topic, value)
 
     def _check_room(self, topic: str, key: str, value: bytes, headers: Headers) -> None:
         if not self._publisher.fits(topic, key, value, headers):
-            raise ExtractionError(
-                "too_large",
-                f"the message is {len(value) / 2**20:.1f} MB, and the topic {topic} takes "
-                f"{self._publisher.room(topic) / 2**20:.1f} MB; raise its max.message.bytes",
-            )
+            raise self._too_large(topic, value)
+
+    def _too_large(self, topic: str, value: bytes) -> ExtractionError:
+        room, limit = self._publisher.room(topic), self._topology.limits[topic]
+        cap = self._topology.cluster.most_bytes
+        if cap and cap < (limit or len(value)):
+            cause = f"the setting kafka.message.max.bytes allows {cap / 2**20:.1f} MB"
+        else:
+            takes = f"{room / 2**20:.1f} MB" if limit else "less"
+            cause = f"the topic {topic} takes {takes}; raise its max.message.bytes, if the cluster allows it"
+        return ExtractionError("too_large", f"the message is {len(value) / 2**20:.1f} MB, and {cause}")
 
     def _check_size(self, size: int) -> None:
         if size > self._settings.max_document_bytes:
