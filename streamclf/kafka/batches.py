@@ -16,6 +16,7 @@ from streamclf.kafka.cluster import REQUEST_SECONDS, explained
 from streamclf.kafka.positions import Position
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.reader import UNPACKING, Reader, is_end, take, until_unreadable, why_unreadable
+from streamclf.kafka.rights import Right
 from streamclf.kafka.source import Source
 from streamclf.kafka.topic_watch import TopicWatch
 
@@ -91,6 +92,7 @@ class BatchConsumer:
         self._cluster = reader.cluster
         self._topic = topic
         self._group = group
+        self._group_right = Right("Read", "group", group)
         self._publisher = publisher
         self._on_loss = on_loss
         self._on_unreadable = on_unreadable
@@ -127,7 +129,7 @@ class BatchConsumer:
             self.commit()
         time.sleep(max(0, self._poll_at - time.monotonic()))
         self._publisher.collect()
-        with explained(f"cannot read {self._topic}"):
+        with explained(f"cannot read {self._topic}", self._group_right):
             if self.count_postponed() or self._paused:
                 self._throttle(consumer)
                 # The caller has postponed messages to finish between polls.
@@ -320,7 +322,11 @@ class BatchConsumer:
         if not any(map(Message.error, events)):
             return events, {}
         events, unreadable = until_unreadable(events)
-        self._ends = {event.partition() or 0: event.offset() or 0 for event in events if is_end(event)}
+        self._ends = {
+            event.partition() or 0: event.offset() or 0
+            for event in events
+            if is_end(event, self._topic, self._group_right)
+        }
         return [event for event in events if not event.error()], unreadable
 
     def _meet_unreadable(self, consumer: Consumer, error: Message, batch: Batch) -> None:

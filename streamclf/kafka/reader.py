@@ -11,6 +11,7 @@ from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from streamclf.errors import BrokerError
 from streamclf.kafka.cluster import REQUEST_SECONDS, Cluster, OffsetRange, explained
+from streamclf.kafka.rights import Right, refusal
 from streamclf.kafka.source import Source
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,7 @@ class Reader:
     def __init__(self, cluster: Cluster, group: str) -> None:
         self.cluster = cluster
         self._group = group
+        self._group_right = Right("Describe", "group", group)
         self._idle: list[Consumer] = []
 
     def read(self, topic: str, spans: Mapping[int, OffsetRange]) -> Iterator[Message]:
@@ -68,7 +70,7 @@ class Reader:
                 messages, unreadable = until_unreadable(take(consumer, 1000, 0.5))
                 for message in messages:
                     number, offset = message.partition() or 0, message.offset() or 0
-                    at_end = is_end(message)
+                    at_end = self._is_end(message, topic)
                     if number not in ends:
                         continue
                     if not at_end and spans[number].start <= offset < ends[number]:
@@ -114,7 +116,7 @@ class Reader:
             while idle is None or time.monotonic() - last < idle:
                 messages, unreadable = until_unreadable(take(consumer, 1000, 0.1))
                 for message in messages:
-                    if not is_end(message):
+                    if not self._is_end(message, topic):
                         yield message
                         last = time.monotonic()
                 for error in unreadable.values():
@@ -137,12 +139,15 @@ class Reader:
                     return unreadable[number].offset() != start
                 if not events:
                     raise self._stalled(topic)
-                is_end(events[0])
+                self._is_end(events[0], topic)
                 return True
 
         # The error names only the first offset, but a read from any offset in the batch repeats it.
         later = range(start, self.cluster.spans(topic)[number].end)
         return OffsetRange(start, start + bisect_left(later, True, key=is_outside))
+
+    def _is_end(self, message: Message, topic: str) -> bool:
+        return is_end(message, topic, self._group_right)
 
     def close(self) -> None:
         while self._idle:
@@ -199,11 +204,11 @@ class Reader:
                 consumer.close()
 
 
-def is_end(message: Message) -> bool:
+def is_end(message: Message, topic: str, group_right: Right) -> bool:
     """Whether this marks a partition's end and is no message. Any other error is raised."""
     error = message.error()
     if error and error.code() != KafkaError._PARTITION_EOF:
-        raise BrokerError(f"cannot read {message.topic()}: {error.str()}")
+        raise refusal(f"cannot read {topic}", error, Right("Read", "topic", topic), group_right)
     return error is not None
 
 

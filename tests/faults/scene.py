@@ -79,14 +79,16 @@ class Scene(ExitStack):
         model = self.new_model()
         self.client.models.store(model, "published", "to be damaged")
         producer = self.topics.producer()
-        producer.produce(self.settings.models_topic, chunk, f"chunk/{model.version}/0")
+        producer.produce(self.settings.chunks_topic, chunk, f"chunk/{model.version}/0")
+        # Until compaction the sound chunk is still at its offset, so the record of that is blanked.
+        producer.produce(self.settings.models_topic, '{"chunks": 1, "written": 0}', f"chunks/{model.version}")
         producer.flush()
         self.client.models.promote(model.version)
         return model.version
 
     def kill_while_publishing(self):
         """Start a trainer and kill it at its first chunk. True if its model had not gone live by then."""
-        topic = self.settings.models_topic
+        topic = self.settings.chunks_topic
         watcher = self.topics.consumer(topic, {"fetch.wait.max.ms": 1000})
         watcher.assign([TopicPartition(topic, 0, self.until(lambda: self.topics.ends(topic), "its end")[0])])
         trainer, deadline = self.start("trainer"), time.monotonic() + 120

@@ -67,7 +67,7 @@ def test_a_cold_start_after_compaction_finds_the_model_and_the_examples(tmp_path
     need(not kafka.missing(), f"needs Apache Kafka: {kafka.missing()}")
     cluster = kafka.Kafka(tmp_path / "kafka", properties={"log.cleaner.backoff.ms": 200})
     with cluster, Scene(cluster.address, tmp_path, corrections=100) as scene:
-        compacted = [scene.settings.models_topic, scene.settings.examples_topic, scene.settings.state_topic]
+        compacted = [scene.settings.topics[name] for name in ("models", "chunks", "examples", "state")]
         for topic in compacted:
             eager = {"segment.ms": 200, "min.cleanable.dirty.ratio": 0, "delete.retention.ms": 0}
             scene.topics.configure(topic, eager)

@@ -129,7 +129,6 @@ class DeadLetterClient:
 
     def _state(self) -> Table[float]:
         topology = self._topology
-        topology.connect()
         state = Table(topology.reader, topology.settings.state_topic, lambda m: m.timestamp()[1] / 1000)
         state.refresh()
         return state

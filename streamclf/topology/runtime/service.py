@@ -181,7 +181,7 @@ class Service(ABC):
         while True:
             try:
                 await asyncio.to_thread(self.topology.connect)
-                warnings = await asyncio.to_thread(self.topology.size_warnings)
+                warnings = await asyncio.to_thread(self.topology.warnings)
                 break
             except BrokerError as error:
                 self._unreachable, self.batch_loop.turned_at = str(error), time.monotonic()

@@ -96,10 +96,9 @@ def test_the_client_refuses_what_the_topic_would(apache_kafka, topology):
 
 def test_a_hundred_megabytes_pass_a_broker_with_default_limits(apache_kafka, topology):
     data, connection = random.Random(0).randbytes(100 * 2**20), topology.client.topology
-    writer, reader = (
-        ModelLog(connection.reader, connection.publisher(), f"{topology.prefix}.models") for _ in range(2)
-    )
+    topics = connection.settings.models_topic, connection.settings.chunks_topic
+    writer, reader = (ModelLog(connection.reader, connection.publisher(), *topics) for _ in range(2))
     stored = writer.write("big", data)
     reader.refresh()
-    assert connection.limits[f"{topology.prefix}.models"] == 1_048_588
+    assert connection.limits[topics[1]] == 1_048_588
     assert reader.read("big", stored) == data
