@@ -168,7 +168,7 @@ components:
             type: string
           streamclf.correction:
             type: string
-            description: Present where a person's label follows.
+            description: Present on each later answer to a document.
       payload:
         $ref: '#/components/schemas/Result'
       bindings:
@@ -198,7 +198,13 @@ components:
       contentType: application/json
       headers:
         type: object
-        properties: {}
+        properties:
+          streamclf.corpus:
+            type: string
+            enum:
+            - more
+            - last
+            description: Marks the rows of a corpus, and its last.
       payload:
         $ref: '#/components/schemas/Feedback'
       bindings:
@@ -249,6 +255,9 @@ components:
           streamclf.omitted:
             type: string
             description: Present where the value was too big to copy.
+          streamclf.fingerprint:
+            type: string
+            description: Tells the original from a later one there.
         required:
         - streamclf.reason
         - streamclf.message
@@ -267,6 +276,7 @@ components:
       oneOf:
       - $ref: '#/components/schemas/Relabel'
       - $ref: '#/components/schemas/Settle'
+      - $ref: '#/components/schemas/Forget'
       title: Command
     Document:
       description: A document as JSON. A message may also be a file's bytes, or plain text.
@@ -333,6 +343,30 @@ components:
       required:
       - label
       title: Feedback
+      type: object
+    Forget:
+      additionalProperties: false
+      description: Withdraw a text, and keep it out of the trainer's pool and the console's queue.
+      properties:
+        command:
+          const: forget
+          default: forget
+          type: string
+        key:
+          anyOf:
+          - pattern: ^[0-9a-f]{32}$
+            type: string
+          - type: 'null'
+          default: null
+          description: The text's key in the examples topic.
+        id:
+          anyOf:
+          - maxLength: 4096
+            type: string
+          - type: 'null'
+          default: null
+          description: Feedback that waits for this document is deleted.
+      title: Forget
       type: object
     Relabel:
       additionalProperties: false

@@ -63,14 +63,16 @@ def all_messages():
 
     the_id, any_key = "The id, unless the value gives one.", "Any; one key keeps messages in order."
     correction = {
-        messages.CORRECTION_HEADER: TEXT | {"description": "Present where a person's label follows."}
+        messages.CORRECTION_HEADER: TEXT | {"description": "Present on each later answer to a document."}
     }
+    corpus = {"enum": ["more", "last"], "description": "Marks the rows of a corpus, and its last."}
     notes = {
         dead_letters.REASON: TEXT | {"enum": list(get_args(Reason))},
         dead_letters.MESSAGE: TEXT | {"description": "The cause, in words."},
         dead_letters.SOURCE: TEXT | {"description": "The original, as topic/partition/offset."},
     }
     omitted = {dead_letters.OMITTED: TEXT | {"description": "Present where the value was too big to copy."}}
+    omitted[dead_letters.FINGERPRINT] = TEXT | {"description": "Tells the original from a later one there."}
     binary = "application/octet-stream"
     return {
         "Document": of(messages.Document, the_id, TRACE),
@@ -78,7 +80,7 @@ def all_messages():
         "PlainText": message("A text, in UTF-8.", "text/plain", TEXT, the_id, TRACE),
         "Result": of(Result, "The id.", TRACE | correction),
         "Review": of(Review, "The id.", TRACE),
-        "Feedback": of(messages.Feedback, any_key, {}),
+        "Feedback": of(messages.Feedback, any_key, {messages.CORPUS_HEADER: TEXT | corpus}),
         "Command": of(messages.Command, any_key, {messages.COMMAND_HEADER: TEXT}, [messages.COMMAND_HEADER]),
         "DeadLetter": message(
             "The original's value and headers.", binary, BYTES, "The original's.", notes | omitted, [*notes]

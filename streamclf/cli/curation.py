@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamclf.cli.flags import with_settings
-from streamclf.cli.output import AsJson, counted, local_time, print_json, print_table
+from streamclf.cli.output import AsJson, counted, local_time, print_json, print_table, printable
 from streamclf.errors import RequestError
 
 if TYPE_CHECKING:
+    from streamclf.topology.client import Client
     from streamclf.topology.client.training_set import Change, TrainingSetClient
     from streamclf.topology.settings import Settings
 
@@ -103,34 +104,55 @@ def send(
 
 @feedback.command("list")
 @with_settings()
-def list_set_aside(settings: "Settings", as_json: AsJson = False) -> None:
-    """Show the feedback that the gate set aside, and why."""
-    found = [
-        (opinion, example)
-        for example in _training_set(settings).set_aside()
-        for opinion in example.opinions
-        if opinion.aside
-    ]
+def list_feedback(
+    settings: "Settings",
+    annotator: Annotator = None,
+    unnamed: Unnamed = False,
+    since: Since = None,
+    until: Until = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the feedback that the gate set aside, and why; or all of an annotator's, or of a time's."""
+    from streamclf.topology.client import Client
+
+    client, narrowed = Client(settings), annotator or unnamed or since or until
+    found = client.training_set.feedback(annotator=annotator, unnamed=unnamed, since=since, until=until)
+    found = [(text, opinion) for text, opinion in found if narrowed or opinion.aside]
     names = ["time", "annotator", "label", "text", "reason"]
     rows = [
         (
             datetime.fromtimestamp(opinion.time).astimezone(),
             opinion.annotator,
             opinion.label,
-            example.text,
+            text,
             opinion.aside,
         )
-        for opinion, example in sorted(found, key=lambda pair: pair[0].serial)
+        for text, opinion in found
     ]
     if as_json:
         print_json([dict(zip(names, (time.isoformat(), *rest), strict=True)) for time, *rest in rows])
     elif rows:
         print_table(
-            names,
-            [(local_time(time), who or "", label, text[:40], why) for time, who, label, text, why in rows],
+            [*names[:-1], "set aside"],
+            [
+                (local_time(at), who or "", label, text[:40], "yes" * bool(why))
+                for at, who, label, text, why in rows
+            ],
         )
+        for reason in dict.fromkeys(filter(None, (opinion.aside for _, opinion in found))):
+            _explain(client, reason)
     else:
-        print("No feedback is set aside.")
+        print("No feedback matches." if narrowed else "No feedback is set aside.")
+
+
+def _explain(client: "Client", reason: str) -> None:
+    print(printable(f"\nSet aside because {reason}"))
+    stopped = (m.judgement for m in client.models.catalogue().versions if m.version in reason and m.judgement)
+    if shifts := next((judgement.shifts for judgement in stopped), None):
+        texts = client.training_set.texts(key for shift in shifts for key in shift.examples)
+        examples = [" | ".join(texts[key][:25] for key in shift.examples if key in texts) for shift in shifts]
+        rows = [(s.before, s.after or "-", s.count, shown) for s, shown in zip(shifts, examples, strict=True)]
+        print_table(["answer now", "if accepted", "texts", "for example"], rows)
 
 
 @feedback.command()

@@ -3,14 +3,25 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from streamclf.learning.evaluation import describe_weak_labels, weak_labels
+
 if TYPE_CHECKING:
     from streamclf.topology.sampling import Estimate
     from streamclf.topology.status import Status
 
 
 def learning_facts(status: "Status") -> Iterator[tuple[str, str]]:
+    if (model := status.model) and model.judgement and model.judgement.threshold:
+        yield "Threshold", f"rests on {model.judgement.threshold}"
+    if model and model.scores and (weak := weak_labels(model.scores)):
+        yield "Weak labels", describe_weak_labels(weak)
     if training := status.training:
-        yield "Training set", f"{training.examples} examples of {len(training.labels)} labels"
+        if training.pool is not None:
+            yield "Pool", f"{training.pool} documents from the stream"
+        yield (
+            "Training set",
+            f"{training.examples} examples of {len(training.labels) + training.unlisted_labels} labels",
+        )
         yield "Live accuracy", _estimate(training.live_accuracy)
         if training.confident_accuracy:
             yield "Live accuracy", f"where not flagged for review: {_estimate(training.confident_accuracy)}"
@@ -20,7 +31,10 @@ def learning_facts(status: "Status") -> Iterator[tuple[str, str]]:
                 f"{group.count} labels from {group.annotator or 'no named annotator'}: {group.reason}",
             )
         if training.set_aside:
-            yield "Set aside", "settle them with `streamclf feedback accept` or `retract`"
+            yield (
+                "Set aside",
+                "`streamclf feedback list` shows what would change; then `feedback accept` or `retract`",
+            )
 
 
 def _estimate(estimate: "Estimate | None") -> str:

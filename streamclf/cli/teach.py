@@ -9,7 +9,7 @@ import typer
 from streamclf.cli.corpora import LabelColumn, TextColumn, show_report
 from streamclf.cli.flags import with_settings
 from streamclf.cli.output import AsJson, counted, note, print_json, printable, progress
-from streamclf.errors import ExtractionError, RequestError
+from streamclf.errors import BrokerError, CorpusError, ExtractionError, RequestError
 
 if TYPE_CHECKING:
     from streamclf.topology.settings import Settings
@@ -32,35 +32,53 @@ def teach(
     from streamclf.topology.client import Client
     from streamclf.topology.messages import MAX_LABEL_CHARS
     from streamclf.topology.status import read_heartbeats
+    from streamclf.topology.training_set import retract_command
 
     annotator = (
         annotator or display_name("stdin" if str(corpus) == "-" else corpus.resolve().name)[:MAX_LABEL_CHARS]
     )
-    labels, refused = Counter[str](), 0
+    labels, overruled, refused = Counter[str](), Counter[tuple[str, str]](), 0
     with Client(settings) as client:
-        with progress("Teaching") as update, client.batch() as batch:
-            examples = open_corpus(
-                corpus, text_column=text_column, label_column=label_column, progress=update
-            )
-            for number, (text, label) in enumerate(examples, 1):
-                try:
-                    batch.feedback(label, text=text, annotator=annotator)
+        try:
+            overrules = client.training_set.overruling(annotator)
+        except BrokerError as error:
+            client.topology.cluster.metadata(settings.feedback_topic)
+            note(f"cannot tell which labels this replaces: {error}")
+            overrules = None
+        try:
+            with progress("Teaching") as update, client.batch() as batch, batch.corpus(annotator) as add:
+                examples = open_corpus(
+                    corpus, text_column=text_column, label_column=label_column, progress=update
+                )
+                for number, (text, label) in enumerate(examples, 1):
+                    try:
+                        add(text, label)
+                    except (ExtractionError, RequestError) as error:
+                        note(f"example {number} was not sent: {error}")
+                        refused += 1
+                        continue
                     labels[label] += 1
-                except (ExtractionError, RequestError) as error:
-                    note(f"example {number} was not sent: {error}")
-                    refused += 1
+                    if overrules and (change := overrules(text, label)):
+                        overruled[change] += 1
+        except (KeyboardInterrupt, CorpusError) as error:
+            if labels or isinstance(error, KeyboardInterrupt):
+                note(
+                    f"Stopped after sending {counted(labels.total(), 'example')}. Teach the corpus again to "
+                    f"send the rest, or take them back with `{retract_command(annotator)}`."
+                )
+            raise
         show_report(examples.report)
         if as_json:
-            print_json(
-                {"examples": labels.total(), "labels": labels, "annotator": annotator, "refused": refused}
-            )
+            sent = {"examples": labels.total(), "labels": labels, "annotator": annotator}
+            print_json(sent | {"refused": refused, "overridden": overruled.total()})
         else:
-            print(
-                printable(
-                    f"Sent {counted(labels.total(), 'example')} of {counted(len(labels), 'label')}, "
-                    f"as annotator {annotator}."
+            sizes = f"{counted(labels.total(), 'example')} of {counted(len(labels), 'label')}"
+            print(printable(f"Sent {sizes}, as annotator {annotator}."))
+            if overruled:
+                commonest = ", ".join(f"{old} to {new} ({n})" for (old, new), n in overruled.most_common(5))
+                print(
+                    printable(f"This overrides {counted(overruled.total(), 'earlier label')}: {commonest}.")
                 )
-            )
         if not any(beat.role == "trainer" for beat in read_heartbeats(client.topology)):
             note("No trainer is running. They wait in Kafka for `streamclf trainer` or `streamclf up`.")
     if refused:

@@ -1,4 +1,4 @@
-"""Which documents have a label already, as the examples and feedback topics tell it."""
+"""Which documents need no label: those that have one already, and those that were forgotten."""
 
 import threading
 from collections import OrderedDict
@@ -15,6 +15,7 @@ from streamclf.kafka.tail import Tail
 from streamclf.topology.examples import Example, key_of
 from streamclf.topology.messages import Feedback
 from streamclf.topology.topics import Topology
+from streamclf.topology.trainer.state import FORGOTTEN, state_table
 
 # Older feedback is in the examples topic, unless the trainer is this far behind.
 _RECENT_FEEDBACK = 100_000
@@ -40,6 +41,7 @@ class Labelled:
     def __init__(self, topology: Topology) -> None:
         self._examples = ChangeLog(topology.reader, topology.settings.examples_topic)
         self._feedback = Tail(topology.reader, topology.settings.feedback_topic, _RECENT_FEEDBACK)
+        self._state = state_table(topology)
         # Their hashes take half the memory that the keys would.
         self._keys: set[int] = set()
         self._sources = OrderedDict[str, int | None]()
@@ -48,7 +50,7 @@ class Labelled:
         self._writing = threading.Lock()
 
     def has(self, source: str, key: str | None) -> bool:
-        if key is not None and hash(key) in self._keys:
+        if key is not None and (hash(key) in self._keys or FORGOTTEN + key in self._state.rows):
             return True
         if source not in self._sources:
             return False
@@ -85,6 +87,7 @@ class Labelled:
     def refresh(self) -> None:
         # Feedback first: the examples topic has the last word on what a command has since deleted.
         with self._reading:
+            self._state.refresh()
             for message in self._feedback.read():
                 with suppress(ValidationError):
                     self._take_feedback(Feedback.model_validate_json(message.value() or b""))

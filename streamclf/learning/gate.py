@@ -1,120 +1,145 @@
-"""Whether a candidate is worse than the model that it would replace, and whose feedback made it so.
+"""Whether a candidate would give users worse answers than a baseline does.
 
-Training scores every example with a model that did not see it. The gate sets two such runs side by side
-on the trusted examples, those that the live model already had, and counts answers lost and gained.
+Both answer the trusted examples, each out of fold, and a sample of the stream. Honest labels mend doubtful
+answers and leave confident ones nearly alone, since few of those are wrong. So the gate looks at what
+becomes of the confident answers, in all and label by label, as well as at accuracy and the flagged share.
 """
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamclf.learning.evaluation import Evaluation, score
-from streamclf.learning.pipeline import NOT_SCORED, Fit
-from streamclf.model import Model
-from streamclf.model.predictions import Predictions
+from streamclf.jit.arrays import Array
 
 NOISE = 3.0
-"""Standard deviations. The gate runs thousands of times, so a loss must be this clear to count."""
-SMALLEST_LOSS = 0.0025
+"""Standard deviations. The gate runs thousands of times, so a harm must be this clear to count."""
+# Each limit is well above the most that honest feedback reached on the training sets of public corpora.
+MOST_LOST = 0.06
+MOST_CHANGED = 0.04
+MOST_CHANGED_OF_A_LABEL = 0.25
+MOST_TAKEN_BY_NEW_LABELS = 0.2
+MOST_NEWLY_FLAGGED = 0.15
 ESTABLISHED = 10
-"""A label with fewer trusted examples is new: answers that it wins from other labels are no loss."""
-_KEPT_CONFUSIONS = 1000
+_LEAST_DISPUTES = 14
+
+Move = tuple[str, str | None]
+"""From one answer to another."""
 
 
-@dataclass(frozen=True)
-class Trial:
-    """A model, and for each of its examples the true label and the out-of-fold answer."""
+class Answers(NamedTuple):
+    """One model's labels, as objects with None for no answer, and which of them it would not flag."""
 
-    model: Model
-    keys: NDArray[np.bytes_]
-    labels: NDArray[Any]
-    answers: NDArray[Any]
-    scored: NDArray[np.bool_]
+    labels: Array
+    sure: Array
 
-    @classmethod
-    def of(cls, result: Fit, keys: Sequence[str], labels: Sequence[str]) -> "Trial":
-        # Both negative marks index a None.
-        names = np.array([*result.model.labels, None, None], object)
-        answers, scored = names[result.held_out], result.held_out != NOT_SCORED
-        return cls(result.model, np.array(keys, np.bytes_), np.array(labels, object), answers, scored)
-
-    def scores(self) -> Evaluation | None:
-        if not self.scored.any():
-            return None
-        scores = score(self.labels[self.scored].tolist(), self.answers[self.scored].tolist())
-        return replace(scores, confusions=scores.confusions[:_KEPT_CONFUSIONS])
+    def at(self, rows: Array) -> "Answers":
+        return Answers(self.labels[rows], self.sure[rows])
 
 
-class AccuracyChange(NamedTuple):
-    examples: int
-    change: float
-    """In accuracy, as a fraction."""
-    noise: float
-    """The standard deviation of `change` between two equally good models."""
+class Comparison(NamedTuple):
+    """The same texts answered twice. The first are trusted examples, and the rest are from the stream."""
 
-    @property
-    def worse(self) -> bool:
-        return -self.change > max(NOISE * self.noise, SMALLEST_LOSS)
+    before: Answers
+    after: Answers
+    trusted: Array
+    """The examples' trusted labels."""
+    present: Array
+    """Their labels now."""
+    new: frozenset[str]
+    recalled: int
+    """How many of the new labels' own examples the candidate gets right, out of fold."""
 
-    def __str__(self) -> str:
-        if not self.examples:
-            return "too few trusted examples to compare on"
-        return (
-            f"accuracy {100 * self.change:+.1f} points on {self.examples} trusted examples "
-            f"(noise ±{100 * NOISE * self.noise:.1f})"
+
+class Finding(NamedTuple):
+    harms: list[str]
+    summary: str
+    changes: dict[Move, list[int]]
+    """The rows whose right or confident answer would go from one label to another, commonest first."""
+
+
+def new_labels(trusted: Counter[str], present: Counter[str]) -> frozenset[str]:
+    """Those that the baseline had too little of to know their bounds, and that have grown since."""
+    few = max(ESTABLISHED, float(np.median(list(trusted.values()))) / 4)
+    return frozenset(label for label, count in present.items() if trusted[label] < min(few, count / 2))
+
+
+def disputes(answers: Answers, labels: Array, emphatic: Array) -> Counter[Move]:
+    """The moves that new labels ask for, against confident answers, in a way that real mistakes do not.
+
+    Real mistakes crowd just above the threshold. Swapped labels contradict the `emphatic` answers, the
+    surer half of each label's confident ones, as often as the others.
+    """
+    against = answers.sure & (answers.labels != labels)
+    asked, deep = (
+        Counter(zip(answers.labels[rows], labels[rows], strict=True))
+        for rows in (against, against & emphatic)
+    )
+    return Counter({move: n for move, n in asked.items() if deep[move] >= max(_LEAST_DISPUTES, 0.36 * n)})
+
+
+def _exceeds(count: float, variance: float, total: int, limit: float) -> bool:
+    return count > max(limit * total, NOISE * math.sqrt(variance))
+
+
+def _clearly_over(count: int, total: int, limit: float) -> bool:
+    return count > limit * total + NOISE * math.sqrt(limit * (1 - limit) * total) + 1
+
+
+def judge(comparison: Comparison, disputed: Iterable[Move] = ()) -> Finding:
+    """Disputed labels get no benefit of the doubt: any loss beyond noise is a harm."""
+    before, after, trusted, present, new, recalled = comparison
+    examples, harms = len(trusted), []
+    # Users get a relabelled example's new label from the model's memory.
+    given = np.concatenate(
+        [np.where(present != trusted, present, after.labels[:examples]), after.labels[examples:]]
+    )
+    was_right, mended = before.labels[:examples] == trusted, before.labels[:examples] == present
+    lost = was_right & (given[:examples] != trusted)
+    gained = ~was_right & np.where(present != trusted, mended, given[:examples] == trusted)
+    loss, differing = int(lost.sum() - gained.sum()), int(lost.sum() + gained.sum())
+    summary = f"accuracy {-100 * loss / max(examples, 1):+.1f} points on {examples} trusted examples"
+    if _exceeds(loss, differing, examples, MOST_LOST):
+        harms.append(summary)
+    doubted = sorted({label for move in disputed for label in move if label and not new.intersection(move)})
+    theirs = np.isin(trusted, doubted)
+    fewer, differ = (
+        int((lost & theirs).sum() - (gained & theirs).sum()),
+        int(((lost | gained) & theirs).sum()),
+    )
+    if _exceeds(fewer, differ, int(theirs.sum()), MOST_LOST / 3):
+        named = ", ".join(doubted) if len(doubted) < 5 else f"{len(doubted)} labels"
+        harms.append(f"accuracy on {named} would fall {100 * fewer / theirs.sum():.0f} points")
+    is_new = np.fromiter(map(new.__contains__, given), np.bool_, len(given))
+    # A real subject gets back far more of its own examples than it takes from others.
+    if (won := int((lost & is_new[:examples]).sum())) > recalled / 2 + NOISE * math.sqrt(won + ESTABLISHED):
+        harms.append(
+            f"a new label would take {won} right answers, and get {recalled} of its own examples right"
         )
 
+    sure = before.sure & np.concatenate([was_right, np.ones(len(given) - examples, np.bool_)])
+    changed = sure & (given != before.labels)
+    taken = changed & is_new
+    total, moved = int(sure.sum()), changed & ~taken
+    summary += f"; {changed.sum() / max(total, 1):.1%} of {total} confident answers change"
+    if _clearly_over(int(moved.sum()), total, MOST_CHANGED):
+        harms.append(f"{moved.sum() / total:.0%} of the confident answers would change")
+    if _clearly_over(int(taken.sum()), total, MOST_TAKEN_BY_NEW_LABELS):
+        harms.append(f"a new label would take {taken.sum() / total:.0%} of the confident answers")
+    sizes = Counter(before.labels[sure].tolist())
+    for label, count in Counter(before.labels[moved].tolist()).most_common():
+        if _clearly_over(count, sizes[label], MOST_CHANGED_OF_A_LABEL):
+            harms.append(f"{label} would lose {count / sizes[label]:.0%} of its confident answers")
+            break
 
-def compare(baseline: Trial, candidate: Trial) -> AccuracyChange:
-    """McNemar's test, with each class weighted as in the candidate's data.
-
-    Without the weights, teaching one class a lot of good examples would count as harm to all the others.
-    """
-    _, old, new = np.intersect1d(baseline.keys, candidate.keys, assume_unique=True, return_indices=True)
-    usable = baseline.scored[old] & candidate.scored[new] & (baseline.labels[old] == candidate.labels[new])
-    old, new = old[usable], new[usable]
-    established = _established(baseline) | {None}
-    compared, differing, gained = Counter[str](), Counter[str](), Counter[str]()
-    for label, before, after in zip(
-        baseline.labels[old], baseline.answers[old], candidate.answers[new], strict=True
-    ):
-        if label in established and after in established:
-            compared[label] += 1
-            if (before == label) != (after == label):
-                differing[label] += 1
-                gained[label] += 1 if after == label else -1
-    sizes = Counter(candidate.labels.tolist())
-    total = sum(sizes[label] for label in compared)
-    weights = {label: sizes[label] / total / count for label, count in compared.items()}
-    return AccuracyChange(
-        compared.total(),
-        sum(weight * gained[label] for label, weight in weights.items()),
-        math.sqrt(sum(weight**2 * differing[label] for label, weight in weights.items())),
-    )
-
-
-def suspect(
-    baseline: Trial, answers: Predictions, labels: Sequence[str], annotators: Sequence[str | None]
-) -> str | None:
-    """The annotator whose new labels most contradict the trusted model's answers.
-
-    An answer given with confidence p is contradicted by an honest label with probability 1 - p. Each
-    label scores p x (contradicted - (1 - p)), so honest work sums to about nothing, however much there is.
-    """
-    established = _established(baseline)
-    surprise: dict[str | None, float] = {}
-    for label, annotator, answer, sure in zip(
-        labels, annotators, answers.labels, answers.confidence.tolist(), strict=True
-    ):
-        excess = sure * ((answer != label) - (1 - sure)) if label in established else 0.0
-        surprise[annotator] = surprise.get(annotator, 0.0) + excess
-    return max(surprise, key=surprise.__getitem__)
-
-
-def _established(trial: Trial) -> set[str | None]:
-    return {label for label, count in Counter(trial.labels.tolist()).items() if count >= ESTABLISHED}
+    stream = slice(examples if len(given) > 2 * examples else 0, None)
+    was, will = ~before.sure[stream], ~after.sure[stream]
+    if _exceeds(int(will.sum() - was.sum()), int((was != will).sum()), len(was), MOST_NEWLY_FLAGGED):
+        harms.append(f"the share flagged for review would rise from {was.mean():.0%} to {will.mean():.0%}")
+    changed[:examples] |= lost
+    changes: dict[Move, list[int]] = {}
+    for row in np.flatnonzero(changed).tolist():
+        changes.setdefault((before.labels[row], given[row]), []).append(row)
+    return Finding(harms, summary, dict(sorted(changes.items(), key=lambda change: -len(change[1]))))

@@ -5,10 +5,10 @@ holds them is a snapshot.
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Self
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from streamclf.topology.messages import Relabel, Settle
@@ -17,6 +17,7 @@ FORMAT = 1
 TRUSTED = 0
 """The serial number of an opinion that a person accepted: it precedes every anchor."""
 _KEPT_OPINIONS = 8
+_KEPT_SOURCES = 20
 
 
 class Opinion(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -27,6 +28,8 @@ class Opinion(Struct, frozen=True, omit_defaults=True, gc=False):
     """Rises in the order in which the trainer took opinions in."""
     aside: str | None = None
     """Why the gate set it aside."""
+    corpus: bool = False
+    """Whether it is a row of a corpus."""
 
 
 class SpotCheck(Struct, frozen=True, gc=False):
@@ -37,22 +40,49 @@ class SpotCheck(Struct, frozen=True, gc=False):
     time: float
 
 
-class Example(Struct, frozen=True, gc=False):
+class FirstAnswer(Struct, frozen=True, array_like=True, gc=False):
+    """What the live model said of a text when its first label came."""
+
+    label: str | None
+    confidence: float
+    margin: float
+    review: bool
+    recipe: str
+    examples: int
+    """How many that model had."""
+
+
+class Example(Struct, frozen=True, omit_defaults=True, gc=False):
     format: int
     text: str
     label: str | None
     """That of the latest opinion that is not set aside."""
     opinions: tuple[Opinion, ...]
-    audit: SpotCheck | None = None
+    audit: SpotCheck | None = field(default_factory=lambda: None)  # a factory, so that null is written
+    first_answer: FirstAnswer | None = None
+    sources: tuple[str, ...] = ()
+    """The latest documents whose results were given its label."""
+    revision: int = 0
+    """That of the latest of those results."""
 
     @classmethod
     def of(cls, text: str, opinions: Iterable[Opinion], audit: SpotCheck | None) -> Self | None:
+        return cls(FORMAT, text, None, (), audit).with_opinions(opinions)
+
+    def with_opinions(self, opinions: Iterable[Opinion]) -> Self | None:
         kept = tuple(opinions)
         if len(kept) > _KEPT_OPINIONS:
-            # The first stays, as the label to go back to if all that followed is retracted.
-            kept = (kept[0], *kept[1 - _KEPT_OPINIONS :])
+            # The first stays, as the label to go back to if all that followed is retracted,
+            # and so does the one that counts, however many after it were set aside.
+            counting = next((opinion for opinion in reversed(kept) if opinion.aside is None), None)
+            spare = next(place for place in range(1, len(kept)) if kept[place] is not counting)
+            return self.with_opinions(kept[:spare] + kept[spare + 1 :])
         label = next((opinion.label for opinion in reversed(kept) if opinion.aside is None), None)
-        return cls(FORMAT, text, label, kept, audit) if kept else None
+        return replace(self, label=label, opinions=kept) if kept else None
+
+    def with_source(self, source: str) -> Self:
+        others = (known for known in self.sources if known != source)
+        return replace(self, sources=(*others, source)[-_KEPT_SOURCES:])
 
     def opinion(self, through: int | None = None) -> Opinion | None:
         """The one that counts, or that counted when serial numbers had reached `through`."""
@@ -72,36 +102,37 @@ def with_opinion(
     """A `late` opinion had to wait for its document, and does not overrule those given after it."""
     if example is None:
         return Example.of(text.strip(), [opinion], audit)
-    opinions = list(example.opinions)
+    said = opinion.label, opinion.annotator
+    # What was set aside and is said again is judged afresh.
+    opinions = [o for o in example.opinions if not (o.aside and (o.label, o.annotator) == said)]
     place = sum(earlier.time <= opinion.time for earlier in opinions) if late else len(opinions)
-    last = opinions[place - 1] if place else None
-    if not (last and (last.label, last.annotator) == (opinion.label, opinion.annotator)):
+    earlier = [o for o in opinions[:place] if not o.aside]
+    if opinion.corpus:
+        # A corpus that is taught again says nothing new, whatever was said of its rows since.
+        own = [o for o in earlier if o.annotator == opinion.annotator]
+        earlier = [o for o in own if o.corpus] or own[:1]
+    if not (earlier and (earlier[-1].label, earlier[-1].annotator) == said):
         opinions.insert(place, opinion)
-    return Example.of(example.text, opinions, example.audit or audit)
+    return replace(example, audit=example.audit or audit).with_opinions(opinions)
 
 
-def set_aside(
-    example: Example, annotator: str | None, after: int, through: int, reason: str
-) -> Example | None:
-    opinions = (
-        replace(opinion, aside=opinion.aside or reason)
-        if opinion.annotator == annotator and after < opinion.serial <= through
-        else opinion
+def set_aside(example: Example, serials: Container[int], reason: str) -> Example | None:
+    return example.with_opinions(
+        replace(opinion, aside=opinion.aside or reason) if opinion.serial in serials else opinion
         for opinion in example.opinions
     )
-    return Example.of(example.text, opinions, example.audit)
 
 
 def revised(example: Example, command: Relabel | Settle) -> Example | None:
     """The example after an operator's command; None where it is deleted."""
-    opinions, audit = list(example.opinions), example.audit
+    opinions = list(example.opinions)
     if isinstance(command, Settle):
         if command.command == "retract":
-            opinions = [opinion for opinion in opinions if not _matches(opinion, command)]
+            opinions = [opinion for opinion in opinions if not matches(opinion, command)]
         else:
             opinions = [
                 replace(opinion, aside=None, serial=TRUSTED)
-                if opinion.aside and _matches(opinion, command)
+                if opinion.aside and matches(opinion, command)
                 else opinion
                 for opinion in opinions
             ]
@@ -111,12 +142,14 @@ def revised(example: Example, command: Relabel | Settle) -> Example | None:
         opinions = [opinion for opinion in opinions if opinion.label not in command.labels]
     else:
         opinions = [replace(o, label=command.to) if o.label in command.labels else o for o in opinions]
-        if audit and audit.label in command.labels:
-            audit = replace(audit, label=command.to)
-    return Example.of(example.text, opinions, audit)
+        if (audit := example.audit) and audit.label in command.labels:
+            example = replace(example, audit=replace(audit, label=command.to))
+        if (first := example.first_answer) and first.label in command.labels:
+            example = replace(example, first_answer=replace(first, label=command.to))
+    return example.with_opinions(opinions)
 
 
-def _matches(opinion: Opinion, command: Settle) -> bool:
+def matches(opinion: Opinion, command: Settle) -> bool:
     return (
         command.annotator in (None, opinion.annotator)
         and not (command.unnamed and opinion.annotator)

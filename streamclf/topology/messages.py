@@ -112,7 +112,19 @@ class Settle(BaseModel):
     set_aside_only: bool = False
 
 
-AnyCommand = Relabel | Settle
+class Forget(BaseModel):
+    """Withdraw a text, and keep it out of the trainer's pool and the console's queue."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    command: Literal["forget"] = "forget"
+    key: Annotated[str, StringConstraints(pattern="^[0-9a-f]{32}$")] | None = Field(
+        None, description="The text's key in the examples topic."
+    )
+    id: Id | None = Field(None, description="Feedback that waits for this document is deleted.")
+
+
+AnyCommand = Relabel | Settle | Forget
 
 
 class Command(RootModel[Annotated[AnyCommand, Field(discriminator="command")]]):

@@ -1,10 +1,12 @@
 """The examples topic, held in memory: read by anyone, written by the active trainer alone."""
 
 import logging
+import shlex
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import accumulate, islice
 
 import msgspec
 from confluent_kafka import Message
@@ -21,6 +23,7 @@ from streamclf.topology.topics import Topology
 log = logging.getLogger(__name__)
 
 _RECENT_AUDITS = 1000
+_BRIEF_BYTES, _BRIEF_GROUPS = 100_000, 50
 # Left free in a new record, for the opinions and the gate's reasons that may join it later.
 _GROWTH_BYTES = 16_384
 
@@ -63,10 +66,12 @@ def read_examples(topology: Topology) -> dict[str, Example]:
 class TrainingSet:
     """Ahead of Kafka until the publisher is flushed, so it must be read afresh after any failure."""
 
-    def __init__(self, topology: Topology, publisher: Publisher) -> None:
+    def __init__(self, topology: Topology, publisher: Publisher, earlier: "TrainingSet | None") -> None:
         self._topic = topology.settings.examples_topic
         self._publisher = publisher
-        self._table = WritableTable(topology.reader, publisher, self._topic, _decode, msgspec.json.encode)
+        self._table: WritableTable[Example] = WritableTable(
+            topology.reader, publisher, self._topic, _decode, msgspec.json.encode, earlier._table if earlier else None
+        )
         self.examples = self._table.rows
         self.repair = self._table.repair
         serials = (opinion.serial for example in self.examples.values() for opinion in example.opinions)
@@ -88,9 +93,10 @@ class TrainingSet:
         self._table.put(key, example)
         self.changes += 1
 
-    def revise(self, change: Callable[[Example], Example | None]) -> None:
-        for key, example in list(self.examples.items()):
-            self.put(key, change(example))
+
+def retract_command(annotator: str | None) -> str:
+    whose = f"--annotator={shlex.quote(annotator)}" if annotator else "--unnamed"
+    return f"streamclf feedback retract {whose}"
 
 
 class SetAside(BaseModel):
@@ -109,6 +115,17 @@ class Summary(BaseModel):
     """From the latest documents that were drawn at random and then labelled by a person."""
     confident_accuracy: Estimate | None
     """The same, for results that were not flagged for review."""
+    unlisted_labels: int = 0
+    pool: int | None = None
+    """Documents in the active trainer's sample of the stream."""
+
+    def brief(self) -> "Summary":
+        """Small enough for a heartbeat, however many labels were made by mistake."""
+        sizes = accumulate(len(label.encode()) + 16 for label in self.labels)
+        labels = dict(islice(self.labels.items(), sum(size < _BRIEF_BYTES for size in sizes)))
+        largest = sorted(self.set_aside, key=lambda group: -group.count)[:_BRIEF_GROUPS]
+        unlisted = len(self.labels) - len(labels)
+        return self.model_copy(update={"labels": labels, "set_aside": largest, "unlisted_labels": unlisted})
 
 
 def summarise(examples: Iterable[Example]) -> Summary:

@@ -1,21 +1,30 @@
 """An operator's view of the training set, and the changes that the trainer is asked to make to it."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from datetime import datetime
-from typing import NamedTuple, TypedDict, Unpack
+from typing import NamedTuple, TypedDict, TypeVar, Unpack
 
 from pydantic import ValidationError
 
 from streamclf.errors import RequestError
+from streamclf.kafka.source import Source
 from streamclf.topology.client.sender import Sender
-from streamclf.topology.examples import Example, revised
-from streamclf.topology.messages import Relabel, Settle, describe
+from streamclf.topology.codec.decoder import DecodedDocument, Decoder
+from streamclf.topology.examples import Example, Opinion, key_of, matches, revised, with_opinion
+from streamclf.topology.labels import LabelNames
+from streamclf.topology.messages import AnyCommand, Feedback, Forget, Relabel, Settle, describe
 from streamclf.topology.status import read_heartbeats
 from streamclf.topology.topics import Topology
+from streamclf.topology.trainer.lookup import find_results
+from streamclf.topology.trainer.pending import read_pending
+from streamclf.topology.trainer.state import RENAMES, Renames, record, state_table
 from streamclf.topology.training_set import Summary, read_examples, summarise
 
 _WAIT_SECONDS = 30.0
+
+_Command = TypeVar("_Command", Relabel, Settle, Forget)
 
 
 class Change(NamedTuple):
@@ -58,6 +67,55 @@ class TrainingSetClient:
         found = read_examples(self._topology).values()
         return (example for example in found if any(opinion.aside for opinion in example.opinions))
 
+    def feedback(self, **which: Unpack[FeedbackFilter]) -> list[tuple[str, Opinion]]:
+        """(text, opinion) of the labels that match, set aside or not, in the order in which they came."""
+        wanted = _settle("retract", which, False)
+        found = [
+            (e.text, o)
+            for e in read_examples(self._topology).values()
+            for o in e.opinions
+            if matches(o, wanted)
+        ]
+        return sorted(found, key=lambda pair: pair[1].time)
+
+    def texts(self, keys: Iterable[str]) -> dict[str, str]:
+        known = read_examples(self._topology)
+        return {key: known[key].text for key in keys if key in known}
+
+    def overruling(self, annotator: str | None) -> Callable[[str, str], tuple[str, str] | None]:
+        """Gives a function from a corpus's row to its example's labels before and after, if they differ."""
+        known = read_examples(self._topology)
+        names = LabelNames(
+            (o.label for e in known.values() for o in e.opinions), self._renames() if known else {}
+        )
+
+        def overruled(text: str, label: str) -> tuple[str, str] | None:
+            if known and (before := known.get(key_of(text))) and before.label:
+                opinion = Opinion(names.meant(label), annotator, time.time(), 0, corpus=True)
+                after = with_opinion(before, text, opinion, None, False)
+                if after and after.label and after.label != before.label:
+                    return before.label, after.label
+            return None
+
+        return overruled
+
+    def forget(self, *, text: str | None = None, source: str | None = None, id: str | None = None) -> Change:
+        """Withdraw a text, and keep it out of the trainer's pool and the console's queue."""
+        if sum(name is not None for name in (text, source, id)) != 1:
+            raise RequestError("name the document by one of its text, its source and its id")
+        self.catch_up()
+        known, waiting = read_examples(self._topology), 0
+        if id is not None:
+            waiting = sum(
+                isinstance(m.content, Feedback) and m.content.id == id for m in read_pending(self._topology)
+            )
+            spans = self._topology.cluster.spans(self._topology.settings.results_topic)
+            source = result.source if (result := find_results(self._topology, {id}, spans).get(id)) else None
+        key = key_of(text) if text is not None else source and self._key_at(source, id, known)
+        if not (key or waiting):
+            raise RequestError(f"Kafka holds no document {id or source}; name it by its text")
+        return self._issue(_valid(Forget, key=key, id=id), (key in known) + waiting)
+
     def summary(self) -> Summary:
         return summarise(read_examples(self._topology).values())
 
@@ -72,7 +130,7 @@ class TrainingSetClient:
 
     def accept(self, **which: Unpack[FeedbackFilter]) -> Change:
         """Trust feedback that the gate set aside; with no arguments, all of it."""
-        return self._settle("accept", which, set_aside_only=True)
+        return self._change(_settle("accept", which, set_aside_only=True), self._present())
 
     def retract(self, *, set_aside_only: bool = False, **which: Unpack[FeedbackFilter]) -> Change:
         """Delete feedback. An example that had an earlier label goes back to it."""
@@ -80,39 +138,55 @@ class TrainingSetClient:
             raise RequestError(
                 "say which feedback to retract: an annotator's, a time's, or what is set aside"
             )
-        return self._settle("retract", which, set_aside_only)
+        return self._change(_settle("retract", which, set_aside_only), self._present())
 
-    def _settle(self, verb: str, which: FeedbackFilter, set_aside_only: bool) -> Change:
-        # A time without a zone is the caller's own.
-        fields = {name: x.astimezone() if isinstance(x, datetime) else x for name, x in which.items()}
-        return self._issue(
-            _valid(Settle, command=verb, set_aside_only=set_aside_only, **fields), self._present()
-        )
+    def _key_at(self, source: str, id: str | None, known: dict[str, Example]) -> str | None:
+        with closing(Decoder(self._topology.settings)) as decoder:
+            for _, document in decoder.fetch(self._topology.reader, filter(None, [Source.parse(source)])):
+                if isinstance(document, DecodedDocument) and id in (None, document.id):
+                    return key_of(document.text)
+        return next((key for key, example in known.items() if source in example.sources), None)
+
+    def _renames(self) -> dict[str, str]:
+        table = state_table(self._topology)
+        table.refresh()
+        return record(table, RENAMES, Renames).names
 
     def _relabel(self, labels: Sequence[str], to: str | None, must_be_new: bool = False) -> Change:
         command, examples = _valid(Relabel, labels=list(labels), to=to), self._present()
         known = {opinion.label for example in examples for opinion in example.opinions}
-        if missing := [label for label in labels if label.strip() not in known]:
+        former = self._renames().keys() & set(command.labels) if to is None else set()
+        if missing := [label for label in command.labels if label not in known | former]:
             raise RequestError(f"no example has the label {missing[0]}; `streamclf labels list` shows them")
         if must_be_new and to and to.strip() in known:
             raise RequestError(f"the label {to} exists; `streamclf labels merge` joins labels")
-        return self._issue(command, examples)
+        return self._issue(command, 0) if former >= set(command.labels) else self._change(command, examples)
 
     def _present(self) -> list[Example]:
+        """With the feedback that still waits for its document."""
         self.catch_up()
-        return list(read_examples(self._topology).values())
+        waiting = filter(None, (received.as_example() for received in read_pending(self._topology)))
+        return [*waiting, *read_examples(self._topology).values()]
 
-    def _issue(self, command: Relabel | Settle, examples: list[Example]) -> Change:
-        affected = sum(revised(example, command) != example for example in examples)
-        if not affected:
+    def _change(self, command: Relabel | Settle, examples: list[Example]) -> Change:
+        if not (affected := sum(revised(example, command) != example for example in examples)):
             raise RequestError("no feedback in the training set matches, so nothing was changed")
+        return self._issue(command, affected)
+
+    def _issue(self, command: AnyCommand, affected: int) -> Change:
         sender = Sender(self._topology)
         sender.command(command)
         sender.flush()
         return Change(affected, self.catch_up())
 
 
-def _valid(kind: type[Relabel | Settle], **fields: object) -> Relabel | Settle:
+def _settle(verb: str, which: FeedbackFilter, set_aside_only: bool) -> Settle:
+    # A time without a zone is the caller's own.
+    fields = {name: x.astimezone() if isinstance(x, datetime) else x for name, x in which.items()}
+    return _valid(Settle, command=verb, set_aside_only=set_aside_only, **fields)
+
+
+def _valid(kind: type[_Command], **fields: object) -> _Command:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:

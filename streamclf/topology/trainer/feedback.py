@@ -1,104 +1,155 @@
 """From messages on the feedback topic to examples, and to results that say `"by": "human"`."""
 
+import logging
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Container
 
 from confluent_kafka import Message
-from pydantic import ValidationError
+from msgspec.structs import replace
 
 from streamclf.errors import ExtractionError
-from streamclf.kafka.cluster import OffsetRange
-from streamclf.kafka.headers import Headers, headers_of
+from streamclf.kafka.headers import headers_of
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
-from streamclf.model.results import Result, human_result
+from streamclf.kafka.table import WritableTable
+from streamclf.model.results import human_result
 from streamclf.topology import examples
-from streamclf.topology.codec.decoder import DecodedDocument, Decoder, parse_json, trace_of
-from streamclf.topology.codec.encoder import encode_revision
-from streamclf.topology.messages import COMMAND_HEADER, CORRECTION_HEADER, Command, Feedback, describe
+from streamclf.topology.codec.decoder import DecodedDocument, Decoder
+from streamclf.topology.examples import Example, FirstAnswer, Opinion, SpotCheck, key_of
+from streamclf.topology.labels import LabelNames, renames_after
+from streamclf.topology.live_model import LiveModel
+from streamclf.topology.messages import CORPUS_HEADER, MORE_ROWS, AnyCommand, Feedback, Forget, Relabel
 from streamclf.topology.runtime.dead_letters import DeadLetterWriter, Refused
 from streamclf.topology.runtime.metrics import Metrics
-from streamclf.topology.sampling import is_sampled
-from streamclf.topology.topics import Topology, label_topic
-from streamclf.topology.trainer.lookup import find_results
+from streamclf.topology.topics import Topology
+from streamclf.topology.trainer import state
+from streamclf.topology.trainer.announcer import Announcer
+from streamclf.topology.trainer.evidence import first_answers
 from streamclf.topology.trainer.pending import FeedbackMessage, PendingFeedback
+from streamclf.topology.trainer.place import Bookmark
+from streamclf.topology.trainer.resolver import Resolution, Resolver
 from streamclf.topology.training_set import TrainingSet
 
-# Fetching files can be slow, so documents are found this many at a time, and a batch may stop early.
-_GROUP = 200
+log = logging.getLogger(__name__)
+
+# Reading files can be slow, so a batch may stop early, and the trainer answers its group.
 _SLICE_SECONDS = 5.0
 _CLOCK_SKEW_SECONDS = 3600
-
-
-@dataclass
-class _Case:
-    received: FeedbackMessage
-    content: Feedback | Command | ExtractionError
-    source: Source | None = None
-    result: Result | None = None
-    document: DecodedDocument | ExtractionError | None = None
-    trace: Headers = ()
+# How long more rows are expected: after one that says so, and after a batch too large to have been typed.
+_CORPUS_SECONDS, _BULK_SECONDS, _BULK = 30.0, 1.0, 200
 
 
 class FeedbackHandler:
     """Lasts for one term of the active trainer."""
 
-    def __init__(self, topology: Topology, publisher: Publisher, decoder: Decoder, metrics: Metrics) -> None:
-        self._topology = topology
-        self._settings = topology.settings
-        self._publisher = publisher
-        self._decoder = decoder
-        self._metrics = metrics
-        self._dead_letters = DeadLetterWriter(self._settings.dead_letters_topic, publisher, metrics)
-        # In this order, feedback that a predecessor moves from the one to the other is not missed.
+    def __init__(
+        self,
+        topology: Topology,
+        publisher: Publisher,
+        decoder: Decoder,
+        metrics: Metrics,
+        live: LiveModel,
+        earlier: "FeedbackHandler | None" = None,
+    ) -> None:
+        self._topology, self._metrics, self._live = topology, metrics, live
+        self._dead_letters = DeadLetterWriter(topology.settings.dead_letters_topic, publisher, metrics)
+        self._resolver = Resolver(topology, decoder)
+        # In this order, what a predecessor moves from the state to the examples is not missed.
         self.pending = PendingFeedback(topology, publisher)
-        self.training_set = TrainingSet(topology, publisher)
+        self.state: WritableTable[state.StateRecord] = state.writable_state(
+            topology, publisher, earlier.state if earlier else None
+        )
+        self.training_set: TrainingSet = TrainingSet(topology, publisher, earlier.training_set if earlier else None)
+        self.bookmark = Bookmark(topology, publisher, self.state)
+        self._announcer = Announcer(topology, publisher, decoder, self.state)
+        self._names: LabelNames | None = None
+        self._first_answers: dict[str, FirstAnswer | None] = {}
         # No result before these offsets belongs to feedback that is waiting.
         self._searched: dict[int, int] = {}
         self._last_stamp = self._ties = 0
-        self.live_version: str | None = None
+        self._corpora: dict[str | None, float] = {}
+        self._bulk_until = 0.0
+
+    def begin(self) -> None:
+        """Examples that Kafka has lost are written back if this process has them, and otherwise noted."""
+        self.training_set.repair()
+        self.state.repair()
+        place, left = self.bookmark.place, len(self.training_set.examples)
+        if lost := 2 * left < place.examples:
+            log.error("the examples topic has %d of its %d examples left", left, place.examples)
+        self.bookmark.advance([], examples=left, orphan=self._version if lost else place.orphan)
+
+    @property
+    def _version(self) -> str | None:
+        return self._live.model.version if self._live.model else None
+
+    @property
+    def expects_more(self) -> bool:
+        """Whether a corpus is on its way in, of which a model would know only the first rows."""
+        return time.monotonic() < max([self._bulk_until, *self._corpora.copy().values()])
 
     def take(self, messages: list[Message]) -> int:
         """Returns how many of the messages were dealt with."""
-        received = [FeedbackMessage(message, Source.of(message), self._sent(message)) for message in messages]
-        done = 0
-        for case in self._resolved(received, {}):
-            done += 1
-            if case.received.message.value() is None:
+        rows = [row for row, unread in enumerate(self.bookmark.unread(messages)) if unread]
+        received = [
+            FeedbackMessage(messages[row], Source.of(messages[row]), self._sent(messages[row]))
+            for row in rows
+        ]
+        self._answer_first(
+            [m.content.text for m in received if isinstance(m.content, Feedback) and m.content.text]
+        )
+        deadline, done = time.monotonic() + _SLICE_SECONDS, len(messages)
+        for row, found in zip(rows, self._resolver.resolve(received, {}), strict=True):
+            self._metrics.feedback.inc()
+            if found.received.message.value() is None:
                 self._metrics.tombstones.inc()
                 continue
             try:
-                if not self._apply(case, late=False):
-                    self.pending.add(case.received)
+                if not self._apply(found, late=False):
+                    self.pending.add(found.received)
             except ExtractionError as error:
-                self._refuse(case.received, error)
-        self._metrics.feedback.inc(done)
+                self._refuse(found.received, error)
+            if time.monotonic() > deadline:
+                done = row + 1
+                break
+        self.bookmark.advance(messages[:done], examples=len(self.training_set.examples))
+        if len(messages) >= _BULK:
+            self._bulk_until = time.monotonic() + _BULK_SECONDS
         return done
 
-    def retry_pending(self) -> None:
+    def maintain(self, retrained: bool) -> None:
+        self.training_set.repair()
+        self.state.repair()
+        self._retry_pending()
+        self._announcer.restate(self.training_set.examples, self._live.model, retrained)
+
+    def set_aside(self, serials: Container[int], reason: str) -> None:
+        self._revise(lambda example: examples.set_aside(example, serials, reason))
+
+    def _retry_pending(self) -> None:
         if not self.pending.messages:
             return
         # Taken before the search, which therefore sees the result of every document that is overdue.
         overdue = self.pending.overdue()
-        spans = self._topology.cluster.spans(self._settings.results_topic)
+        spans = self._topology.cluster.spans(self._topology.settings.results_topic)
         ends = {number: span.end for number, span in spans.items()}
         if ends == self._searched and not overdue:
             return
-        messages, settled, seen = list(self.pending.messages.values()), [], 0
-        for case in self._resolved(messages, self._searched):
-            seen += 1
+        deadline, settled = time.monotonic() + _SLICE_SECONDS, []
+        for found in self._resolver.resolve(list(self.pending.messages.values()), self._searched):
             try:
-                if not self._apply(case, late=True):
-                    if case.received.source not in overdue:
+                if not self._apply(found, late=True):
+                    if found.received.source not in overdue:
                         continue
-                    raise ExtractionError("unknown_document", self._not_found(case))
+                    raise ExtractionError("unknown_document", self._resolver.why_not(found))
             except ExtractionError as error:
-                self._refuse(case.received, error)
-            settled.append(case.received.source)
-        self.pending.remove(settled)
-        if seen == len(messages):
+                self._refuse(found.received, error)
+            settled.append(found.received.source)
+            if time.monotonic() > deadline:
+                break
+        else:
             self._searched = ends
+        self.pending.remove(settled)
 
     def _sent(self, message: Message) -> float:
         """By the sender's clock, unless that is plainly wrong. Microseconds keep a millisecond's order."""
@@ -107,150 +158,121 @@ class FeedbackHandler:
         self._last_stamp = stamp
         return stamp / 1000 + self._ties / 1e6 if 0 < stamp / 1000 < now + _CLOCK_SKEW_SECONDS else now
 
-    def _resolved(self, messages: list[FeedbackMessage], searched: Mapping[int, int]) -> Iterator[_Case]:
-        cases = [_Case(received, _parsed(received.message)) for received in messages]
-        self._find_sources(cases, searched)
-        deadline, group, fetching = time.monotonic() + _SLICE_SECONDS, [], 0
-        for number, case in enumerate(cases, 1):
-            group.append(case)
-            fetching += case.source is not None
-            if fetching == _GROUP or number == len(cases):
-                self._find_documents(group)
-                yield from group
-                if time.monotonic() > deadline and any(case.document for case in group):
-                    return
-                group, fetching = [], 0
+    def _answer_first(self, texts: list[str]) -> None:
+        model = self._live.model
+        self._first_answers = dict(zip(texts, first_answers(model, texts), strict=True)) if model else {}
 
-    def _find_sources(self, cases: list[_Case], searched: Mapping[int, int]) -> None:
-        by_id = []
-        for case in cases:
-            if isinstance(feedback := case.content, Feedback):
-                if feedback.source:
-                    case.source = Source.parse(feedback.source)
-                elif feedback.id:
-                    by_id.append((case, feedback.id))
-        results = self._results({name for _, name in by_id}, searched)
-        for case, name in by_id:
-            if result := results.get(name):
-                case.result, case.source = result, Source.parse(result.source)
-
-    def _find_documents(self, cases: list[_Case]) -> None:
-        found = {
-            Source.of(message): (document, trace_of(message))
-            for message, document in self._decoder.fetch(
-                self._topology.reader, [case.source for case in cases if case.source]
-            )
-        }
-        unaudited = []
-        for case in cases:
-            if case.source in found and case.source:
-                case.document, case.trace = found[case.source]
-                if (
-                    isinstance(case.document, DecodedDocument)
-                    and not case.result
-                    and self._sampled(case.source)
-                ):
-                    unaudited.append((case, case.document.id))
-        results = self._results({name for _, name in unaudited}, {})
-        for case, name in unaudited:
-            case.result = results.get(name)
-
-    def _results(self, ids: set[str], searched: Mapping[int, int]) -> dict[str, Result]:
-        if not ids:
-            return {}
-        spans = self._topology.cluster.spans(self._settings.results_topic)
-        unsearched = {
-            n: OffsetRange(max(start, searched.get(n, 0)), end) for n, (start, end) in spans.items()
-        }
-        return find_results(self._topology, ids, unsearched)
-
-    def _apply(self, case: _Case, late: bool) -> bool:
+    def _apply(self, found: Resolution, late: bool) -> bool:
         """False where the document may yet turn up."""
-        feedback, document = case.content, case.document
+        feedback = found.received.content
         if isinstance(feedback, ExtractionError):
             raise feedback
-        if isinstance(feedback, Command):
-            self.training_set.revise(lambda example: examples.revised(example, feedback.root))
+        if not isinstance(feedback, Feedback):
+            self._obey(feedback)
             return True
-        streamed = document if isinstance(document, DecodedDocument) else None
+        streamed = found.document if isinstance(found.document, DecodedDocument) else None
         text = feedback.text or (streamed and streamed.text)
         if not text:
-            if case.source is None:
+            if found.source is None:
                 return False
-            raise ExtractionError("unknown_document", self._not_found(case))
+            raise ExtractionError("unknown_document", self._resolver.why_not(found))
         if streamed and not feedback.source and streamed.text.strip() != text.strip():
             # The id is the sender's own, and only happens to match a streamed document's.
             streamed = None
-        key, training_set = examples.key_of(text), self.training_set
         if feedback.label is None:
-            training_set.put(key, None)
-            return True
-        opinion = examples.Opinion(
-            feedback.label, feedback.annotator, case.received.sent, training_set.next_serial()
-        )
-        audit = self._audit(case) if streamed else None
-        training_set.put(
-            key, examples.with_opinion(training_set.examples.get(key), text, opinion, audit, late)
-        )
-        if streamed:
-            self._announce(case, streamed, feedback.label)
+            self._put(key_of(text), None)
+        else:
+            self._learn(found, feedback, text, streamed, late)
         return True
 
-    def _audit(self, case: _Case) -> examples.SpotCheck | None:
-        result, source = case.result, case.source
-        if (
-            result
-            and source
-            and result.by == "model"
-            and result.source == str(source)
-            and self._sampled(source)
-        ):
-            return examples.SpotCheck(result.label, result.review, case.received.sent)
+    def _learn(
+        self, found: Resolution, feedback: Feedback, text: str, streamed: DecodedDocument | None, late: bool
+    ) -> None:
+        row = dict(headers_of(found.received.message)).get(CORPUS_HEADER)
+        if row == MORE_ROWS:
+            self._corpora[feedback.annotator] = time.monotonic() + _CORPUS_SECONDS
+        elif row:
+            self._corpora.pop(feedback.annotator, None)
+        if not (label := self._meant(feedback.label or "")):
+            raise ExtractionError("invalid_message", "label: it has only invisible characters")
+        key, serial = key_of(text), self.training_set.next_serial()
+        opinion = Opinion(label, feedback.annotator, found.received.sent, serial, corpus=bool(row))
+        before = self.training_set.examples.get(key)
+        after = examples.with_opinion(
+            before, text, opinion, streamed and self._spot_check(found, streamed), late
+        )
+        assert after and after.label
+        if before is None:
+            after = replace(after, first_answer=self._first_answer(text))
+        if not streamed:
+            return self._put(key, after)
+        source, repeat = str(found.source), before and before.label == after.label and before.revision
+        self._put(key, replace(after.with_source(source), revision=repeat or serial), repeat or serial)
+        self._announcer.owe(source, None)
+        result = human_result(
+            streamed.id, after.label or label, self._version, source, None, repeat or serial
+        )
+        self._announcer.announce(streamed, result, found.trace)
+
+    def _first_answer(self, text: str) -> FirstAnswer | None:
+        model = self._live.model
+        if text in self._first_answers or not model:
+            return self._first_answers.get(text)
+        return first_answers(model, [text])[0]
+
+    def _spot_check(self, found: Resolution, document: DecodedDocument) -> SpotCheck | None:
+        if not (found.source and self._resolver.is_sampled(found.source)):
+            return None
+        result = found.result or self._resolver.results({document.id}, {}).get(document.id)
+        if result and result.by == "model" and result.source == str(found.source):
+            return SpotCheck(result.label, result.review, found.received.sent)
         return None
 
-    def _announce(self, case: _Case, document: DecodedDocument, label: str) -> None:
-        settings = self._settings
-        value = encode_revision(
-            settings,
-            document,
-            human_result(
-                document.id, label, self.live_version, str(case.source), None, self.training_set.serial
-            ),
-        )
-        topics = [settings.results_topic]
-        if settings.label_topics:
-            self._topology.ensure_label_topics([label])
-            topics.append(label_topic(settings.prefix, label))
-        headers = [*case.trace, (CORRECTION_HEADER, b"true")]
-        for topic in topics:
-            if not self._publisher.fits(topic, document.id, value, headers):
-                raise ExtractionError("too_large", f"it was learned, but its result is too big for {topic}")
-            self._publisher.send(topic, document.id, value, headers)
+    def _meant(self, label: str) -> str:
+        if self._names is None:
+            used = (o.label for example in self.training_set.examples.values() for o in example.opinions)
+            renames = state.record(self.state, state.RENAMES, state.Renames).names
+            self._names = LabelNames(used, renames, self._live.model.labels if self._live.model else ())
+        return self._names.meant(label)
 
-    def _sampled(self, source: Source) -> bool:
-        return bool(is_sampled([source.partition], [source.offset], self._settings.sample_rate)[0])
+    def _obey(self, command: AnyCommand) -> None:
+        waiting = self.pending.messages.items()
+        if isinstance(command, Forget):
+            named = [
+                at for at, m in waiting if isinstance(m.content, Feedback) and m.content.id == command.id
+            ]
+            self.pending.remove(named)
+            if command.key:
+                # No new result follows: it could be one more copy of the text.
+                self.training_set.put(command.key, None)
+                self.state.put(state.FORGOTTEN + command.key, state.StateRecord())
+            return
+        labels = {at: example for at, received in waiting if (example := received.as_example())}
+        self.pending.remove([at for at, example in labels.items() if not examples.revised(example, command)])
+        if isinstance(command, Relabel):
+            renames = state.record(self.state, state.RENAMES, state.Renames).names
+            self.state.put(state.RENAMES, state.Renames(renames_after(command, renames)))
+        if isinstance(command, Relabel) and command.to:
+            # What was right under the old name needs no new result.
+            for key, example in list(self.training_set.examples.items()):
+                self.training_set.put(key, examples.revised(example, command))
+        else:
+            self._revise(lambda example: examples.revised(example, command))
+        self._names = None
 
-    def _not_found(self, case: _Case) -> str:
-        if isinstance(case.document, ExtractionError):
-            return f"the message at {case.source} is not a readable document: {case.document}"
-        if case.source:
-            return (
-                f"{self._settings.documents_topic} does not hold {case.source}; send the text with the label"
-            )
-        return (
-            f"none of the last {self._settings.lookup_depth} results has that id; send the source or the text"
-        )
+    def _revise(self, change: Callable[[Example], Example | None]) -> None:
+        for key, example in list(self.training_set.examples.items()):
+            self._put(key, change(example))
+
+    def _put(self, key: str, example: Example | None, revision: int = 0) -> None:
+        """Documents that were given the example's former label are owed a new result."""
+        before = self.training_set.examples.get(key)
+        if before and before.sources and before.label != (example and example.label):
+            revision = revision or self.training_set.next_serial()
+            for source in before.sources:
+                self._announcer.owe(source, state.Restatement(key, revision))
+            example = example and replace(example, revision=revision)
+        self.training_set.put(key, example)
 
     def _refuse(self, received: FeedbackMessage, error: ExtractionError) -> None:
         self._dead_letters.send([Refused(received.message, error, received.source)])
-
-
-def _parsed(message: Message) -> Feedback | Command | ExtractionError:
-    try:
-        given = parse_json(message.value() or b"")
-        is_command = COMMAND_HEADER in dict(headers_of(message))
-        return Command.model_validate(given) if is_command else Feedback.model_validate(given)
-    except ValidationError as error:
-        return ExtractionError("invalid_message", describe(error))
-    except ExtractionError as error:
-        return error.detached()

@@ -5,11 +5,11 @@ cost follows the document's age, and a topology without such feedback pays nothi
 """
 
 from collections.abc import Collection, Mapping
-
-from confluent_kafka import Message
+from contextlib import suppress
 
 from streamclf.kafka.cluster import OffsetRange
 from streamclf.kafka.headers import headers_of
+from streamclf.kafka.source import Source
 from streamclf.model.results import UNREADABLE, Result, read_result
 from streamclf.topology.messages import CORRECTION_HEADER
 from streamclf.topology.topics import Topology
@@ -29,19 +29,22 @@ def find_results(
         windows = {
             number: OffsetRange(max(start, end - window), end) for number, (start, end) in left.items()
         }
-        latest: dict[bytes, Message] = {}
+        latest: dict[bytes, tuple[int, Result]] = {}
         for message in topology.reader.read(topology.settings.results_topic, windows):
             if (key := message.key()) in wanted and key is not None:
-                newer = key not in latest or message.timestamp()[1] >= latest[key].timestamp()[1]
-                if newer and CORRECTION_HEADER not in dict(headers_of(message)):
-                    latest[key] = message
-        for key, message in latest.items():
-            try:
-                found[wanted[key]] = read_result(message.value() or b"")
-            except UNREADABLE:
-                continue
-            del wanted[key]
+                with suppress(*UNREADABLE):
+                    answer = message.timestamp()[1], read_result(message.value() or b"")
+                    first = CORRECTION_HEADER not in dict(headers_of(message))
+                    if first and (key not in latest or _follows(answer, latest[key])):
+                        latest[key] = answer
+        found |= {wanted.pop(key): result for key, (_, result) in latest.items()}
         budget -= sum(end - start for start, end in windows.values())
         left = {number: OffsetRange(span.start, windows[number].start) for number, span in left.items()}
         window *= 4
     return found
+
+
+def _follows(one: tuple[int, Result], other: tuple[int, Result]) -> bool:
+    """A file is answered after the texts behind it, so within a partition the documents' order decides."""
+    here, there = Source.parse(one[1].source), Source.parse(other[1].source)
+    return here >= there if here and there and here[:2] == there[:2] else one[0] >= other[0]

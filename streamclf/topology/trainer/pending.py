@@ -2,8 +2,10 @@
 
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from confluent_kafka import Message
+from pydantic import ValidationError
 
 from streamclf.errors import ExtractionError
 from streamclf.kafka.cluster import OffsetRange
@@ -11,6 +13,9 @@ from streamclf.kafka.headers import headers_of
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.kafka.table import Table
+from streamclf.topology.codec.decoder import parse_json
+from streamclf.topology.examples import Example, Opinion
+from streamclf.topology.messages import COMMAND_HEADER, AnyCommand, Command, Feedback, describe
 from streamclf.topology.topics import Topology
 
 MOST_WAITING = 200_000
@@ -29,15 +34,36 @@ class FeedbackMessage:
     ahead: dict[int, OffsetRange] | None = None
     """Once its time is up, the documents that the workers must still finish before it is given up."""
 
+    @cached_property
+    def content(self) -> Feedback | AnyCommand | ExtractionError:
+        try:
+            given = parse_json(self.message.value() or b"")
+            is_command = COMMAND_HEADER in dict(headers_of(self.message))
+            return Command.model_validate(given).root if is_command else Feedback.model_validate(given)
+        except ValidationError as error:
+            return ExtractionError("invalid_message", describe(error))
+        except ExtractionError as error:
+            return error.detached()
+
+    def as_example(self) -> Example | None:
+        """With no text yet, so that a command can be tried on it."""
+        if isinstance(feedback := self.content, Feedback) and feedback.label:
+            return Example.of("", [Opinion(feedback.label, feedback.annotator, self.sent, 0)], None)
+        return None
+
+
+def read_pending(topology: Topology) -> list[FeedbackMessage]:
+    table = Table(topology.reader, topology.settings.state_topic, _restored)
+    table.refresh()
+    return list(table.rows.values())
+
 
 class PendingFeedback:
     def __init__(self, topology: Topology, publisher: Publisher) -> None:
         self._topology = topology
         self._topic = topology.settings.state_topic
         self._publisher = publisher
-        table = Table(topology.reader, self._topic, _restored)
-        table.refresh()
-        self.messages = {received.source: received for received in table.rows.values()}
+        self.messages = {received.source: received for received in read_pending(topology)}
 
     def add(self, received: FeedbackMessage) -> None:
         message, key = received.message, f"{_PREFIX}{received.source}"

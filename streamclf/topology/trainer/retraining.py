@@ -1,140 +1,190 @@
 """One round of training: from a snapshot of the examples to a verdict. Nothing here writes to Kafka."""
 
-import hashlib
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 from streamclf.errors import ModelError, TrainingError
-from streamclf.learning import fit
-from streamclf.learning.gate import Trial, compare, suspect
-from streamclf.learning.recipes.loader import load_recipe
+from streamclf.learning.dataset import MOST_LABELS
+from streamclf.learning.evaluation import Evaluation
+from streamclf.learning.gate import Finding
 from streamclf.model import Model
 from streamclf.topology.examples import Example
+from streamclf.topology.judgement import Judgement, Shift
 from streamclf.topology.registry import Catalogue, Verdict
 from streamclf.topology.settings import Settings
+from streamclf.topology.trainer.baseline import Baseline
+from streamclf.topology.trainer.evidence import EvidenceGatherer
+from streamclf.topology.trainer.trials import Rows, Sample, Served, Trials
+from streamclf.topology.training_set import retract_command
 
-# The share of a published model's training texts that the trainer must hold before it may replace it.
+# The share of a model's training texts that the trainer must hold to replace one that it did not train.
 _COVERAGE = 0.9
 _LONGEST_ANCHOR_SECONDS = 7 * 24 * 3600
+_SHIFTS_KEPT, _SHIFTS_NAMED, _EXAMPLES_OF_A_SHIFT = 20, 3, 3
 
 
-class Rows(NamedTuple):
-    """A training set in the order of its keys, so that the same examples always give the same model."""
-
-    keys: list[str]
-    texts: list[str]
-    labels: list[str]
-    fingerprint: str
-
-
-def rows_of(examples: Mapping[str, Example], salt: str, through: int | None = None) -> Rows:
-    keys, texts, labels = [], [], []
-    for key in sorted(examples):
-        if opinion := examples[key].opinion(through):
-            keys.append(key)
-            texts.append(examples[key].text)
-            labels.append(opinion.label)
-    digest = hashlib.sha256("\0".join([salt, *keys, *labels]).encode())
-    return Rows(keys, texts, labels, digest.hexdigest()[:32])
+class Snapshot(NamedTuple):
+    examples: Mapping[str, Example]
+    serial: int
+    catalogue: Catalogue
+    sample: Sample
+    orphan: str | None = None
+    """The version that was live when its examples were lost."""
 
 
 @dataclass(frozen=True)
 class Round:
     fingerprint: str
-    candidate: Trial
+    model: Model
+    scores: Evaluation | None
     verdict: Verdict
     reason: str
     anchor: int
-    suspect: str | None = None
-    """With `refused`, the annotator whose feedback after the anchor is to be set aside."""
+    judgement: Judgement
+    aside: frozenset[int] = field(default_factory=frozenset)
+    """The serial numbers of the opinions to set aside."""
 
 
 class Retraining:
     def __init__(self, settings: Settings) -> None:
-        recipe = load_recipe(settings.recipe)
-        self._fit = partial(fit, recipe=recipe, precision=settings.precision)
-        carried = hashlib.sha256(b"".join(array.tobytes() for array in recipe.carried.values()))
-        self._salt = f"{recipe!r} {carried.hexdigest()} {settings.precision}"
-        self._trials: dict[str, Trial] = {}
+        self._trials = Trials(settings)
+        self._gatherer = EvidenceGatherer(self._trials, settings.pool_size > 0)
 
-    def run(
-        self, examples: Mapping[str, Example], serial: int, catalogue: Catalogue, load: Callable[[str], Model]
-    ) -> Round | None:
-        """None where these examples were already dealt with. Raises TrainingError where they are too few."""
-        rows = rows_of(examples, self._salt)
+    def run(self, snapshot: Snapshot, load: Callable[[str], Model]) -> Round | None:
+        """None where these examples were already dealt with. Raises TrainingError if they make no model."""
+        examples, catalogue = snapshot.examples, snapshot.catalogue
+        rows = self._trials.rows(examples)
         current = catalogue.find(catalogue.pointer.version) if catalogue.pointer else None
-        live = self._loaded(current.version, load) if current else None
+        try:
+            live = load(current.version) if current else None
+        except ModelError:
+            live = None  # so it is replaced
         if live and (rows.fingerprint == catalogue.trained.fingerprint or not rows.keys):
             return None
         if not rows.keys:
             raise TrainingError("there are no examples; run `streamclf teach CORPUS`, or send feedback")
-        if not current or current.verdict != "published":
-            return self._gated(examples, rows, serial, current.anchor if current else None)
+        _check_labels(examples, rows)
+        if not current:
+            return self._gated(snapshot, rows, [])
+        if current.verdict != "published" and current.version != snapshot.orphan:
+            # A model that was promoted against the gate's verdict earns its feedback no trust.
+            passed = current.judgement.serial if current.judgement and current.verdict == "passed" else 0
+            return self._gated(snapshot, rows, [max(passed, current.anchor), current.anchor])
         if not live:
             if len(rows.keys) >= _COVERAGE * current.examples:
-                return self._gated(examples, rows, serial, None)
-            return self._held(rows, serial, f"the live model {current.version} is damaged; publish it again")
+                return self._gated(snapshot, rows, [])
+            return self._held(
+                snapshot, rows, f"the live model {current.version} is damaged; publish it again"
+            )
         known = [key for key, knows in zip(rows.keys, live.knows(rows.texts), strict=True) if knows]
         if len(known) >= _COVERAGE * live.remembered:
-            return self._gated(examples, rows, serial, max(examples[key].opinions[0].serial for key in known))
+            return self._gated(
+                snapshot, rows, [max((examples[key].opinions[0].serial for key in known), default=0)]
+            )
+        origin = (
+            "lost its examples with their topic" if live.version == snapshot.orphan else "came from a file"
+        )
         advice = (
-            f"the live model {live.version} came from a file, and the trainer has {len(known)} of its "
+            f"the live model {live.version} {origin}, and the trainer has {len(known)} of its "
             f"{live.remembered} examples, so it stays; run `streamclf teach CORPUS` with its corpus"
         )
-        return self._held(rows, serial, advice)
+        return self._held(snapshot, rows, advice)
 
-    def _loaded(self, version: str, load: Callable[[str], Model]) -> Model | None:
-        """None where the models topic cannot give it whole, so that it is replaced."""
-        for trial in self._trials.values():
-            if trial.model.version == version:
-                return trial.model
-        try:
-            return load(version)
-        except ModelError:
-            return None
+    def _gated(self, snapshot: Snapshot, rows: Rows, serials: list[int]) -> Round:
+        """The baselines have the feedback up to these serial numbers: the live model's, then the anchor.
 
-    def _gated(self, examples: Mapping[str, Example], rows: Rows, serial: int, anchor: int | None) -> Round:
-        trusted = rows if anchor is None else rows_of(examples, self._salt, anchor)
-        self._trials = {key: self._trials[key] for key in self._trials.keys() & {trusted.fingerprint}}
-        candidate = self._trial(rows)
-        outcome = partial(Round, rows.fingerprint, candidate)
-        if anchor is None:
-            return outcome("passed", "the first model", serial)
-        if trusted.fingerprint == rows.fingerprint:
-            return outcome("passed", "all of its examples are trusted", serial)
-        try:
-            baseline = self._trial(trusted)
-        except TrainingError:
-            return outcome("passed", "too few trusted examples to compare on", serial)
-        comparison = compare(baseline, candidate)
-        if comparison.worse:
-            return outcome("refused", str(comparison), anchor, _suspect(baseline, examples, anchor))
-        # A small loss passes but earns no trust, so that many of them cannot add up unseen.
+        The anchor stays until the examples have doubled, so that small harms cannot add up unseen.
+        """
+        examples = snapshot.examples
+        baselines = {at: self._trials.rows(examples, partial(Example.opinion, through=at)) for at in serials}
+        trial = self._trials.run(rows)
+        evidence = self._gatherer.gather(examples, snapshot.sample, trial)
+        self._trials.keep_only(rows, *baselines.values())
+        candidate = evidence.serve(trial)
+        conclude = partial(_round, candidate, Judgement(serial=snapshot.serial, threshold=evidence.words))
+        if not serials:
+            return conclude("passed", "the first model", snapshot.serial)
+        anchor, summaries = serials[-1], []
+        trials: list[Baseline] = []
+        for at, trusted in baselines.items():
+            try:
+                trials.append(Baseline(self._trials, examples, evidence, at, trusted))
+            except TrainingError:
+                continue
+        for baseline in trials:
+            finding, keys = baseline.judge(candidate)
+            if finding.harms:
+                shifts = _shifts(finding, keys)
+                verdict, aside = baseline.blame(finding)
+                named = (
+                    f"{s.before} to {s.after or 'no answer'} ({s.count})" for s in shifts[:_SHIFTS_NAMED]
+                )
+                reason = "; ".join(
+                    [*finding.harms, f"most changes are {', '.join(named)}"][
+                        : len(finding.harms) + bool(shifts)
+                    ]
+                )
+                return conclude(verdict, reason, anchor, aside, shifts)
+            summaries.append(finding.summary)
+        if trials and (aside := trials[-1].repeated()):
+            return conclude("refused", "it repeats the annotator's feedback that is set aside", anchor, aside)
         stale = time.time() - anchor / 1e6 > _LONGEST_ANCHOR_SECONDS
-        return outcome("passed", str(comparison), serial if comparison.change >= 0 or stale else anchor)
+        if stale or len(rows.keys) >= 2 * len(baselines[anchor].keys):
+            anchor = snapshot.serial
+        return conclude(
+            "passed", summaries[0] if summaries else "too few trusted examples to compare on", anchor
+        )
 
-    def _held(self, rows: Rows, serial: int, advice: str) -> Round:
+    def _held(self, snapshot: Snapshot, rows: Rows, advice: str) -> Round:
+        self._trials.keep_only(rows)
         try:
-            self._trials.clear()
-            candidate = self._trial(rows)
+            trial = self._trials.run(rows)
         except TrainingError:
             raise TrainingError(advice) from None
-        advice += f", or `streamclf models promote {candidate.model.version}` to replace it anyway"
-        return Round(rows.fingerprint, candidate, "held", advice, serial)
-
-    def _trial(self, rows: Rows) -> Trial:
-        if rows.fingerprint not in self._trials:
-            self._trials[rows.fingerprint] = Trial.of(
-                self._fit(rows.texts, rows.labels), rows.keys, rows.labels
-            )
-        return self._trials[rows.fingerprint]
+        evidence = self._gatherer.gather({}, {}, trial)
+        advice += f", or `streamclf models promote {trial.training.model.version}` to replace it anyway"
+        judgement = Judgement(serial=snapshot.serial, threshold=evidence.words)
+        return _round(evidence.serve(trial), judgement, "held", advice, snapshot.serial)
 
 
-def _suspect(baseline: Trial, examples: Mapping[str, Example], anchor: int) -> str | None:
-    latest = [(example.text, example.opinion()) for example in examples.values()]
-    recent = [(text, opinion) for text, opinion in latest if opinion and opinion.serial > anchor]
-    answers = baseline.model.classify([text for text, _ in recent], memory=False)
-    return suspect(baseline, answers, [o.label for _, o in recent], [o.annotator for _, o in recent])
+def _round(
+    candidate: Served,
+    judgement: Judgement,
+    verdict: Verdict,
+    reason: str,
+    anchor: int,
+    aside: frozenset[int] = frozenset(),
+    shifts: list[Shift] | None = None,
+) -> Round:
+    trial, model = candidate.trial, candidate.trial.training.model
+    if candidate.calibration != model.calibration:
+        model = model.recalibrated(candidate.calibration)
+    judgement = judgement.model_copy(update={"shifts": shifts or [], "set_aside": len(aside)})
+    return Round(trial.rows.fingerprint, model, trial.evaluation(), verdict, reason, anchor, judgement, aside)
+
+
+def _shifts(finding: Finding, keys: list[str]) -> list[Shift]:
+    return [
+        Shift(
+            before=before,
+            after=after,
+            count=len(rows),
+            examples=[keys[row] for row in rows[:_EXAMPLES_OF_A_SHIFT] if row < len(keys)],
+        )
+        for (before, after), rows in list(finding.changes.items())[:_SHIFTS_KEPT]
+    ]
+
+
+def _check_labels(examples: Mapping[str, Example], rows: Rows) -> None:
+    if (count := len(set(rows.labels))) > MOST_LABELS:
+        given = {(o.annotator, o.label) for example in examples.values() if (o := example.opinion())}
+        [(annotator, theirs)] = Counter(annotator for annotator, _ in given).most_common(1)
+        raise TrainingError(
+            f"there are {count:,} labels, and a model holds {MOST_LABELS:,}; "
+            f"{annotator or 'unnamed feedback'} gave {theirs:,}, perhaps from the wrong column. "
+            f"`{retract_command(annotator)}` deletes that feedback"
+        )

@@ -8,15 +8,24 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from confluent_kafka import Message
+
 from streamclf.errors import TrainingError
 from streamclf.kafka.batches import Batch, BatchConsumer
-from streamclf.topology.examples import Example, set_aside
-from streamclf.topology.registry import Catalogue, Point, Registry
+from streamclf.kafka.source import Source
+from streamclf.model import Model
+from streamclf.topology.labels import LabelNames
+from streamclf.topology.live_model import LiveModel
+from streamclf.topology.registry import Point, Registry
 from streamclf.topology.runtime.service import Service, Task
 from streamclf.topology.settings import Settings
 from streamclf.topology.status import State
+from streamclf.topology.trainer import state
+from streamclf.topology.trainer.evidence import first_answers
 from streamclf.topology.trainer.feedback import FeedbackHandler
-from streamclf.topology.trainer.retraining import Retraining, Round
+from streamclf.topology.trainer.pending import FeedbackMessage
+from streamclf.topology.trainer.pool import Pool
+from streamclf.topology.trainer.retraining import Retraining, Round, Snapshot
 from streamclf.topology.training_set import Summary, summarise
 
 log = logging.getLogger(__name__)
@@ -24,16 +33,18 @@ log = logging.getLogger(__name__)
 # A burst of feedback is left to end before training starts, but not for longer than this.
 _QUIET_SECONDS = 0.3
 _LONGEST_BURST_SECONDS = 2.0
+# A corpus is waited for much longer, above all where a model of its first rows would answer a backlog.
+_LONGEST_CORPUS_SECONDS, _LONGEST_FIRST_CORPUS_SECONDS = 60.0, 3600.0
 _NICENESS = 10
+_POOL_REST = 4  # times as long as it worked
+_REASON_CHARS = 500
 
 
 @dataclass(frozen=True)
-class _Snapshot:
+class _Job:
     feedback: FeedbackHandler
-    examples: dict[str, Example]
-    serial: int
     changes: int
-    catalogue: Catalogue
+    snapshot: Snapshot
 
 
 class Trainer(Service):
@@ -46,6 +57,8 @@ class Trainer(Service):
         super().__init__(settings, settings.feedback_topic, settings.trainers_group)
         self._retraining = Retraining(settings)
         self._feedback: FeedbackHandler | None = None
+        self._earlier: FeedbackHandler | None = None
+        self._pool: Pool | None = None
         self._term = -1
         self._trained: tuple[FeedbackHandler, int] | None = None
         self._marked = ""
@@ -60,12 +73,14 @@ class Trainer(Service):
 
     def connected(self) -> None:
         self._registry = Registry(self.topology, self.publisher)
+        self._live = LiveModel(self._registry, lambda _: None)
 
     def tasks(self) -> list[Task]:
         return [
             (0.1, self._retrain),
             (1.0, lambda: self.batch_loop.call(self._maintain)),
             (0.5, self._summarise),
+            (0.5, self._sample),
         ]
 
     def source(self) -> BatchConsumer:
@@ -79,6 +94,12 @@ class Trainer(Service):
         self._fed_at = time.monotonic()
         return done
 
+    def rehearse(self) -> None:
+        good = FeedbackMessage(Message(value='{"text": "试", "label": "a"}'.encode()), Source("", 0, 0), 0.0)
+        assert good.as_example() and LabelNames((), {}).meant("a")
+        if model := self._live.model:
+            first_answers(model, ["试"])
+
     def condition(self) -> tuple[State, str | None]:
         if self._feedback and self.consumer.active:
             return "running", self._note
@@ -88,32 +109,52 @@ class Trainer(Service):
         feedback = self._feedback
         if not (feedback and self.consumer.active):
             return {}
-        return {"training": self._summary, "waiting_feedback": len(feedback.pending.messages)}
+        pool = self._pool and len(self._pool.texts)
+        return {
+            "training": self._summary and self._summary.model_copy(update={"pool": pool}),
+            "waiting_feedback": len(feedback.pending.messages),
+        }
 
     def _current(self) -> FeedbackHandler | None:
         """Each term starts from what Kafka has: another trainer may have written, or our writes been lost."""
         if self._term != self.consumer.term:
+            self._earlier = self._feedback or self._earlier
             self._feedback = self._summary = None
             if self.consumer.active:
-                feedback = FeedbackHandler(self.topology, self.publisher, self.decoder, self.metrics)
-                feedback.live_version = self._registry.catalogue().live
+                self._live.refresh()
+                feedback = FeedbackHandler(
+                    self.topology, self.publisher, self.decoder, self.metrics, self._live, self._earlier
+                )
+                self._earlier = feedback
+                feedback.begin()
                 self._feedback = feedback
                 log.info("active, with %d examples", len(feedback.training_set.examples))
             elif self.consumer.joined:
                 log.info("standing by: another trainer is active")
+            if self.consumer.joined:
+                self._earlier = None
             self._term = self.consumer.term
         return self._feedback
 
     def _maintain(self) -> None:
         if feedback := self._current():
-            feedback.training_set.repair()
+            self._live.refresh()
             catalogue = self._registry.catalogue()
-            feedback.live_version = catalogue.live
             if self._marked != catalogue.trained.fingerprint:
                 # A trainer that we replaced may still have published its last round.
                 self._marked, self._trained = catalogue.trained.fingerprint, None
-            feedback.retry_pending()
+            feedback.maintain(retrained=self._trained == (feedback, feedback.training_set.changes))
             self.metrics.waiting.set(len(feedback.pending.messages))
+
+    async def _sample(self) -> None:
+        feedback, started = self._feedback, time.monotonic()
+        if feedback and self.settings.pool_size:
+            self._pool = self._pool or Pool(self.topology)
+            await asyncio.to_thread(self._pool.step, set(state.under(feedback.state, state.FORGOTTEN)))
+            await asyncio.sleep(_POOL_REST * (time.monotonic() - started))
+        elif self._pool and self.consumer.joined and not self.consumer.active:
+            self._pool.close()
+            self._pool = None
 
     async def _summarise(self) -> None:
         feedback, started = self._feedback, time.monotonic()
@@ -121,8 +162,8 @@ class Trainer(Service):
             return
         examples = await self.batch_loop.call(lambda: list(feedback.training_set.examples.values()))
         if examples is not None:
-            self._summary = summary = await asyncio.to_thread(summarise, examples)
-            self._summarised = mark
+            summary = await asyncio.to_thread(summarise, examples)
+            self._summary, self._summarised = summary.brief(), mark
             self.metrics.examples.set(summary.examples)
             self.metrics.set_aside.set(sum(group.count for group in summary.set_aside))
             if summary.live_accuracy:
@@ -132,83 +173,91 @@ class Trainer(Service):
     async def _retrain(self) -> None:
         if self._note:
             self.retries.say("training", self._note)
-        if not self._is_due() or not (snapshot := await self.batch_loop.call(self._snapshot)):
+        if not self._is_due() or not (job := await self.batch_loop.call(self._job)):
             return
         started, self._behind_since = time.monotonic(), None
         try:
-            outcome = await self.off_loop(
-                self._retraining.run,
-                snapshot.examples,
-                snapshot.serial,
-                snapshot.catalogue,
-                self._registry.load,
-            )
+            outcome = await self.off_loop(self._retraining.run, job.snapshot, self._load)
         except TrainingError as error:
-            self._note = f"cannot train yet: {error}"
-            self._trained = snapshot.feedback, snapshot.changes
+            self._note, self._trained = f"cannot train yet: {error}", (job.feedback, job.changes)
             return
         if outcome is None:
-            newest = next(iter(snapshot.catalogue.versions), None)
-            self._note = newest.reason if newest and newest.verdict == "held" else None
+            newest = next(iter(job.snapshot.catalogue.versions), None)
+            stuck = (
+                newest and newest.verdict == "held" and not (newest.judgement and newest.judgement.set_aside)
+            )
+            self._note = newest.reason if newest and stuck else None
         else:
             took = time.monotonic() - started
             self.metrics.training_seconds.observe(took)
             # It rests for as long as it worked, so that constant feedback costs half a core at most.
-            interval = 0 if outcome.verdict == "refused" else self.settings.retrain_interval
+            interval = 0 if outcome.aside else self.settings.retrain_interval
             self._train_at = started + max(interval, 2 * took)
-            if not await self.batch_loop.call(lambda: self._conclude(snapshot, outcome)):
+            if not await self.batch_loop.call(lambda: self._conclude(job, outcome)):
                 return
-        self._trained = snapshot.feedback, snapshot.changes
+        self._trained = job.feedback, job.changes
+
+    def _load(self, version: str) -> Model:
+        model = self._live.model
+        return model if model and model.version == version else self._registry.load(version)
 
     def _is_due(self) -> bool:
         feedback, now = self._feedback, time.monotonic()
         if not feedback or self._trained == (feedback, feedback.training_set.changes):
             return False
         self._behind_since = self._behind_since or now
-        settled = now - self._fed_at > _QUIET_SECONDS or now - self._behind_since > _LONGEST_BURST_SECONDS
+        waited = now - self._behind_since
+        if feedback.expects_more:
+            settled = waited > (
+                _LONGEST_CORPUS_SECONDS if self._live.model else _LONGEST_FIRST_CORPUS_SECONDS
+            )
+        else:
+            settled = now - self._fed_at > _QUIET_SECONDS or waited > _LONGEST_BURST_SECONDS
         return settled and now >= self._train_at
 
-    def _snapshot(self) -> _Snapshot | None:
-        if not (feedback := self._current()):
+    def _job(self) -> _Job | None:
+        # While this waited for its turn, the first rows of a corpus may have come.
+        if not (feedback := self._current()) or not self._is_due():
             return None
         # A model never holds an example that Kafka does not.
         self.publisher.flush()
-        known = feedback.training_set
-        return _Snapshot(
-            feedback, dict(known.examples), known.serial, known.changes, self._registry.catalogue()
+        known, sample = feedback.training_set, self._pool.texts if self._pool else {}
+        catalogue, orphan = self._registry.catalogue(), feedback.bookmark.place.orphan
+        return _Job(
+            feedback, known.changes, Snapshot(dict(known.examples), known.serial, catalogue, sample, orphan)
         )
 
-    def _conclude(self, snapshot: _Snapshot, outcome: Round) -> bool:
+    def _conclude(self, job: _Job, outcome: Round) -> bool:
         """False where the round is out of date: another trainer took over, or a person chose a model."""
-        registry, model, scores = self._registry, outcome.candidate.model, outcome.candidate.scores()
+        registry, model, scores = self._registry, outcome.model, outcome.scores
 
         def still_ours() -> bool:
             return (
-                self._current() is snapshot.feedback
+                self._current() is job.feedback
                 and self.consumer.confirm_membership()
-                and registry.catalogue().pointer == snapshot.catalogue.pointer
+                and registry.catalogue().pointer == job.snapshot.catalogue.pointer
             )
 
         if not still_ours():
             return False
-        registry.store(model, outcome.verdict, outcome.reason, scores, outcome.anchor)
+        registry.store(model, outcome.verdict, outcome.reason, scores, outcome.anchor, outcome.judgement)
         if not still_ours():
             return False
         point, self._note = None, None
         if outcome.verdict == "passed":
             registry.point_at(model.version)
+            if registry.catalogue().live == model.version:
+                self._live.model = model
             if scores:
                 point = Point(time=datetime.now(UTC), examples=model.examples, accuracy=scores.accuracy)
-        elif outcome.verdict == "refused":
-            reason = f"model {model.version} was refused: {outcome.reason}"
-            snapshot.feedback.training_set.revise(
-                lambda example: set_aside(example, outcome.suspect, outcome.anchor, snapshot.serial, reason)
-            )
+        elif outcome.aside:
+            reason = f"model {model.version} was {outcome.verdict}: {outcome.reason}"
+            job.feedback.set_aside(outcome.aside, reason[:_REASON_CHARS])
             self.publisher.flush()
         else:
             self._note = outcome.reason
         # Last, so that a trainer that dies before this line does the round again.
-        if outcome.verdict != "refused":
+        if not outcome.aside:
             registry.mark_trained(outcome.fingerprint, point)
             self._marked = outcome.fingerprint
         self.metrics.candidates.labels(outcome.verdict).inc()

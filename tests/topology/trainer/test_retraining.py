@@ -1,48 +1,16 @@
 """The gate's verdicts, from real training runs, and the bookkeeping of people's labels."""
 
 import random
-import time
 from datetime import UTC, datetime
 
 import pytest
 
-from streamclf.topology.examples import Opinion, key_of, revised, set_aside, with_opinion
+from streamclf.topology.examples import Opinion, revised, set_aside, with_opinion
 from streamclf.topology.messages import Relabel, Settle
-from streamclf.topology.registry import Catalogue, Live, Manifest, Trained
-from streamclf.topology.settings import Settings
-from streamclf.topology.trainer.retraining import Retraining
+from tests.support.loop import Loop
 from tests.support.news import WORDS, headline, news
 
 SWAP = {"体育": "财经", "财经": "体育"}
-
-
-class Loop:
-    """The trainer's part, without Kafka."""
-
-    def __init__(self):
-        self.examples, self.serial = {}, time.time_ns() // 1000
-        self.catalogue = Catalogue(versions=[], pointer=None, hold=None, trained=Trained())
-        self.retraining = Retraining(Settings())
-
-    def teach(self, pairs, annotator):
-        for text, label in pairs:
-            self.serial += 1
-            opinion, key = Opinion(label, annotator, 0.0, self.serial), key_of(text)
-            self.examples[key] = with_opinion(self.examples.get(key), text, opinion, None, False)
-        return self
-
-    def train(self):
-        outcome = self.retraining.run(self.examples, self.serial, self.catalogue, lambda _: self.live)
-        if outcome.verdict == "passed":
-            self.live = outcome.candidate.model
-            live = Manifest.model_construct(version="v", verdict="passed", anchor=outcome.anchor)
-            self.catalogue = self.catalogue.model_copy(
-                update={"versions": [live], "pointer": Live(version="v")}
-            )
-        else:
-            for key, example in self.examples.items():
-                self.examples[key] = set_aside(example, outcome.suspect, outcome.anchor, self.serial, "worse")
-        return outcome
 
 
 def blurred(each, labels=("体育", "财经", "科技"), seed=0):
@@ -70,9 +38,9 @@ def test_swapped_labels_are_refused_and_only_their_annotator_is_blamed(loop):
         news(20, ["美食"]), "new"
     )
     outcome = loop.train()
-    assert (outcome.verdict, outcome.suspect) == ("refused", "confused")
+    assert (outcome.verdict, loop.aside().keys()) == ("refused", {"confused"})
     outcome = loop.train()
-    assert outcome.verdict == "passed" and "美食" in outcome.candidate.model.labels
+    assert outcome.verdict == "passed" and "美食" in outcome.model.labels
 
 
 def test_one_label_for_everything_is_refused(loop):
@@ -126,7 +94,7 @@ def test_feedback_without_a_name_can_be_settled_alone():
 
 
 def test_what_is_set_aside_counts_again_once_accepted():
-    example = set_aside(history(("a", "x", 1), ("b", "y", 2)), "y", 1, 2, "worse")
+    example = set_aside(history(("a", "x", 1), ("b", "y", 2)), {2}, "worse")
     assert example.label == "a"
     accepted = revised(example, Settle(command="accept"))
     assert accepted.label == accepted.opinion(through=1).label == "b"

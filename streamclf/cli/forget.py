@@ -1,0 +1,67 @@
+"""`streamclf forget`"""
+
+import math
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamclf.cli.flags import with_settings
+from streamclf.cli.output import local_time, print_table
+
+if TYPE_CHECKING:
+    from streamclf.topology.settings import Settings
+    from streamclf.topology.topics import Topology
+
+
+@with_settings()
+def forget(
+    settings: "Settings",
+    id: Annotated[str | None, typer.Option(help="The document's id.")] = None,
+    source: Annotated[str | None, typer.Option(help="Or a result's source.")] = None,
+    text: Annotated[str | None, typer.Option(help="Or the text itself.")] = None,
+) -> None:
+    """Withdraw a text from all that streamclf keeps, and say where Kafka still has copies."""
+    from streamclf.topology.client import Client
+
+    with Client(settings) as client:
+        change = client.training_set.forget(id=id, source=source, text=text)
+        when = "is withdrawn" if change.applied else "will be withdrawn, as soon as a trainer takes this in,"
+        places = "training set, the pool" if change.examples else "pool"
+        print(f"The text {when} from the {places} and the console's queue.")
+        print("streamclf cannot delete single messages from Kafka. Where there are copies, they remain:")
+        print_table(["topic", "may hold", "until"], _copies(client.topology))
+    print(
+        "Models hold no text, but those that learned it keep its hash and hashes of its terms. "
+        f"They go once {settings.keep_models} newer models have been trained, unless a rollback holds one."
+    )
+
+
+def _copies(topology: "Topology") -> Iterator[tuple[str, str, str]]:
+    from streamclf.kafka.topics import retention
+
+    settings = topology.settings
+    result = "the text" if settings.include_text else "its id and meta"
+    places = {
+        settings.examples_topic: "the text",
+        settings.feedback_topic: "the text",
+        settings.documents_topic: "the document",
+        settings.review_topic: "the text" if settings.include_text else "its first 200 characters",
+        settings.results_topic: result,
+        settings.dead_letters_topic: "refused copies",
+    }
+    for topic, what in places.items():
+        if (kept := retention(topology.cluster, topic)) is None:
+            until = "unknown: the cluster does not say"
+        elif kept.compacted and topic != settings.examples_topic:
+            until = "its key is written again: the topic is compacted"
+        elif math.isinf(kept.seconds):
+            until = (
+                f"no limit: set {'max.compaction.lag.ms' if kept.compacted else 'retention.ms'} on the topic"
+            )
+        else:
+            until = local_time(datetime.now(UTC) + timedelta(seconds=min(kept.seconds, 1e10)))
+        yield topic, what, until
+    if settings.label_topics:
+        yield f"{settings.prefix}.label.*", result, "those topics' retention"

@@ -1,0 +1,109 @@
+"""A review threshold that follows the stream.
+
+Examples are no fair sample of the stream, so the share of them that a model gets right says little. What
+does carry over is how often an answer is wrong at a given margin, the best score's lead over the next.
+That curve is fitted to answers that were given before their labels came, and summed over a sample of the
+stream. It is unbiased however texts were picked for labelling, unless they were picked by their true label.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.special import expit
+
+from streamclf.jit.arrays import Array
+from streamclf.model import Model
+from streamclf.model.file import Calibration
+
+ENOUGH = 300
+"""Answers to fit the curve to, and texts to sum it over."""
+_WINDOW, _SHORTEST_WINDOW = 100, 20
+# Of the confirmations that the model's own confidence expects, the share that honest review shows.
+# Where nobody asked for a label, even a few picked mistakes would outweigh the rest.
+_CONFIRMED_IF_ASKED, _CONFIRMED_IF_UNASKED = 0.6, 0.9
+_LOPSIDED = 0.35
+_CAUTION = 1.0  # standard errors
+_LOWEST_THRESHOLD = 0.5
+_PRIOR = np.eye(2) / 25
+
+
+def margins(scores: Array) -> Array:
+    second, best = np.partition(scores, -2, axis=1)[:, -2:].T
+    return np.asarray(best - second, np.float64)
+
+
+def reviewed(
+    confirmed: Array, confidence: Array, asked: Array, annotators: Array, labels: Array, mix: Array
+) -> Array:
+    """Which labels, given in this order, come from reviewing answers as they came.
+
+    Whoever picks out mistakes hardly ever confirms an answer, and whoever collects one label's texts gives
+    it far more often than the stream's `mix` has it. Annotators and labels are numbered from 0. Annotators
+    are judged a window of labels at a time, and those with too few labels for that are judged as one.
+    """
+    groups = np.where(np.bincount(annotators)[annotators] < _SHORTEST_WINDOW, -1, annotators) * 2 + asked
+    order, kept = np.argsort(groups, kind="stable"), np.zeros(len(groups), np.bool_)
+    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        if len(rows) >= _SHORTEST_WINDOW:
+            least = _CONFIRMED_IF_ASKED if asked[rows[0]] else _CONFIRMED_IF_UNASKED
+            for window in np.array_split(rows, max(1, len(rows) // _WINDOW)):
+                excess = np.bincount(labels[window], minlength=len(mix)) / len(window) - mix
+                confirming = confirmed[window].sum() >= least * confidence[window].sum()
+                kept[window] = confirming and excess.max() < _LOPSIDED
+    return kept
+
+
+class ErrorCurve(NamedTuple):
+    """P(wrong) = logistic(a + b margin / unit)"""
+
+    coefficients: Array
+    covariance: Array
+    unit: float
+
+    @classmethod
+    def fit(cls, margin: Array, wrong: Array, weights: Array) -> Self:
+        unit = float(np.median(margin)) or 1.0
+        inputs, coefficients = np.column_stack([np.ones(len(margin)), margin / unit]), np.zeros(2)
+        for _ in range(20):  # Newton's method
+            chances = expit(inputs @ coefficients)
+            curvature = (inputs.T * (weights * chances * (1 - chances))) @ inputs + _PRIOR
+            gradient = inputs.T @ (weights * (wrong - chances)) - _PRIOR @ coefficients
+            coefficients = coefficients + np.linalg.solve(curvature, gradient)
+        return cls(coefficients, np.linalg.inv(curvature), unit)
+
+    def running_error(self, margin: Array) -> tuple[Array, Array]:
+        """The expected share of mistakes among the first 1, 2, ... answers, and its standard error."""
+        inputs, seen = np.column_stack([np.ones(len(margin)), margin / self.unit]), np.arange(len(margin)) + 1
+        chances = expit(inputs @ self.coefficients)
+        slopes = np.cumsum(inputs * (chances * (1 - chances))[:, None], axis=0) / seen[:, None]
+        return np.cumsum(chances) / seen, np.sqrt(((slopes @ self.covariance) * slopes).sum(axis=1))
+
+
+def follow_stream(
+    model: Model, scores: Array, known: Array, curve: ErrorCurve, least: float = 0
+) -> Calibration:
+    """The calibration under which the texts with these scores get the model's promised precision.
+
+    `least` is a share of them that is known to be safe to pass.
+    """
+    calibration = replace(model.calibration, threshold=0.0)
+    # What is flagged at any threshold, as too strange, has no part in this.
+    usable = ~model.decide(scores, known, calibration).review
+    if usable.sum() < ENOUGH:
+        return model.calibration
+    scores, known = scores[usable], known[usable]
+    margin = margins(scores)
+    accuracy, few = 1 - curve.running_error(margin)[0][-1], slice(None, None, len(scores) // 2000 + 1)
+    low, high = np.log(calibration.sharpness) + np.array([-2, 2])
+    for _ in range(10):  # until the mean confidence is the expected accuracy
+        calibration = replace(calibration, sharpness=float(np.exp(middle := (low + high) / 2)))
+        timid = model.decide(scores[few], known[few], calibration).confidence.mean() < accuracy
+        low, high = (middle, high) if timid else (low, middle)
+    confidence = model.decide(scores, known, calibration).confidence
+    order = np.argsort(-confidence, kind="stable")
+    error, doubt = curve.running_error(margin[order])
+    precise = np.flatnonzero(error + _CAUTION * doubt <= 1 - calibration.precision)
+    passing = min(max(precise[-1] + 1 if len(precise) else 0, int(least * len(usable))), len(order))
+    lowest = float(confidence[order[passing - 1]]) if passing else 1.0
+    return replace(calibration, threshold=min(max(lowest, _LOWEST_THRESHOLD), 1.0))

@@ -1,0 +1,50 @@
+"""Finding the label that a person meant."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
+
+from streamclf.corpus.label_names import label_key, visible
+from streamclf.topology.messages import Relabel
+
+
+@cache
+def _folds() -> dict[int, str]:
+    from streamclf.text.folding import current_folding
+
+    return current_folding().translation()
+
+
+@lru_cache(4096)
+def plain(label: str) -> str:
+    """The same for spellings that differ only in case, width, spacing or traditional characters."""
+    return label_key(label).translate(_folds())
+
+
+def renames_after(command: Relabel, renames: Mapping[str, str]) -> dict[str, str]:
+    """Each former name's present one. Dropping a former name frees it."""
+    if command.to is None:
+        return {old: new for old, new in renames.items() if not {old, new} & set(command.labels)}
+    moved = {old: command.to if new in command.labels else new for old, new in renames.items()}
+    moved |= dict.fromkeys(command.labels, command.to)
+    return {old: new for old, new in moved.items() if old != command.to}
+
+
+class LabelNames:
+    """Labels that are in use stay as they are, and any other spelling joins the commonest one like it."""
+
+    def __init__(self, used: Iterable[str], renames: Mapping[str, str], of_model: Iterable[str] = ()) -> None:
+        counts = Counter(used)
+        self._exact = (
+            {label: label for label in of_model} | dict(renames) | {label: label for label in counts}
+        )
+        self._ranked = [*sorted(counts, key=lambda label: (-counts[label], label)), *renames, *self._exact]
+        self._alike: dict[str, str] | None = None
+
+    def meant(self, label: str) -> str:
+        """Empty if nothing of it can be seen. A new label is remembered."""
+        if label not in self._exact:
+            if self._alike is None:
+                self._alike = {plain(name): self._exact[name] for name in reversed(self._ranked)}
+            self._exact[label] = self._alike.setdefault(plain(label), visible(label))
+        return self._exact[label]

@@ -1,0 +1,78 @@
+"""The model of the feedback up to a serial number, against which all later feedback is judged."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from streamclf.jit.arrays import Array
+from streamclf.learning.blame import NewLabels, blame, repeats
+from streamclf.learning.gate import Finding, judge
+from streamclf.topology.examples import Example, Opinion
+from streamclf.topology.registry import Verdict
+from streamclf.topology.trainer.evidence import Evidence
+from streamclf.topology.trainer.trials import Rows, Served, Trials, compare
+
+
+class Baseline:
+    def __init__(
+        self, trials: Trials, examples: Mapping[str, Example], evidence: Evidence, serial: int, rows: Rows
+    ) -> None:
+        self._trials, self._examples, self._evidence = trials, examples, evidence
+        self._served = evidence.serve(trials.run(rows))
+        later = [(e.text, o) for e in examples.values() for o in e.opinions if o.aside or o.serial > serial]
+        later.sort(key=lambda pair: pair[1].serial)
+        self._serials = np.array([opinion.serial for _, opinion in later], np.int64)
+        self._aside = np.array([opinion.aside is not None for _, opinion in later], np.bool_)
+        self._feedback, self._relabels = self._answered(later)
+
+    def judge(self, candidate: Served, without: Array | None = None) -> tuple[Finding, list[str]]:
+        """With the keys of the finding's first rows, which are examples."""
+        comparison, keys = compare(self._served, candidate, self._evidence.sample)
+        counting = np.setdiff1d(np.flatnonzero(~self._aside), [] if without is None else without)
+        return judge(comparison, self._feedback.disputes(counting)), keys
+
+    def blame(self, finding: Finding) -> tuple[Verdict, frozenset[int]]:
+        """Feedback that redraws the labels themselves is beyond what trusted labels can judge: it is held."""
+        feedback, counting = self._feedback, np.flatnonzero(~self._aside)
+
+        def mends(rows: Array) -> bool:
+            left_out = set(self._serials[counting[rows]].tolist())
+
+            def remaining(example: Example) -> Opinion | None:
+                opinions = reversed(example.opinions)
+                return next((o for o in opinions if not o.aside and o.serial not in left_out), None)
+
+            trial = self._trials.run(self._trials.rows(self._examples, remaining), keep=False)
+            return not self.judge(self._evidence.serve(trial), counting[rows])[0].harms
+
+        changes = {move: len(rows) for move, rows in finding.changes.items()}
+        harms = filter(None, [feedback.disputes(counting), changes])
+        rows = counting[blame(NewLabels(*(column[counting] for column in feedback)), harms, mends)]
+        against = rows[feedback.labels[rows] != feedback.answers[rows]]
+        known = self._served.trial.training.model.labels
+        redrawn = self._relabels[against] | ~np.isin(feedback.labels[against], known)
+        return "held" if 2 * redrawn.sum() > len(against) else "refused", frozenset(
+            self._serials[rows].tolist()
+        )
+
+    def repeated(self) -> frozenset[int]:
+        return frozenset(self._serials[repeats(self._feedback, self._aside)].tolist())
+
+    def _answered(self, later: list[tuple[str, Opinion]]) -> tuple[NewLabels, Array]:
+        """With which of them are for the baseline's own examples, whose answers are their trusted labels."""
+        trial, calibration, _ = self._served
+        model, texts, unseen = trial.training.model, [text for text, _ in later], trial.training.out_of_fold
+        taught, out = model.classify(texts), model.decide(*model.scores(texts), calibration)
+        own = model.decide(unseen.scores, unseen.known, calibration)
+        middles = np.ones(len(model.labels) + 1)
+        for label in np.unique(own.top[~own.review, 0]):
+            middles[label] = np.median(own.confidence[~own.review & (own.top[:, 0] == label)])
+        feedback = NewLabels(
+            np.array([opinion.label for _, opinion in later], object),
+            np.array(taught.labels, object),
+            taught.human | ~out.review,
+            out.confidence >= middles[out.top[:, 0]],
+            np.array([opinion.annotator for _, opinion in later], object),
+            np.array([opinion.time for _, opinion in later]),
+        )
+        return feedback, taught.human

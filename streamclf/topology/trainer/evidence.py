@@ -1,0 +1,136 @@
+"""Gathering the evidence that a review threshold rests on, and setting a trial's threshold by it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamclf.errors import TrainingError
+from streamclf.jit.arrays import Array
+from streamclf.learning.threshold import ENOUGH, ErrorCurve, follow_stream, margins, reviewed
+from streamclf.model import Model
+from streamclf.topology.examples import Example, FirstAnswer, Opinion
+from streamclf.topology.trainer.trials import Rows, Sample, Served, Trial, Trials
+
+_LATEST_LABELS = 20_000
+_HEAVIEST_FIRST_CORPUS = 1500
+_FOLDS_SHARE = 2 / 3
+_OUTDATED = 1 / 3
+_OWN = "the examples' own out-of-fold answers"
+
+
+def first_answers(model: Model, texts: list[str]) -> list[FirstAnswer | None]:
+    """None for a text that the model was taught."""
+    scores, known = model.scores(texts)
+    out = model.decide(scores, known)
+    confidences, leads = out.confidence.astype(float).round(3).tolist(), margins(scores).round(4).tolist()
+    answers = zip(out.labels, confidences, leads, out.review.tolist(), strict=True)
+    return [
+        None if taught else FirstAnswer(*answer, model.recipe, model.examples)
+        for answer, taught in zip(answers, model.knows(texts).tolist(), strict=True)
+    ]
+
+
+class Evidence(NamedTuple):
+    curve: ErrorCurve | None
+    sample: Sample
+    stand_ins: list[str]
+    """The first corpus, which stands for the stream until there are enough documents."""
+    words: str
+    least: float = 0.0
+
+    def serve(self, trial: Trial) -> Served:
+        model, unseen = trial.training.model, trial.training.out_of_fold
+        stream, calibration = trial.scores(self.sample), model.calibration
+        if self.curve:
+            places = [trial.places[key] for key in self.stand_ins if key in trial.places]
+            texts = (unseen.scores[places], unseen.known[places]) if places else stream
+            calibration = follow_stream(model, *texts, self.curve, self.least)
+        return Served(trial, calibration, trial.answers(*stream, calibration))
+
+
+class EvidenceGatherer:
+    def __init__(self, trials: Trials, on: bool) -> None:
+        self._trials, self._on = trials, on
+        self._first: tuple[str, Trial | None] = "", None
+
+    def gather(self, examples: Mapping[str, Example], sample: Sample, candidate: Trial) -> Evidence:
+        first = self._trials.rows(examples, _of_first_corpus)
+        later = [
+            (key, example) for key, example in examples.items() if example.label and example.first_answer
+        ]
+        if not (self._on and later) or max(len(sample), len(first.keys)) < ENOUGH:
+            return Evidence(None, sample, [], _OWN)
+        streamed = len(sample) >= ENOUGH
+        mix = candidate.training.model.classify(sample.values()).labels if streamed else first.labels
+        later.sort(key=lambda pair: pair[1].opinions[0].time)
+        start = self._first_corpus(first)
+        old = _out_of_fold(start)[start.training.out_of_fold.known != 0] if start else np.empty((0, 3))
+        new = _reviews(later[-_LATEST_LABELS:], Counter(mix), len(first.keys), candidate)
+        if len(old) + len(new) < ENOUGH:
+            return Evidence(None, sample, [], _OWN)
+        margin, wrong, sizes = np.concatenate([old, new]).T
+        # An answer counts by the square of how many examples its model had, so the latest count most.
+        weights = (sizes / sizes.max()) ** 2
+        weights[: len(old)] *= min(1, _HEAVIEST_FIRST_CORPUS / max(len(old), 1))
+        words = (
+            f"{len(new)} answers that people checked, {len(old)} out-of-fold answers of the first corpus, "
+            f"and {f'{len(sample)} documents from the stream' if streamed else 'no documents yet'}"
+        )
+        least = 0.0
+        if start and len(new) < ENOUGH:
+            # Corrections narrow every margin, yet leave the model better than the one that they corrected.
+            least = float(
+                (start.answers(*start.scores(sample)) if streamed else start.held_out()).sure.mean()
+            )
+        curve = ErrorCurve.fit(margin, wrong, weights)
+        return Evidence(curve, sample, [] if streamed else first.keys, words, least)
+
+    def _first_corpus(self, rows: Rows) -> Trial | None:
+        """A model of it alone. Corrections of its mistakes would make it look worse than it is."""
+        if self._first[0] != rows.fingerprint:
+            self._first = rows.fingerprint, None
+            with suppress(TrainingError):
+                self._first = rows.fingerprint, self._trials.run(rows, keep=False)
+        return self._first[1]
+
+
+def _out_of_fold(trial: Trial) -> Array:
+    """Each answer's margin, whether it is wrong, and how many examples its model had."""
+    wrong, size = trial.held_out().labels != trial.truth, _FOLDS_SHARE * len(trial.rows.keys)
+    return np.column_stack([margins(trial.training.out_of_fold.scores), wrong, np.full(len(wrong), size)])
+
+
+def _reviews(later: list[tuple[str, Example]], mix: Counter[Any], first: int, candidate: Trial) -> Array:
+    """The same, for the first answers that count as evidence."""
+    model, names = candidate.training.model, dict[str | None, int]()
+    numbers = {label: number for number, label in enumerate(model.labels)}
+    columns = [
+        (
+            *(answer.margin, answer.label != example.label, answer.examples, answer.confidence),
+            answer.review or example.audit is not None,
+            names.setdefault(example.opinions[0].annotator, len(names)),
+            numbers[example.label or ""],
+            candidate.places.get(key, -1),
+            answer.recipe == model.recipe,
+        )
+        for key, example in later
+        if (answer := example.first_answer) and answer.label
+    ]
+    table = np.array(columns, float).reshape(-1, 9)
+    _, wrong, sizes, confidence = table[:, :4].T
+    asked, annotators, labels, places, alike = table[:, 4:].astype(np.int64).T
+    shares = np.array([mix[label] for label in model.labels]) / mix.total()
+    kept = reviewed(1 - wrong, confidence, asked, annotators, labels, shares)
+    # The margins of another recipe, or of a far smaller model, mean something else.
+    outdated = (alike == 0) | (sizes < _OUTDATED * (first + kept.sum()))
+    return np.concatenate(
+        [table[kept & ~outdated, :3], _out_of_fold(candidate)[places[kept & outdated & (places >= 0)]]]
+    )
+
+
+def _of_first_corpus(example: Example) -> Opinion | None:
+    """Examples that came before any model could answer them were not picked by one."""
+    return None if example.first_answer else next((o for o in example.opinions if not o.aside), None)
