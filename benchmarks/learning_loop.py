@@ -2,7 +2,8 @@
 
     python -m benchmarks.learning_loop [corrections] [constant] [replay]
 
-corrections: seconds from a correction to its model answering on both workers, with 10,000 examples.
+corrections: seconds from a correction to its model answering on both workers, with 10,000 examples
+and a full pool.
 constant: models published, and the trainer's share of a core, under 100 labels a second.
 replay: a corpus as a stream, with its public labels as the feedback, given in review order.
 """
@@ -47,8 +48,12 @@ def pairs(corpus, split):
 
 def corrections(brokers, folder):
     chance, seconds = random.Random(0), []
-    with topology_of(brokers, folder, pairs("thucnews_titles", "train"), 2, 1) as (topology, _):
+    with topology_of(brokers, folder, pairs("thucnews_titles", "train"), 2, 1) as (topology, trainer):
         topology.until(lambda: topology.topics.members(f"{topology.prefix}.workers") == 2, "both to join")
+        others = load("products", "train")[0] + load("thucnews_titles", "test")[0][100:]
+        topology.produce("documents", *({"text": text} for text in others))
+        topology.until(lambda: (topology.client.status().training.pool or 0) > 19_000, "a full pool")
+        megabytes = 0
         for number, (text, label) in enumerate(pairs("thucnews_titles", "test")[:15]):
             results = topology.client.results(last=0, timeout=30)
             time.sleep(chance.random())
@@ -62,9 +67,10 @@ def corrections(brokers, folder):
                     if next(results).by == "human":
                         behind.remove(partition)
             seconds.append(time.monotonic() - started)
+            megabytes = max(megabytes, trainer.megabytes())
     say(
         f"A correction is live on both workers in {statistics.median(seconds):.1f} s; "
-        f"{max(seconds):.1f} s at worst."
+        f"{max(seconds):.1f} s at worst. The trainer holds {megabytes:.0f} MB."
     )
 
 

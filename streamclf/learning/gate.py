@@ -39,7 +39,7 @@ class Answers(NamedTuple):
         return Answers(self.labels[rows], self.sure[rows])
 
 
-class Comparison(NamedTuple):
+class PairedAnswers(NamedTuple):
     """The same texts answered twice. The first are trusted examples, and the rest are from the stream."""
 
     before: Answers
@@ -88,7 +88,7 @@ def _clearly_over(count: int, total: int, limit: float) -> bool:
     return count > limit * total + NOISE * math.sqrt(limit * (1 - limit) * total) + 1
 
 
-def judge(comparison: Comparison, disputed: Iterable[Move] = ()) -> Finding:
+def judge(comparison: PairedAnswers, disputed: Iterable[Move] = ()) -> Finding:
     """Disputed labels get no benefit of the doubt: any loss beyond noise is a harm."""
     before, after, trusted, present, new, recalled = comparison
     examples, harms = len(trusted), []

@@ -70,7 +70,12 @@ class TrainingSet:
         self._topic = topology.settings.examples_topic
         self._publisher = publisher
         self._table: WritableTable[Example] = WritableTable(
-            topology.reader, publisher, self._topic, _decode, msgspec.json.encode, earlier._table if earlier else None
+            topology.reader,
+            publisher,
+            self._topic,
+            _decode,
+            msgspec.json.encode,
+            earlier._table if earlier else None,
         )
         self.examples = self._table.rows
         self.repair = self._table.repair

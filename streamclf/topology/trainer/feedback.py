@@ -59,7 +59,9 @@ class FeedbackHandler:
         self.state: WritableTable[state.StateRecord] = state.writable_state(
             topology, publisher, earlier.state if earlier else None
         )
-        self.training_set: TrainingSet = TrainingSet(topology, publisher, earlier.training_set if earlier else None)
+        self.training_set: TrainingSet = TrainingSet(
+            topology, publisher, earlier.training_set if earlier else None
+        )
         self.bookmark = Bookmark(topology, publisher, self.state)
         self._announcer = Announcer(topology, publisher, decoder, self.state)
         self._names: LabelNames | None = None

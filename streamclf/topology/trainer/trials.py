@@ -11,7 +11,7 @@ import numpy as np
 
 from streamclf.jit.arrays import Array
 from streamclf.learning.evaluation import Evaluation, score
-from streamclf.learning.gate import Answers, Comparison, new_labels
+from streamclf.learning.gate import Answers, PairedAnswers, new_labels
 from streamclf.learning.pipeline import Training, dataset_for, fit_dataset
 from streamclf.learning.recipes.loader import load_recipe
 from streamclf.model.file import Calibration
@@ -79,7 +79,7 @@ class Served(NamedTuple):
     stream: Answers
 
 
-def compare(baseline: Served, candidate: Served, sample: Sample) -> tuple[Comparison, list[str]]:
+def compare(baseline: Served, candidate: Served, sample: Sample) -> tuple[PairedAnswers, list[str]]:
     """With the keys of the comparison's examples."""
     old, new = baseline.trial, candidate.trial
     keys = [key for key in old.places if key in new.places]
@@ -93,7 +93,7 @@ def compare(baseline: Served, candidate: Served, sample: Sample) -> tuple[Compar
     fresh = new_labels(Counter(old.rows.labels), Counter(new.rows.labels))
     answers = joined(baseline, at_old), joined(candidate, at_new)
     recalled = sum(label in fresh for label in new.truth[new.held_out().labels == new.truth])
-    return Comparison(*answers, old.truth[at_old], new.truth[at_new], fresh, recalled), keys
+    return PairedAnswers(*answers, old.truth[at_old], new.truth[at_new], fresh, recalled), keys
 
 
 class Trials:

@@ -1,5 +1,6 @@
 """Feedback that would ruin the model, on Apache Kafka. The texts are seeded and model-written."""
 
+from tests.support.training import aside, settled
 import json
 
 import pytest
@@ -31,21 +32,10 @@ class Taught:
         self.topology, self.client, self.examples = topology, topology.client, topology.client.training_set
 
     def aside(self):
-        names = [o.annotator for example in self.examples.set_aside() for o in example.opinions if o.aside]
-        return {name: names.count(name) for name in names}
+        return aside(self.topology)
 
     def settled(self):
-        """The live model, once it is that of the examples that count."""
-
-        def check():
-            assert self.examples.catch_up()
-            examples, model = dict(self.examples.examples()), self.client.models.load()
-            taught = model.examples == len(examples) and model.classify(examples).labels == list(
-                examples.values()
-            )
-            return taught and model
-
-        return self.topology.until(check, "the trainer to settle")
+        return settled(self.topology)
 
     def accuracy(self):
         answers = self.settled().classify(text for text, _ in TEST).labels

@@ -57,6 +57,7 @@ def test_lost_offsets_replay_nothing_and_lost_examples_ruin_nothing(apache_kafka
     client, settings, lessons = topology.client, topology.client.settings, dict(news(30))
     trainer = topology.start("trainer")
     client.teach([("旧的", "甲")], annotator="a1")
+    taught(topology)
     client.training_set.retract(annotator="a1")
     client.teach(lessons.items())
     client.training_set.rename("体育", "运动")
@@ -96,7 +97,7 @@ def test_commands_apply_to_feedback_that_waits_for_its_document(topology):
     for name, label, annotator in (("a", "体育", "wrong"), ("b", "财经", "right"), ("c", "科技", "right")):
         client.send(f"文字{name}", id=name)
         client.feedback(label, id=name, annotator=annotator)
-    assert client.training_set.retract(annotator="wrong").examples == 1
+    assert not taught(topology) and client.training_set.retract(annotator="wrong").examples == 1
     client.training_set.rename("财经", "金融")
     client.training_set.drop(["科技"])
     client.models.publish(news_model())
@@ -137,7 +138,6 @@ def test_an_old_id_does_not_label_what_a_new_topic_has_at_its_offset(apache_kafk
     topology.topics.delete([topic])
     topology.until(lambda: topic not in topology.topics.names(), "the topic to go")
     client.topology.recheck()
-    topology.topics.producer().list_topics(topic)
     with topology.topics.producer() as producer:
         producer.produce(topic, json.dumps({"id": "new", "text": "股市基金"}), partition=0)
     client.feedback("体育", id="old")
@@ -162,7 +162,7 @@ main()
         topology.brokers,
         "--prefix",
         topology.prefix,
-        "--set=kafka.max.poll.interval.ms=10000",
+        "--set=kafka.max.poll.interval.ms=10000", "--set=kafka.session.timeout.ms=10000",
     ]
     with Process([sys.executable, "-c", slow, "trainer", *flags], tmp_path / "log") as trainer:
         topology.until(

@@ -1,0 +1,21 @@
+"""Waiting for a running trainer's last word on the feedback sent so far."""
+
+from collections import Counter
+
+
+def settled(topology):
+    """The live model, once it is that of the examples that count."""
+    client = topology.client
+
+    def check():
+        if not client.training_set.catch_up():
+            return None
+        examples, model = dict(client.training_set.examples()), client.models.load()
+        return model.examples == len(examples) and model.classify(examples).labels == [*examples.values()] and model
+
+    return topology.until(check, "the trainer to settle")
+
+
+def aside(topology):
+    """How many labels of each annotator are set aside."""
+    return dict(Counter(o.annotator for _, o in topology.client.training_set.feedback() if o.aside))
