@@ -49,8 +49,12 @@ def replay(start, examples, test, chance, wanted, noise=0.0, **settings):
         client = topology.client
         first = figures(client.models.load(), test)
         for begin in range(FIRST, FIRST + ROUNDS * size, size):
-            results, reviews = (client.tail(f"{topology.prefix}.{t}", last=0, timeout=2) for t in ("results", "review"))
-            topology.produce("documents", *({"id": n, "text": examples[n][0]} for n in range(begin, begin + size)))
+            results, reviews = (
+                client.tail(f"{topology.prefix}.{t}", last=0, timeout=2) for t in ("results", "review")
+            )
+            topology.produce(
+                "documents", *({"id": n, "text": examples[n][0]} for n in range(begin, begin + size))
+            )
             answered = [json.loads(next(results).value()) for _ in range(size)]
             asked = {json.loads(message.value())["source"] for message in reviews}
             with client.batch() as batch:
@@ -63,7 +67,9 @@ def replay(start, examples, test, chance, wanted, noise=0.0, **settings):
             topology.serving(1, lambda live, version=model.version: live.version == version)
         last = figures(model, test)
         return "accuracy {:.1f}, flagged {:.1f}, unflagged right {:.1f}; ".format(*first) + (
-            "then {:.1f}, {:.1f}, {:.1f}, least {:.1f}; set aside {}".format(*last, aside(topology) or "nothing")
+            "then {:.1f}, {:.1f}, {:.1f}, least {:.1f}; set aside {}".format(
+                *last, aside(topology) or "nothing"
+            )
         )
 
 
@@ -75,7 +81,8 @@ def new_label(start, examples, test, chance):
         topology.until(lambda: (t := topology.client.status().training) and (t.pool or 0) > 2900, "the pool")
         topology.client.teach([pair for pair in examples[3000:6000] if pair[1] == new], annotator="annotator")
         live = new in settled(topology).labels
-        return f"{shares[new] / len(examples):.0%} of the stream; live {live}; set aside {aside(topology) or 'nothing'}"
+        share = shares[new] / len(examples)
+        return f"{share:.0%} of the stream; live {live}; set aside {aside(topology) or 'nothing'}"
 
 
 def ruin(start, examples, test, chance):

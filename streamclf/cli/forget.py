@@ -61,7 +61,9 @@ def _copies(topology: "Topology") -> Iterator[tuple[str, str, str]]:
                 f"no limit: set {'max.compaction.lag.ms' if kept.compacted else 'retention.ms'} on the topic"
             )
         else:
-            until = local_time(datetime.now(UTC) + timedelta(seconds=min(kept.seconds, 1e10)))
+            # The trainer prompts compaction once an hour.
+            left = timedelta(seconds=min(kept.seconds, 1e10), hours=kept.compacted)
+            until = local_time(datetime.now(UTC) + left) + ", if a trainer runs" * kept.compacted
         yield topic, what, until
     if settings.label_topics:
         yield f"{settings.prefix}.label.*", result, "those topics' retention"

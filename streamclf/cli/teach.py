@@ -1,6 +1,7 @@
 """`streamclf teach`"""
 
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,7 @@ import typer
 from streamclf.cli.corpora import LabelColumn, TextColumn, show_report
 from streamclf.cli.flags import with_settings
 from streamclf.cli.output import AsJson, counted, note, print_json, printable, progress
-from streamclf.errors import BrokerError, CorpusError, ExtractionError, RequestError
+from streamclf.errors import CorpusError, ExtractionError, RequestError
 
 if TYPE_CHECKING:
     from streamclf.topology.settings import Settings
@@ -29,6 +30,7 @@ def teach(
     """Send a corpus to the trainer, as feedback."""
     from streamclf.corpus import open_corpus
     from streamclf.corpus.source import display_name
+    from streamclf.kafka.rights import Forbidden
     from streamclf.topology.client import Client
     from streamclf.topology.messages import MAX_LABEL_CHARS
     from streamclf.topology.status import read_heartbeats
@@ -41,8 +43,7 @@ def teach(
     with Client(settings) as client:
         try:
             overrules = client.training_set.overruling(annotator)
-        except BrokerError as error:
-            client.topology.cluster.metadata(settings.feedback_topic)
+        except Forbidden as error:
             note(f"cannot tell which labels this replaces: {error}")
             overrules = None
         try:
@@ -79,7 +80,8 @@ def teach(
                 print(
                     printable(f"This overrides {counted(overruled.total(), 'earlier label')}: {commonest}.")
                 )
-        if not any(beat.role == "trainer" for beat in read_heartbeats(client.topology)):
-            note("No trainer is running. They wait in Kafka for `streamclf trainer` or `streamclf up`.")
+        with suppress(Forbidden):
+            if not any(beat.role == "trainer" for beat in read_heartbeats(client.topology)):
+                note("No trainer is running. They wait in Kafka for `streamclf trainer` or `streamclf up`.")
     if refused:
         raise typer.Exit(1)

@@ -196,6 +196,7 @@ class Api:
             "live": catalogue.live,
             "held": catalogue.hold is not None,
             "earlier": catalogue.earlier,
+            "after_release": catalogue.after_release,
             "versions": [
                 manifest.model_dump(mode="json", exclude={"scores", "labels"})
                 | {"labels": len(manifest.labels), "accuracy": manifest.scores and manifest.scores.accuracy}

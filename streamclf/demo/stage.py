@@ -161,7 +161,7 @@ class Stage:
             yield "dropped some documents before they were classified. Send fewer at a time."
         if dropped(settings.documents_topic) or dropped(settings.results_topic):
             yield "has dropped its oldest documents or results, which can now be labelled only by their text."
-        if dropped(settings.models_topic):
+        if dropped(settings.chunks_topic):
             yield "has dropped its oldest models, so there is no rolling back to them."
         if dropped(settings.examples_topic):
             yield "has dropped its oldest examples, so `export` and `labels` see only a part of them."

@@ -152,13 +152,13 @@ class Story:
                         f"{detail}; give the demo a smaller corpus, or use a real Kafka"
                     )
             newest = next(iter(catalogue.versions), None)
-            if newest is None or newest.verdict == "refused":
+            if newest is None or newest.verdict != "passed":
                 return newest
             serves = newest.examples >= examples and any(beat.model == newest.version for beat in beats)
             return newest if serves else None
 
         model = self._stage.until(settled, "a model")
-        return None if model.verdict == "refused" else model
+        return model if model.verdict == "passed" else None
 
     def _classify(self, documents: Sequence[str | Path]) -> list[Result]:
         topology, topic = self._client.topology, self._stage.settings.results_topic

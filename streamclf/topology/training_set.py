@@ -57,7 +57,6 @@ def _decode(message: Message) -> Example | None:
 
 
 def read_examples(topology: Topology) -> dict[str, Example]:
-    topology.connect()
     table = Table(topology.reader, topology.settings.examples_topic, _decode)
     table.refresh()
     return table.rows

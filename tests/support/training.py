@@ -11,7 +11,11 @@ def settled(topology):
         if not client.training_set.catch_up():
             return None
         examples, model = dict(client.training_set.examples()), client.models.load()
-        return model.examples == len(examples) and model.classify(examples).labels == [*examples.values()] and model
+        return (
+            model.examples == len(examples)
+            and model.classify(examples).labels == [*examples.values()]
+            and model
+        )
 
     return topology.until(check, "the trainer to settle")
 

@@ -49,7 +49,6 @@ class TrainingSetClient:
     def catch_up(self) -> bool:
         """Give a running trainer time to take in the feedback sent so far, and say whether it has."""
         topology, settings = self._topology, self._topology.settings
-        topology.connect()
         sent = topology.cluster.spans(settings.feedback_topic)
         deadline = time.monotonic() + _WAIT_SECONDS
         while not topology.cluster.has_passed(settings.feedback_topic, settings.trainers_group, sent):

@@ -30,7 +30,7 @@ class Announcer:
     def announce(self, document: DecodedDocument, result: Result, trace: Headers) -> None:
         settings, label = self._topology.settings, None if result.review else result.label
         topics = [settings.results_topic]
-        if settings.label_topics and label and not self._topology.ensure_label_topics([label]):  # type: ignore[func-returns-value]
+        if settings.label_topics and label and not self._topology.ensure_label_topics([label]):
             topics.append(label_topic(settings.prefix, label))
         value, headers = encode_revision(settings, document, result), [*trace, (CORRECTION_HEADER, b"true")]
         for topic in topics:

@@ -35,6 +35,7 @@ _QUIET_SECONDS = 0.3
 _LONGEST_BURST_SECONDS = 2.0
 # A corpus is waited for much longer, above all where a model of its first rows would answer a backlog.
 _LONGEST_CORPUS_SECONDS, _LONGEST_FIRST_CORPUS_SECONDS = 60.0, 3600.0
+_COMPACTION_SECONDS = 3600.0
 _NICENESS = 10
 _POOL_REST = 4  # times as long as it worked
 _REASON_CHARS = 500
@@ -66,7 +67,7 @@ class Trainer(Service):
         self._summary: Summary | None = None
         self._fed_at = 0.0
         self._behind_since: float | None = None
-        self._train_at = 0.0
+        self._train_at = self._compact_at = 0.0
         self._note: str | None = None
         # Where workers share the machine, they come first.
         os.nice(_NICENESS)
@@ -138,6 +139,9 @@ class Trainer(Service):
 
     def _maintain(self) -> None:
         if feedback := self._current():
+            if time.monotonic() > self._compact_at:
+                self.topology.prompt_compaction(self.publisher)
+                self._compact_at = time.monotonic() + _COMPACTION_SECONDS
             self._live.refresh()
             catalogue = self._registry.catalogue()
             if self._marked != catalogue.trained.fingerprint:

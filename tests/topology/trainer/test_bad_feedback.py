@@ -1,12 +1,12 @@
 """Feedback that would ruin the model, on Apache Kafka. The texts are seeded and model-written."""
 
-from tests.support.training import aside, settled
 import json
 
 import pytest
 
 from tests.support.subjects import written
 from tests.support.topology import Topology
+from tests.support.training import aside, settled
 
 pytestmark = pytest.mark.timeout(600)
 

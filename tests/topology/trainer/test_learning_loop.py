@@ -82,7 +82,9 @@ def test_a_rollback_holds_until_it_is_released(topology):
     assert topology.serving().version == first.version and client.status().rolled_back
     topology.until(lambda: [m["examples"] for m in versions(topology)] == [36, 35, 34, 30], "old ones to go")
     chunks = {
-        message.key(): message.value() for message in topology.read("models") if b"chunk/" in message.key()
+        message.key(): message.value()
+        for message in topology.read("models-chunks")
+        if b"chunk/" in message.key()
     }
     assert sum(value is not None for value in chunks.values()) == 4
 

@@ -66,9 +66,13 @@ def test_lost_offsets_replay_nothing_and_lost_examples_ruin_nothing(apache_kafka
     assert trainer.terminate() == 0
     admin = AdminClient({"bootstrap.servers": topology.brokers})
     admin.delete_consumer_groups([settings.trainers_group])[settings.trainers_group].result()
-    written = topology.topics.count(settings.examples_topic)
+
+    def written():
+        return [message.value() for message in topology.read("examples") if message.value()]
+
+    before = written()
     trainer = topology.start("trainer")
-    assert taught(topology) == expected and topology.topics.count(settings.examples_topic) == written
+    assert taught(topology) == expected and written() == before
 
     # Under a running trainer the examples are written back.
     topology.serving(0, lambda model: model.examples == len(expected))
@@ -162,7 +166,8 @@ main()
         topology.brokers,
         "--prefix",
         topology.prefix,
-        "--set=kafka.max.poll.interval.ms=10000", "--set=kafka.session.timeout.ms=10000",
+        "--set=kafka.max.poll.interval.ms=10000",
+        "--set=kafka.session.timeout.ms=10000",
     ]
     with Process([sys.executable, "-c", slow, "trainer", *flags], tmp_path / "log") as trainer:
         topology.until(
@@ -229,4 +234,4 @@ def test_forget_withdraws_a_text_from_the_examples_and_the_pool(apache_kafka, to
     topology.start("trainer")
     client.send("另一封信")
     topology.until(lambda: pooled() == 2, "the pool after a restart")
-    assert {m.key(): m.value() for m in topology.read("examples")} == {key_of("私人的信a").encode(): None}
+    assert {m.key(): m.value() for m in topology.read("examples")}[key_of("私人的信a").encode()] is None

@@ -20,8 +20,9 @@ export function deadLetters(root, signal) {
       return;
     event.target.disabled = true;
     try {
-      const { replayed, lost } = await post("replay", { sources: letters.map(({ source }) => source) });
+      const { replayed, lost, attached } = await post("replay", { sources: letters.map(({ source }) => source) });
       if (lost.length) toast(words.lost(number(lost.length)), "", "bad");
+      if (attached.length) toast(words.attached(number(attached.length)), words.attachedWhy, "bad");
       if (replayed.length) toast(words.replayed(number(replayed.length)), words.replayWhy);
     } catch (error) {
       complain(error);

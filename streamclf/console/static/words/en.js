@@ -167,7 +167,7 @@ export default {
       why: "Every worker switches to it, whatever the gate said. The next model that passes the gate replaces it.",
       go: "Promote",
     }),
-    release: () => ({
+    release: (version) => ({
       title: "Release the rollback?",
       why: "The newest model that passed the gate goes live.",
       go: "Release the rollback",
@@ -208,6 +208,8 @@ export default {
     replay: "Replay",
     replayAll: (count) => `Replay ${some(count, "message")}`,
     replayWhy: "Each goes back to its topic. One that fails again returns here.",
+    attached: (count) => `${some(count, "message")} not sent`,
+    attachedWhy: "Their topic is another team's. `streamclf dead-letters replay --send` writes to it all the same.",
     replayed: (count) => `${some(count, "message")} sent again`,
     lost: (count) => `${some(count, "message")} cannot be sent again: deleted, or too big for the topic`,
     newest: (shown, count) => `The newest ${shown} of ${count}.`,
