@@ -25,6 +25,7 @@ consumer = Consumer(
         "auto.offset.reset": "earliest",
     }
 )
+revisions = {}
 with closing(consumer), suppress(KeyboardInterrupt):
     consumer.subscribe([topics[label]])
     while True:
@@ -32,6 +33,9 @@ with closing(consumer), suppress(KeyboardInterrupt):
         if message and message.error():
             print(message.error().str(), file=sys.stderr)
         elif message:
-            # Delivery is at least once. A repeat has the same `source` and `by`.
             result = json.loads(message.value())
-            print(repr(result["id"]), result["confidence"], result["by"], flush=True)
+            # Delivery is at least once. A repeat has the same revision, and a correction a higher one.
+            document, revision = (result["id"], result["source"]), result.get("revision", 0)
+            if revision > revisions.get(document, -1):
+                revisions[document] = revision
+                print(repr(result["id"]), result["confidence"], result["by"], flush=True)

@@ -66,7 +66,7 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: {job: s, severity: warning}
-            exp_annotations: {summary: "The gate refused a model and set feedback aside. See `streamclf status`."}
+            exp_annotations: {summary: "The gate refused or held a model, and may have set feedback aside. See `streamclf status`."}
       - {alertname: StreamclfDeadLetters, eval_time: 25m, exp_alerts: []}
       - {alertname: StreamclfModelRefused, eval_time: 70m, exp_alerts: []}
 
@@ -105,3 +105,15 @@ tests:
         exp_alerts:
           - exp_labels: {role: trainer, severity: warning}
             exp_annotations: {summary: "No trainer is being scraped, so corrections are not learned."}
+
+  - name: results for a label without a topic
+    interval: 1m
+    input_series:
+      - {series: 'streamclf_unrouted_results_total{job="s", instance="w"}', values: 0x4 7x30}
+    alert_rule_test:
+      - alertname: StreamclfLabelTopicMissing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: s, severity: warning}
+            exp_annotations:
+              summary: Results did not reach their label's topic, which Kafka will not make. `streamclf status` says why.

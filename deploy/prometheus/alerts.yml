@@ -33,11 +33,17 @@ groups:
         annotations:
           summary: Messages were refused as {{ $labels.reason }}. See `streamclf dead-letters list`.
 
-      - alert: StreamclfModelRefused
-        expr: sum by (job) (increase(streamclf_candidate_models_total{verdict="refused"}[1h])) > 0
+      - alert: StreamclfLabelTopicMissing
+        expr: sum by (job) (increase(streamclf_unrouted_results_total[15m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: The gate refused a model and set feedback aside. See `streamclf status`.
+          summary: Results did not reach their label's topic, which Kafka will not make. `streamclf status` says why.
+
+      - alert: StreamclfModelRefused
+        expr: sum by (job) (increase(streamclf_candidate_models_total{verdict=~"refused|held"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The gate refused or held a model, and may have set feedback aside. See `streamclf status`.
 
       - alert: StreamclfOffsetReset
         # A reset is often found as a service starts, before its first scrape, where `increase` is blind.
