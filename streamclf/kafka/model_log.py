@@ -19,7 +19,8 @@ from streamclf.kafka.reader import Reader
 from streamclf.kafka.source import Source
 from streamclf.kafka.table import Table
 
-CHUNK_BYTES = 512 * 1024
+# Two, with their framing, fill a reader's fetch of 1 MiB. A chunk that a fetch cuts off is sent again.
+CHUNK_BYTES = 511 * 1024
 # Chunks come before their manifest, so young ones without it may be a publication in progress.
 _ORPHAN_SECONDS = 600
 
