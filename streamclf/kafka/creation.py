@@ -72,7 +72,7 @@ def create_topics(cluster: Cluster, topics: Sequence[Topic]) -> dict[str, Broker
 
 
 def _usual_replicas(cluster: Cluster) -> int:
-    """Up to three, where the broker's own default is lower or is not shown."""
+    """One a broker, up to three, or the broker's own default if that is higher."""
     brokers = cluster.metadata().brokers
     wanted = min(_MOST_REPLICAS, len(brokers))
     asked = ConfigResource(ResourceType.BROKER, str(min(brokers)))
@@ -82,7 +82,7 @@ def _usual_replicas(cluster: Cluster) -> int:
         # A lone broker may be the first of several to be up, and its default then knows better.
         return wanted if wanted > 1 else BROKERS_CHOICE
     default = config.get("default.replication.factor")
-    return BROKERS_CHOICE if default and int(default.value or 1) >= wanted else wanted
+    return max(wanted, int(default.value or 1) if default else 1)
 
 
 def _allowed(cluster: Cluster, topic: Topic, usual_replicas: int) -> Topic:
