@@ -16,6 +16,7 @@ from streamclf.cli import (
     demo,
     evaluate,
     extract,
+    forget,
     models,
     segmenter,
     services,
@@ -63,7 +64,7 @@ _panel("Without a broker", train.train, evaluate.evaluate, classify.classify, ex
 _panel("Recipes", compare.compare, segmenter.segmenter)
 _panel("Services", services.up, services.worker, services.trainer, console.console)
 _panel("With Kafka", teach.teach, stream.send, stream.tail, stream.export, status.status, status.settings)
-_panel("With Kafka", topics.topics)
+_panel("With Kafka", forget.forget, topics.topics)
 for name, group in (
     ("models", models.app),
     ("labels", curation.labels),

@@ -60,10 +60,8 @@ class Cluster:
         self.awaited: Collection[str] = ()
         """Topics that read as empty for as long as nobody has made them."""
         self._properties: dict[str, Any] = dict(properties)
-        if token_provider:
-            token = token_source(token_provider, brokers)
-            # librdkafka would only say, ten seconds later, that it has no token.
-            token()
+        self._token = token = token_source(token_provider, brokers) if token_provider else None
+        if token:
             login = {"security.protocol": "SASL_SSL", "sasl.mechanism": "OAUTHBEARER"}
             self._properties = login | self._properties | {"oauth_cb": lambda _: token()}
         self._trouble: KafkaError | None = None
@@ -76,6 +74,9 @@ class Cluster:
 
     def client(self, kind: Callable[[dict[str, Any]], _Client], defaults: Mapping[str, Any]) -> _Client:
         common = {**_COMMON, "log_level": 7} if "debug" in self._properties else _COMMON
+        if self._token:
+            # librdkafka would only say, ten seconds later, that it has no token.
+            self._token()
         own = dict(self._properties)
         if "client.id" in defaults and "client.id" in own:
             # A group's members sort by this name, so the caller's part leads.

@@ -143,8 +143,6 @@ class Topology:
     def warnings(self) -> list[str]:
         return topic_warnings(self.settings, self.cluster, self._own.values())
 
-    size_warnings = warnings
-
     def _is_shown(self, name: str) -> bool:
         try:
             self.cluster.exists(name)
