@@ -59,12 +59,15 @@ def test_the_whole_topology_runs_on_the_printed_rights(strict, tmp_path, attache
         topology.serving(where=lambda model: "美食" in model.labels)
         topology.dead_letters(2)
         run("operator", "dead-letters", "replay", check=not attached)
+        run("operator", "tail", "review", "--from-start", "--count", 1)
         run("operator", "labels", "rename", "美食", "饮食")
         topology.serving(where=lambda model: "饮食" in model.labels)
         run("operator", "models", "save", "live.bin")
         run("operator", "models", "rollback")
         run("operator", "models", "publish", "live.bin")
         assert SPORT in run("operator", "export")
+        assert ".examples" in run("operator", "forget", "--id", "a.docx")
+        assert SPORT not in run("operator", "export")
         status = json.loads(run("operator", "status", "--json"))
         assert status["warnings"] == [] and "体育" in status["label_topics"]
         assert [beat["state"] for beat in status["workers"] + status["trainers"]] == ["running"] * 2

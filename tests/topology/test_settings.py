@@ -86,3 +86,12 @@ def test_label_topics_are_legal_and_never_collide(labels):
     names = [label_topic("p" * 150, label) for label in labels]
     assert all(re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name) for name in names)
     assert len({name.replace(".", "_") for name in names}) == len(labels)
+
+
+def test_the_manuals_examples_for_managed_services_are_valid(folder):
+    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "kafka.md").read_text(), re.DOTALL)
+    assert len(examples) == 4
+    for example in examples:
+        (folder / "streamclf.toml").write_text(example)
+        settings = Settings.load()
+        assert settings.token_provider or settings.kafka_properties["security.protocol"] == "SASL_SSL"
