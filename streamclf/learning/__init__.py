@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streamclf.learning.pipeline import Fit, fit, train
+    from streamclf.learning.training import Fit, fit, train
 
 __all__ = ["Fit", "fit", "train"]
 
@@ -12,6 +12,6 @@ def __getattr__(name: str) -> Any:
     # On first use, so that evaluation does not wait for scipy and liblinear.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from streamclf.learning import pipeline
+    from streamclf.learning import training
 
-    return getattr(pipeline, name)
+    return getattr(training, name)

@@ -49,24 +49,35 @@ def _sharpened(
 ) -> tuple[Calibration, Predictions]:
     """Bisect until the mean confidence is the accuracy. Unlike likelihood, that shrugs off wrong labels."""
     out = Predictions((), len(scores))
-    answers = out.top, out.top_scores, out.review
     low, high = np.array(_SHARPNESS) - np.log(max(fitted.spread, 1e-9)) / 2
     for _ in range(12):
         middle = (low + high) / 2
         fitted = replace(fitted, sharpness=float(np.exp(middle)))
-        decide(in_lanes(scores), known, scores.shape[1], fitted.arguments(), 0, *answers)
+        decide(in_lanes(scores), known, scores.shape[1], fitted.arguments(), 0, out.arguments())
         low, high = (middle, high) if out.confidence.mean() < accuracy else (low, middle)
     return fitted, out
+
+
+def own_thresholds(
+    scores: Array, known: Array, targets: Array, calibration: Calibration, precisions: dict[int, float]
+) -> dict[int, float]:
+    """For each of these labels, the confidence from which on its answers reach a precision of its own."""
+    out = Predictions((), len(scores))
+    decide(in_lanes(scores), known, scores.shape[1], calibration.arguments(), 0, out.arguments())
+    answers = {label: (out.top[:, 0] == label) & ~out.unfamiliar for label in precisions}
+    return {
+        label: _threshold(out.confidence[given], targets[given] == label, precisions[label], 0)
+        for label, given in answers.items()
+    }
 
 
 def calibrate(
     scores: Array, known: Array, targets: Array, times: Array, precision: float, relative: float = 0.0
 ) -> Calibration:
-    """`known` is the share of each held-out text's features that its model knew, and 0 for no answer.
-
-    Each label's examples count so many `times`.
+    """`known` is the share of each held-out text's features that its model knew, as `Model.scores` gives it,
+    and 0 for no answer. Each label's examples count so many `times`.
     """
-    answered = np.flatnonzero(known > 0)
+    answered = np.flatnonzero(known)
     if not len(answered):
         return Calibration(1.0, 0.0, precision, precision)
     answered = answered[:: len(answered) // MOST_EXAMPLES + 1]
@@ -75,7 +86,7 @@ def calibrate(
     counted = np.repeat(np.arange(len(answered)), times[targets[answered]])
     # Laplace's rule keeps a faultless small corpus from claiming certainty.
     accuracy = (right[counted].sum() + 1) / (len(counted) + 2)
-    fitted = Calibration(1.0, _familiar(known), 0.0, precision, relative, spread)
+    fitted = Calibration(1.0, _familiar(abs(known)), 0.0, precision, relative, spread)
     fitted, out = _sharpened(fitted, scores[counted], known[counted], accuracy)
     once = np.unique(counted, return_index=True)[1]
     if noise := wrong_share(out.confidence[once], right):

@@ -13,8 +13,8 @@ import numpy as np
 from streamclf.errors import CorpusError, TrainingError
 from streamclf.jit.arrays import Array
 from streamclf.learning.evaluation import Evaluation, score
-from streamclf.learning.pipeline import train
 from streamclf.learning.recipes.loader import Recipe
+from streamclf.learning.training import train
 from streamclf.model import Model
 from streamclf.text.features import text_hashes
 

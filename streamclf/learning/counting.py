@@ -40,6 +40,21 @@ class Counts(NamedTuple):
         _sum_rows(self.matrix.indptr, self.matrix.data, found)
         return found
 
+    def known_share(self) -> Array:
+        return np.asarray(self.known() / np.maximum(self.totals, 1))
+
+
+def stacked(*parts: tuple[Counts, Array]) -> tuple[Counts, Array]:
+    """All the parts' rows, over all their terms. Each part has its columns' keys, as does the whole."""
+    keys = np.sort(np.concatenate([own for _, own in parts]), kind="stable")
+    keys = keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
+    matrices = [counts.matrix for counts, _ in parts]
+    terms = [np.searchsorted(keys, own).astype(np.int32)[counts.matrix.indices] for counts, own in parts]
+    starts = np.cumsum(np.concatenate([[0], *(np.diff(matrix.indptr) for matrix in matrices)]))
+    entries = np.concatenate([matrix.data for matrix in matrices]), np.concatenate(terms), starts
+    totals = np.concatenate([counts.totals for counts, _ in parts])
+    return Counts(csr_matrix(entries, (len(totals), len(keys))), totals), keys
+
 
 # numpy and scipy would first copy all the entries to 64 bits.
 @lean_kernel
@@ -163,8 +178,8 @@ class TermCounter:
         column_of = np.empty(self._size, np.int32)
         column_of[terms[order] - U(1)] = np.arange(self._size)
         columns = column_of[np.frombuffer(self._terms, np.int32)]
-        starts = np.concatenate([[0], np.cumsum(self._lengths)])
+        starts = np.append(0, np.cumsum(self._lengths, dtype=np.int64))
         entries = np.frombuffer(self._counts, np.uint16), columns, starts
-        return Counts(csr_matrix(entries, (len(self._totals), self._size)), np.array(self._totals)), keys[
-            order
-        ]
+        return Counts(
+            csr_matrix(entries, (len(self._totals), self._size)), np.array(self._totals, np.int64)
+        ), keys[order]

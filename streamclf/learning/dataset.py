@@ -1,8 +1,7 @@
 """One pass over the training examples, which keeps all that is needed of them but their text."""
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from enum import IntEnum
+from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -12,79 +11,55 @@ from streamclf.errors import TrainingError
 from streamclf.jit.arrays import Array
 from streamclf.learning.counting import Counts, TermCounter
 from streamclf.learning.families import families
+from streamclf.learning.recipes.loader import Recipe
+from streamclf.model.tokenizer import load_tokenizer
 from streamclf.text.features import text_hashes
+from streamclf.text.folding import current_folding
 
+Progress = Callable[[float, float | None], None]
+
+FOLDS = 3
 MOST_LABELS = 2000
 _BATCH_CHARACTERS = 1 << 19
 _MISSING: Any = object()
 
 
-class Origin(IntEnum):
-    """Where a row's label came from. Only a person's reaches the memory, the calibration and the gate."""
-
-    PERSON = 0
-    GUESS = 1
-
-
 class Dataset(NamedTuple):
-    """A row for each text."""
+    """A row for each example."""
 
     counts: Counts
     keys: Array  # of the columns
     hashes: Array  # of the texts
     targets: Array  # indices into the labels
     labels: tuple[str, ...]  # sorted
-    weights: Array  # how many times each row counts
-    origins: Array
     families: Array  # a hash that near-duplicates share
 
     def rows(self, chosen: Array) -> "Dataset":
         """Some of the rows, with all the terms and labels."""
-        per_row = "hashes", "targets", "weights", "origins", "families"
-        parts = {name: getattr(self, name)[chosen] for name in per_row}
+        parts = {name: getattr(self, name)[chosen] for name in ("hashes", "targets", "families")}
         return self._replace(counts=self.counts.rows(chosen), **parts)
 
-    def by_people(self) -> Array:
-        return np.flatnonzero(self.origins == Origin.PERSON)
-
-    def weighted(self, rows: Array) -> tuple[Counts, Array]:
-        """The counts and targets to learn from. liblinear has no weights, so rows are repeated."""
-        repeated = np.repeat(rows, self.weights[rows])
-        whole = np.array_equal(repeated, np.arange(len(self.targets)))
-        return self.counts if whole else self.counts.rows(repeated), self.targets[repeated]
-
     def memory(self) -> dict[str, Array]:
-        """Each distinct text's hash, and the last label that a person gave it."""
-        rows = self.by_people()[::-1]
-        hashes, last = np.unique(self.hashes[rows], return_index=True)
-        return {"memory_hashes": hashes, "memory_labels": self.targets[rows[last]]}
+        """Each distinct text's hash, and the last label that it was given."""
+        hashes, last = np.unique(self.hashes[::-1], return_index=True)
+        return {"memory_hashes": hashes, "memory_labels": self.targets[::-1][last]}
 
 
-def _check_label(label: object, number: int) -> None:
-    if label is _MISSING:
-        raise TrainingError(f"there are more texts than labels: the labels end after {number}")
-    if not isinstance(label, str):
-        raise TrainingError(f"label {number} is {type(label).__name__}, not str")
-    if not label.strip() or any("\ud800" <= character <= "\udfff" for character in label):
-        raise TrainingError(f"label {number} is {label!r}, which is blank or not valid Unicode")
+def folds_of(families: Array) -> Array:
+    """By a hash, so that near-duplicates share a fold and a text stays in its fold as the corpus grows."""
+    return (families % np.uint64(FOLDS)).astype(np.int32)
 
 
-def _batches(
-    texts: Iterable[str], labels: Iterable[str], numbers: dict[str, int], targets: "array[int]"
-) -> Iterator[list[str]]:
+def unheard(done: float, total: float | None) -> None:
+    pass
+
+
+def _batches(texts: Iterable[str], what: str) -> Iterator[list[str]]:
     batch: list[str] = []
     size = 0
-    for text, label in zip_longest(texts, labels, fillvalue=_MISSING):
-        if text is _MISSING:
-            raise TrainingError(f"there are more labels than texts: the texts end after {len(targets)}")
+    for number, text in enumerate(texts):
         if not isinstance(text, str):
-            raise TrainingError(f"text {len(targets)} is {type(text).__name__}, not str")
-        if not isinstance(label, str) or label not in numbers:
-            _check_label(label, len(targets))
-            if len(numbers) == MOST_LABELS:
-                raise TrainingError(f"there are over {MOST_LABELS:,} labels; are texts and labels swapped?")
-            numbers[str.__str__(label)] = len(numbers)
-        targets.append(numbers[label])
+            raise TrainingError(f"{what} {number} is {type(text).__name__}, not str")
         batch.append(text)
         size += len(text) + 1
         if size >= _BATCH_CHARACTERS:
@@ -93,31 +68,63 @@ def _batches(
     yield batch
 
 
-def read_dataset(
+def count_texts(
+    recipe: Recipe, texts: Iterable[str], report: Progress = unheard, what: str = "text"
+) -> tuple[Counts, Array, Array]:
+    """The counts, their columns' keys and the texts' hashes. `report` hears how many texts were read."""
+    folding, features = current_folding(), recipe.tokenizer.features()
+    prepare = load_tokenizer(recipe.tokenizer_name, recipe.carried, folding) if features.cut else list
+    counter, hashes = TermCounter(folding, features), []
+    for batch in _batches(texts, what):
+        hashes.append(text_hashes(batch))
+        counter.add(prepare(batch))
+        report(sum(map(len, hashes)), None)
+    return *counter.finish(), np.concatenate(hashes)
+
+
+def _number(label: object, numbers: dict[str, int], place: int) -> int:
+    if not isinstance(label, str):
+        raise TrainingError(f"label {place} is {type(label).__name__}, not str")
+    if label not in numbers:
+        if not label.strip() or any("\ud800" <= character <= "\udfff" for character in label):
+            raise TrainingError(f"label {place} is {label!r}, which is blank or not valid Unicode")
+        if len(numbers) == MOST_LABELS:
+            raise TrainingError(f"there are over {MOST_LABELS:,} labels; are texts and labels swapped?")
+        numbers[str.__str__(label)] = len(numbers)
+    return numbers[label]
+
+
+def dataset_for(
+    recipe: Recipe,
     texts: Iterable[str],
     labels: Iterable[str],
-    counter: TermCounter,
-    prepare: Callable[[Sequence[str]], Sequence[str]],
-    progress: Callable[[int], None],
+    report: Progress = unheard,
+    described: Iterable[str] = (),
 ) -> Dataset:
-    """`prepare` is the tokenizer's work on a batch; `progress` hears how many examples were read."""
+    """The `described` labels need no example."""
     if isinstance(texts, str | bytes) or isinstance(labels, str | bytes):
         raise TrainingError("texts and labels must each be a list of str, not one string")
     numbers: dict[str, int] = {}
-    targets, hashes = array("i"), []
-    for batch in _batches(texts, labels, numbers, targets):
-        hashes.append(text_hashes(batch))
-        counter.add(prepare(batch))
-        progress(len(targets))
+    targets = array("i")
+    for place, name in enumerate(described):
+        _number(name, numbers, place)
+
+    def labelled() -> Iterator[str]:
+        for text, label in zip_longest(texts, labels, fillvalue=_MISSING):
+            if text is _MISSING:
+                raise TrainingError(f"there are more labels than texts: the texts end after {len(targets)}")
+            if label is _MISSING:
+                raise TrainingError(f"there are more texts than labels: the labels end after {len(targets)}")
+            targets.append(_number(label, numbers, len(targets)))
+            yield text
+
+    counts, keys, hashes = count_texts(recipe, labelled(), report)
     if not numbers:
         raise TrainingError("there are no examples to train on")
     if len(numbers) == 1:
         raise TrainingError(f"every example has the label {next(iter(numbers))!r}; training needs two labels")
-    counts, keys = counter.finish()
-    if not len(keys):
+    if targets and not len(keys):
         raise TrainingError("the examples' texts hold nothing to learn from")
     names = tuple(sorted(numbers))
     renumbered = np.argsort([numbers[name] for name in names]).astype(np.int32)
-    weights, origins = np.ones(len(targets), np.int32), np.full(len(targets), Origin.PERSON, np.uint8)
-    hashed, numbered = np.concatenate(hashes), renumbered[np.array(targets)]
-    return Dataset(counts, keys, hashed, numbered, names, weights, origins, families(counts, hashed))
+    return Dataset(counts, keys, hashes, renumbered[np.array(targets)], names, families(counts, hashes))

@@ -70,11 +70,9 @@ class LiblinearProblem:
         )
         self._rows = nodes.ctypes.data + (vectors.indptr[:-1] + 2 * np.arange(rows)) * _NODE.itemsize
 
-    def solve(
-        self, positive: Array, options: str, chosen: Array | slice = slice(None)
-    ) -> tuple[Array, float]:
-        """The weights and bias that tell the positive rows from the other chosen ones."""
-        rows, signs = np.ascontiguousarray(self._rows[chosen]), np.where(positive[chosen], 1.0, -1.0)
+    def solve(self, positive: Array, options: str) -> tuple[Array, float]:
+        """The weights and bias that tell the positive rows from the others."""
+        rows, signs = self._rows, np.where(positive, 1.0, -1.0)
         if signs.min() == signs.max():
             return np.zeros(self.terms), signs[0]
         problem = liblinear.problem.__new__(liblinear.problem)

@@ -7,9 +7,9 @@ import numpy as np
 
 from streamclf.jit.arrays import Array
 
-# Any corpus has a lower floor than 1.5%, and `precision` has room for it.
-_SHARES = np.append(0, np.arange(0.015, 0.2, 0.005))
-_CLEAR = 1.0  # in log-likelihood: how much better than no floor at all a floor must fit
+# Any corpus has some floor under 2.5%, and `precision` has room for it.
+_SHARES = np.append(0, np.arange(0.025, 0.2, 0.005))
+_CLEAR = 2.0  # in log-likelihood: how much better than no floor at all a floor must fit
 _HALF_AN_ERROR = 0.125
 
 

@@ -1,36 +1,34 @@
-"""Training: count, then select, weigh and learn, once for each fold and once on everything."""
+"""From a dataset to a model: learn once for each fold and once on everything, then calibrate."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping
 from itertools import count
 from typing import NamedTuple, cast
 
+import msgspec
 import numpy as np
 
 from streamclf.errors import TrainingError
 from streamclf.jit.arrays import Array
-from streamclf.learning.calibration import calibrate
-from streamclf.learning.counting import Counts, TermCounter
-from streamclf.learning.dataset import Dataset, read_dataset
+from streamclf.learning.calibration import calibrate, own_thresholds
+from streamclf.learning.dataset import FOLDS, Dataset, Progress, dataset_for, folds_of, unheard
+from streamclf.learning.lessons import WHOLE, Lessons
 from streamclf.learning.linear import Linear
+from streamclf.learning.pool.guesses import Guesses, lessons_with
+from streamclf.learning.pool.unfamiliar import unfamiliar_lift
 from streamclf.learning.rare import importance, lifts
 from streamclf.learning.recipes.forest import GrownForest
-from streamclf.learning.recipes.loader import Recipe, RecipeLike, load_recipe
-from streamclf.learning.weighting import Weighting
+from streamclf.learning.recipes.loader import Recipe
 from streamclf.model import Model
-from streamclf.model.file import Header, encode
-from streamclf.model.neighbours import Neighbours
-from streamclf.model.tokenizer import load_tokenizer
+from streamclf.model.file import Additions, Header, encode
 from streamclf.text.folding import current_folding
 
-Progress = Callable[[float, float | None], None]
-Tick = Callable[[], None]
+__all__ = ["NOT_SCORED", "NO_ANSWER", "Fit", "OutOfFold", "Training", "dataset_for", "fit_dataset"]
 
-FOLDS = 3
 ENOUGH_HELD_OUT = 20_000
 # Other learners run only the folds that a temperature needs, and score no more than ENOUGH_HELD_OUT.
 FEW_HELD_OUT = 700
-MOST_WEIGHTS = 400_000_000  # terms x classes
 NO_ANSWER, NOT_SCORED = -1, -2
+_NEVER = 2.0  # a threshold that no confidence reaches
 
 
 class Fit(NamedTuple):
@@ -41,65 +39,20 @@ class Fit(NamedTuple):
     held_out: Array
 
 
-class Training(NamedTuple):
-    """A `Fit`, with the scores behind its held-out answers."""
-
-    model: Model
-    held_out: Array
-    out_of_fold: "OutOfFold"
-
-
-class _Trained(NamedTuple):
-    columns: Array
-    weighting: Weighting
-    learned: Linear | Neighbours | GrownForest
-
-
 class OutOfFold(NamedTuple):
-    """Some examples, their scores by models that never saw them, and their shares of known features."""
+    """Some examples, and what `Model.scores` gives for them by models that never saw them."""
 
     scored: Array
     scores: Array
     known: Array
 
 
-def _train(recipe: Recipe, counts: Counts, targets: Array, classes: int, tick: Tick) -> _Trained | None:
-    """None if the selector keeps no term."""
-    columns = recipe.selector(counts, targets, classes)
-    if not len(columns):
-        return None
-    if len(columns) * classes > MOST_WEIGHTS:
-        raise TrainingError(
-            f"{len(columns):,} terms for {classes:,} labels are too many; "
-            f"have the recipe's selector keep at most {MOST_WEIGHTS // classes:,}"
-        )
-    counts = counts.columns(columns)
-    weighting = recipe.weighting(counts, targets, classes)
-    vectors = weighting.apply(counts)
-    del counts
-    return _Trained(columns, weighting, recipe.learner(vectors, targets, classes, tick))
+class Training(NamedTuple):
+    """A `Fit`, with the scores behind its held-out answers."""
 
-
-def _known(counts: Counts) -> Array:
-    return np.asarray(counts.known() / np.maximum(counts.totals, 1))
-
-
-def _by_folds(recipe: Recipe, dataset: Dataset, folds: int, tick: Tick) -> OutOfFold:
-    counts, classes, people = dataset.counts, len(dataset.labels), dataset.by_people()
-    # By a hash, so that near-duplicates share a fold and an example stays in its fold as the corpus grows.
-    fold_of = dataset.families % np.uint64(FOLDS)
-    scored = people[fold_of[people] < folds]
-    if not recipe.learner.quick:
-        scored = scored[:: len(scored) // ENOUGH_HELD_OUT + 1]
-    scores, known = np.zeros((len(scored), classes), np.float32), np.zeros(len(scored))
-    for fold in range(folds):
-        rest, own = np.flatnonzero(fold_of != fold), fold_of[scored] == fold
-        if not own.any() or not counts.totals[rest].any():
-            continue
-        if trained := _train(recipe, *dataset.weighted(rest), classes, tick):
-            unseen = counts.rows(scored[own]).columns(trained.columns)
-            scores[own], known[own] = trained.learned.scores(trained.weighting.apply(unseen)), _known(unseen)
-    return OutOfFold(scored, scores, known)
+    model: Model
+    held_out: Array
+    out_of_fold: OutOfFold
 
 
 def _out_of_bag(recipe: Recipe, dataset: Dataset) -> Array | None:
@@ -108,43 +61,57 @@ def _out_of_bag(recipe: Recipe, dataset: Dataset) -> Array | None:
     None if that would be unfair or too few: labels must not have chosen or weighed the terms, and a tree
     may have seen a near-duplicate of a text.
     """
-    fair = not (recipe.selector.uses_labels or recipe.weighting.uses_labels) and (dataset.weights == 1).all()
-    if not (fair and recipe.learner.bags):
+    if recipe.selector.uses_labels or recipe.weighting.uses_labels or not recipe.learner.bags:
         return None
     _, first, repeats = np.unique(dataset.families, return_index=True, return_counts=True)
-    people = dataset.by_people()
-    once = np.intersect1d(first[repeats == 1], people)
-    return once if 2 * len(once) > len(people) else None
+    once = np.sort(first[repeats == 1])
+    return once if 2 * len(once) > len(dataset.families) else None
 
 
-def _tokenizer_name(recipe: Recipe) -> str:
-    return str(recipe.parts()["tokenizer"]["name"]) if recipe.tokenizer.features().cut else "units"
+def to_score(recipe: Recipe, dataset: Dataset) -> tuple[Array, Array]:
+    """The examples that are held out in turn, and their folds."""
+    enough, folds = ENOUGH_HELD_OUT if recipe.learner.quick else FEW_HELD_OUT, folds_of(dataset.families)
+    scored = np.flatnonzero(folds * len(folds) < FOLDS * enough)
+    if not recipe.learner.quick:
+        scored = scored[:: len(scored) // ENOUGH_HELD_OUT + 1]
+    return scored, folds[scored]
 
 
-def _unheard(done: float, total: float | None) -> None:
-    pass
+def _adjusted(learned: Linear, unseen: OutOfFold, targets: Array, times: Array) -> tuple[Linear, OutOfFold]:
+    """With the biases set for rare labels, and for the class of unfamiliar subjects if there is one."""
+    (scored, scores, known), labels = unseen, len(times)
+    answered = known > 0
+    lift = lifts(scores[answered, :labels], targets[answered], times)
+    own = scores[:, :labels] + lift
+    if scores.shape[1] > labels:
+        leads = own.max(axis=1) - scores[:, labels]
+        lift = np.append(lift, np.float32(unfamiliar_lift(leads[answered])))
+        known = np.where(leads < lift[-1], -known, known)
+    return learned.lifted(lift), OutOfFold(scored, own, known)
 
 
-def dataset_for(
-    recipe: Recipe, texts: Iterable[str], labels: Iterable[str], report: Progress = _unheard
-) -> Dataset:
-    folding, features = current_folding(), recipe.tokenizer.features()
-    prepare = load_tokenizer(_tokenizer_name(recipe), recipe.carried, folding) if features.cut else list
-    return read_dataset(texts, labels, TermCounter(folding, features), prepare, lambda n: report(n, None))
-
-
-def fit_dataset(recipe: Recipe, dataset: Dataset, precision: float, report: Progress = _unheard) -> Training:
-    counts, targets, classes = dataset.counts, dataset.targets, len(dataset.labels)
-    examples, bagged = len(dataset.by_people()), _out_of_bag(recipe, dataset)
-    enough = ENOUGH_HELD_OUT if recipe.learner.quick else FEW_HELD_OUT
-    folds = min(FOLDS, -(-FOLDS * enough // examples)) if bagged is None else 0
-    steps, total = count(1), (folds + 1) * classes
+def fit_dataset(
+    recipe: Recipe,
+    dataset: Dataset,
+    precision: float,
+    report: Progress = unheard,
+    guesses: Guesses | None = None,
+    precisions: Mapping[str, float] | None = None,
+) -> Training:
+    """`guesses` teach, but only the dataset's rows are remembered and scored. Some labels may have
+    `precisions` of their own."""
+    labels, examples = dataset.labels, len(dataset.targets)
+    lessons = lessons_with(recipe, dataset, guesses) if guesses else Lessons.of(dataset)
+    bagged = _out_of_bag(recipe, dataset) if len(lessons.weights) == examples else None
+    scored, folds = to_score(recipe, dataset)
+    steps, total = count(1), (1 + (len(np.unique(folds)) if bagged is None else 0)) * lessons.classes
 
     def tick() -> None:
         report(min(next(steps), total), total)
 
-    scored, scores, known = _by_folds(recipe, dataset, folds, tick)
-    if not (trained := _train(recipe, *dataset.weighted(np.arange(len(targets))), classes, tick)):
+    if bagged is None:
+        unseen = OutOfFold(scored, *lessons.out_of_fold(recipe, scored, folds, tick))
+    if not (trained := lessons.run(recipe, WHOLE, tick)):
         raise TrainingError(
             f"the recipe {recipe.name} keeps no term of these {examples:,} examples; "
             "add examples, or loosen its selector"
@@ -152,65 +119,45 @@ def fit_dataset(recipe: Recipe, dataset: Dataset, precision: float, report: Prog
     columns, weighting, learned = trained
     if bagged is not None:
         # A term that is in one document would be unknown to a model that never saw it.
-        shared = columns[counts.frequencies()[columns] > 1]
-        scores = cast(GrownForest, learned).out_of_bag[bagged]
-        scored, known = bagged, _known(counts.columns(shared))[bagged]
+        shared = dataset.counts.columns(columns[dataset.counts.frequencies()[columns] > 1])
+        unseen = OutOfFold(
+            bagged, cast(GrownForest, learned).out_of_bag[bagged], shared.known_share()[bagged]
+        )
     if (reject := recipe.learner.lowest_score) is not None:
-        known[scores.max(axis=1) < reject] = 0
-    answered = known > 0
-    times = importance(scores[answered], targets[scored][answered])
-    if recipe.learner.lifts_rare_labels:
-        lift = lifts(scores[answered], targets[scored][answered], times)
-        scores, learned = scores + lift, cast(Linear, learned).lifted(lift)
-    held_out = np.full(len(targets), NOT_SCORED, np.int32)
-    held_out[scored] = np.where(answered, scores.argmax(axis=1), NO_ANSWER)
+        unseen.known[unseen.scores.max(axis=1) < reject] = 0
+    targets, answered = dataset.targets[unseen.scored], unseen.known > 0
+    times = importance(unseen.scores[answered, : len(labels)], targets[answered])
+    if recipe.learner.adjustable:
+        learned, unseen = _adjusted(cast(Linear, learned), unseen, targets, times)
+    held_out = np.full(examples, NOT_SCORED, np.int32)
+    held_out[unseen.scored] = np.where(answered, unseen.scores.argmax(axis=1), NO_ANSWER)
 
+    calibration = calibrate(unseen.scores, unseen.known, targets, times, precision, recipe.learner.relative)
+    wanted = {k: precisions[name] for k, name in enumerate(labels) if precisions and name in precisions}
+    thresholds = own_thresholds(unseen.scores, unseen.known, targets, calibration, wanted)
+    # Nothing vouches for a label that has only been described.
+    thresholds |= dict.fromkeys(np.setdiff1d(range(len(labels)), dataset.targets).tolist(), _NEVER)
+    additions = Additions(
+        guessed=lessons.guessed,
+        unfamiliar=lessons.classes > len(labels),
+        thresholds={labels[k]: threshold for k, threshold in thresholds.items()},
+    )
     header = Header(
         recipe=recipe.name,
-        labels=dataset.labels,
+        labels=labels,
         examples=examples,
-        tokenizer=_tokenizer_name(recipe),
+        tokenizer=recipe.tokenizer_name,
         features=recipe.tokenizer.features(),
         tf=weighting.tf,
         normalise=weighting.normalise,
         unknown_weight=weighting.unknown,
         scorer=learned.name,
         reject=reject,
-        calibration=calibrate(scores, known, targets[scored], times, precision, recipe.learner.relative),
+        calibration=calibration,
+        additions=msgspec.UNSET if additions == Additions() else additions,
     )
-    terms = {"keys": dataset.keys[columns], "term_weights": weighting.terms.astype(np.float32)}
+    terms = {"keys": lessons.keys[columns], "term_weights": weighting.terms.astype(np.float32)}
     arrays = current_folding()._asdict() | recipe.carried | terms | learned.arrays() | dataset.memory()
     model = Model(encode(header, arrays))
     report(total, total)
-    return Training(model, held_out, OutOfFold(scored, scores, known))
-
-
-def fit(
-    texts: Iterable[str],
-    labels: Iterable[str],
-    recipe: RecipeLike = "default",
-    *,
-    precision: float = 0.95,
-    progress: Progress | None = None,
-) -> Fit:
-    """Train a model, and keep the held-out answers that calibrated it.
-
-    `progress(done, total)` counts examples, with no total, while they are read, and then steps of training.
-    """
-    if not 0 < precision <= 1:
-        raise TrainingError(f"precision must be above 0 and at most 1, such as 0.95, not {precision}")
-    recipe, report = load_recipe(recipe), progress or _unheard
-    model, held_out, _ = fit_dataset(recipe, dataset_for(recipe, texts, labels, report), precision, report)
-    return Fit(model, held_out)
-
-
-def train(
-    texts: Iterable[str],
-    labels: Iterable[str],
-    recipe: RecipeLike = "default",
-    *,
-    precision: float = 0.95,
-    progress: Progress | None = None,
-) -> Model:
-    """Train a model. Of the answers not flagged for review, the share `precision` should be right."""
-    return fit(texts, labels, recipe, precision=precision, progress=progress).model
+    return Training(model, held_out, unseen)

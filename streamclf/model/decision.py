@@ -58,25 +58,19 @@ def _leaders(scores: Array, classes: int) -> tuple[Any, Any]:
 
 
 @step
-def _answer(
-    scores: Array,
-    classes: int,
-    known: Any,
-    calibration: Any,
-    i: int,
-    top: Array,
-    top_scores: Array,
-    review: Array,
-) -> None:
+def _answer(scores: Array, classes: int, known: Any, calibration: Any, i: int, answers: Any) -> None:
     """Fill in text i's answer, given the share of its features that the model knows. Overwrites `scores`.
 
-    Past the last class, scores are minus infinity.
+    The share is negative for an untaught subject. Past the last class, scores are minus infinity.
     Probabilities are softmax(sharpness * doubt ** 2 * scores / divisor). The divisor is the square root
     of the scores' standard deviation, or of the usual one if that is more: strong evidence is damped,
     and weak evidence is not blown up. With `relative`, it is that power of the best score.
     """
     sharpness, familiar, threshold, relative, spread, reject = calibration
+    top, top_scores, review, unfamiliar = answers
+    untaught, known = known < 0, abs(known)
     leaders, variance = _leaders(scores, classes)
+    unfamiliar[i] = untaught or known <= 0 or known < familiar
     if scores[classes - leaders[0]] < reject:
         known = 0.0
     doubt = known / familiar if known < familiar else 1.0
@@ -94,38 +88,22 @@ def _answer(
         answered = known > 0 and place < classes
         top[i, place] = classes - leaders[place] if answered else -1
         top_scores[i, place] = scores[classes - leaders[place]] * share if answered else F(0)
-    review[i] = known <= 0 or known < familiar or not top_scores[i, 0] >= threshold
+    review[i] = unfamiliar[i] or known <= 0 or not top_scores[i, 0] >= threshold
 
 
 @lean_kernel
-def decide(
-    scores: Array,
-    known: Array,
-    classes: int,
-    calibration: Any,
-    first: int,
-    top: Array,
-    top_scores: Array,
-    review: Array,
-) -> None:
+def decide(scores: Array, known: Array, classes: int, calibration: Any, first: int, answers: Any) -> None:
     """Fill in the answers from `first` on. Overwrites `scores`, which are in whole lanes."""
     for i in range(len(scores)):
-        _answer(scores[i], classes, known[i], calibration, first + i, top, top_scores, review)
+        _answer(scores[i], classes, known[i], calibration, first + i, answers)
 
 
 @lean_kernel
 def recall(
-    codes: Array,
-    sizes: Array,
-    pilots: Array,
-    rows: Array,
-    first: int,
-    top: Array,
-    top_scores: Array,
-    review: Array,
-    human: Array,
+    codes: Array, sizes: Array, pilots: Array, rows: Array, first: int, answers: Any, human: Array
 ) -> None:
     """Give a training text the label that it was taught. A row is its hash and 1 + that label."""
+    top, top_scores, review, unfamiliar = answers
     start = 0
     for i in range(first, first + len(sizes)):
         size = sizes[i - first]
@@ -134,4 +112,5 @@ def recall(
         if taught:
             for place in range(TOP):
                 top[i, place], top_scores[i, place] = -1, 0
-            top[i, 0], top_scores[i, 0], review[i], human[i] = taught - U(1), 1, False, True
+            top[i, 0], top_scores[i, 0], human[i] = taught - U(1), 1, True
+            review[i] = unfamiliar[i] = False

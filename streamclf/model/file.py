@@ -15,7 +15,7 @@ from streamclf.text.features import Features
 from streamclf.text.folding import CODE_POINTS, LONGEST_FOLD, Folding, Kind
 
 MAGIC = b"STREAMCLF MODEL\n"
-FORMAT = 1
+FORMAT = 2
 _PREFIX = struct.Struct("<16sI32s")
 _LENGTH = struct.Struct("<I")
 
@@ -44,6 +44,15 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.sharpness, self.familiar, self.threshold, self.relative, self.spread, lowest
 
 
+class Additions(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """What format 2 adds. A model that needs none of it is written in format 1."""
+
+    guessed: Annotated[int, msgspec.Meta(ge=0)] = 0  # unlabelled texts that it learned from
+    unfamiliar: bool = False  # the weights have a last class, for subjects that no label covers
+    # Labels whose answers need this confidence, whatever the threshold. Over 1, they are always flagged.
+    thresholds: dict[str, Size] = {}
+
+
 class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     recipe: str
     labels: Annotated[tuple[str, ...], msgspec.Meta(min_length=2)]
@@ -56,6 +65,11 @@ class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     scorer: str = "linear"
     reject: float | None = None  # no answer when every score is under this
     calibration: Calibration
+    additions: Additions | msgspec.UnsetType = msgspec.UNSET
+
+    @property
+    def added(self) -> Additions:
+        return self.additions or Additions()
 
 
 def damaged(cause: str) -> ModelError:
@@ -66,7 +80,8 @@ def encode(header: Header, arrays: dict[str, Array]) -> bytes:
     text = msgspec.json.encode(header, order="deterministic")
     tensors = safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
     content = _LENGTH.pack(len(text)) + text + tensors
-    return _PREFIX.pack(MAGIC, FORMAT, hashlib.sha256(content).digest()) + content
+    number = FORMAT if header.additions else 1
+    return _PREFIX.pack(MAGIC, number, hashlib.sha256(content).digest()) + content
 
 
 def decode(data: bytes) -> tuple[str, Header, dict[str, Array]]:

@@ -133,6 +133,17 @@ def score_linear(
 
 
 @lean_kernel
+def mark_unfamiliar(scores: Array, shares: Array, labels: int) -> None:
+    """Negate a text's share where the class after the labels beats them all, and take that class away."""
+    for i in range(len(shares)):
+        beaten = 0
+        for k in range(labels):
+            beaten += scores[i, k] < scores[i, labels]
+        shares[i] *= 1 - 2 * (beaten == labels)
+        scores[i, labels] = -np.inf
+
+
+@lean_kernel
 def count_terms(
     codes: Array,
     sizes: Array,

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamclf.jit.arrays import Array
 from streamclf.model.file import Header, take
-from streamclf.model.kernels import ROW_HEAD, ROW_SCALE, score_linear
+from streamclf.model.kernels import ROW_HEAD, ROW_SCALE, mark_unfamiliar, score_linear
 from streamclf.model.vocabulary import Vocabulary
 from streamclf.text.features import CHUNK
 
@@ -24,7 +24,8 @@ def linear_arrays(matrix: Array, bias: Array) -> dict[str, Array]:
 
 class LinearScorer:
     def __init__(self, header: Header, arrays: dict[str, Array]) -> None:
-        classes, terms = len(header.labels), len(take(arrays, "keys", np.uint64, None))
+        classes = len(header.labels) + header.added.unfamiliar
+        terms = len(take(arrays, "keys", np.uint64, None))
         weights = take(arrays, "weights", np.int8, terms, classes)
         self.vocabulary = vocabulary = Vocabulary(header, arrays, classes)
         rows = vocabulary.table.rows.view(np.int8)
@@ -34,13 +35,16 @@ class LinearScorer:
         vocabulary.floats[vocabulary.slots, ROW_SCALE] = scales
         bias = np.full(vocabulary.lanes, -np.inf, np.float32)
         bias[:classes] = take(arrays, "bias", np.float32, classes)
-        self._arguments, self._classes = (rows, bias), classes
+        self._arguments, self._classes = (rows, bias), len(header.labels)
+        self._unfamiliar = header.added.unfamiliar
 
     def score(self, codes: Array, sizes: Array) -> tuple[Array, Array]:
         vocabulary, count = self.vocabulary, len(sizes)
         scores, known = np.empty((count, vocabulary.lanes), np.float32), np.empty(count)
         scratch = vocabulary.scratch(len(codes) if len(codes) <= CHUNK else sizes.max())
         score_linear(codes, sizes, vocabulary.arguments, self._arguments, scratch, scores, known)
+        if self._unfamiliar:
+            mark_unfamiliar(scores, known, self._classes)
         return scores, known
 
     def support(self, text: str, slots: Array, label: int) -> Array:

@@ -44,7 +44,9 @@ class Model:
         self.examples = header.examples
         self.threshold = header.calibration.threshold
         self.calibration, self._reject = header.calibration, header.reject
-        self._calibration = header.calibration.arguments(header.reject)
+        self.guessed = header.added.guessed
+        own = header.added.thresholds
+        self._own_thresholds = np.array([own.get(label, np.nan) for label in self.labels]) if own else None
         if header.scorer not in SCORERS:
             raise ModelError(f"the model needs the scorer {header.scorer!r}; upgrade streamclf")
         self._scorer = SCORERS[header.scorer](header, arrays)
@@ -102,15 +104,17 @@ class Model:
         """With `memory`, a text that was a training example gets the label that it was taught."""
         texts = _listed(texts)
         out = Predictions(self.labels, len(texts))
-        answers = out.top, out.top_scores, out.review
         for first, codes, sizes in chunks(texts, self._chunk_texts):
-            decide(*self._score(codes, sizes), len(self.labels), self._calibration, first, *answers)
+            self._decide(*self._score(codes, sizes), self.calibration, first, out)
             if memory:
-                recall(codes, sizes, *self._memory, first, *answers, out.human)
+                recall(codes, sizes, *self._memory, first, out.arguments(), out.human)
         return out
 
     def scores(self, texts: Iterable[str]) -> tuple[Array, Array]:
-        """What answers are decided from: texts x labels, and each text's share of known features."""
+        """What answers are decided from: texts x labels, and each text's share of known features.
+
+        That share is negative where the text's subject is one that no label covers.
+        """
         texts = _listed(texts)
         scores, known = np.empty((len(texts), len(self.labels)), np.float32), np.empty(len(texts))
         for first, codes, sizes in chunks(texts, self._chunk_texts):
@@ -120,12 +124,19 @@ class Model:
 
     def decide(self, scores: Array, known: Array, calibration: file.Calibration | None = None) -> Predictions:
         """The answers that such scores get, under this model's calibration or another."""
-        out, arguments = (
-            Predictions(self.labels, len(scores)),
-            (calibration or self.calibration).arguments(self._reject),
-        )
-        decide(in_lanes(scores), known, len(self.labels), arguments, 0, out.top, out.top_scores, out.review)
+        out = Predictions(self.labels, len(scores))
+        self._decide(in_lanes(scores), known, calibration or self.calibration, 0, out)
         return out
+
+    def _decide(
+        self, scores: Array, known: Array, calibration: file.Calibration, first: int, out: Predictions
+    ) -> None:
+        decide(scores, known, len(self.labels), calibration.arguments(self._reject), first, out.arguments())
+        if self._own_thresholds is not None:
+            rows = slice(first, first + len(scores))
+            own = self._own_thresholds[out.top[rows, 0]]
+            flagged = out.unfamiliar[rows] | (out.top[rows, 0] < 0) | (out.confidence[rows] < own)
+            out.review[rows] = np.where(np.isnan(own), out.review[rows], flagged)
 
     def recalibrated(self, calibration: file.Calibration) -> "Model":
         _, header, arrays = file.decode(self._data)

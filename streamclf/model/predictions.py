@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +15,7 @@ class Predictions:
 
     `top` holds indices into the model's labels, best first, padded with -1, and `top_scores` their
     probabilities. `human` marks a text that was answered from the memory of training examples.
+    `unfamiliar` marks one that is for review because it is unlike what the model was taught.
     """
 
     def __init__(self, names: Sequence[str], count: int) -> None:
@@ -21,6 +23,7 @@ class Predictions:
         self.top: Array = np.empty((count, TOP), np.int32)
         self.top_scores: Array = np.empty((count, TOP), np.float32)
         self.review: Array = np.empty(count, np.bool_)
+        self.unfamiliar: Array = np.zeros(count, np.bool_)
         self.human: Array = np.zeros(count, np.bool_)
 
     def __len__(self) -> int:
@@ -28,6 +31,15 @@ class Predictions:
 
     def __repr__(self) -> str:
         return f"Predictions(labels={self.labels}, confidence={self.confidence}, review={self.review})"
+
+    def arguments(self) -> tuple[Array, ...]:
+        """As `decide` takes them."""
+        return self.top, self.top_scores, self.review, self.unfamiliar
+
+    @cached_property
+    def review_reason(self) -> list[Literal["uncertain", "unfamiliar"] | None]:
+        pairs = zip(self.review.tolist(), self.unfamiliar.tolist(), strict=True)
+        return [("unfamiliar" if strange else "uncertain") if review else None for review, strange in pairs]
 
     @cached_property
     def labels(self) -> list[str | None]:

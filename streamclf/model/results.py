@@ -31,6 +31,10 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
     revision: Annotated[int, Meta(description="Higher on each later answer to the same source.")] = (
         msgspec.field(default_factory=int)
     )
+    review_reason: Annotated[
+        Literal["uncertain", "unfamiliar"] | None,
+        Meta(description="With review: unfamiliar if it is unlike anything taught."),
+    ] = None
     explanation: Annotated[list[dict[str, Any]] | None, Meta(description="From classify --explain.")] = None
     text: Annotated[str | None, Meta(description="Only with the setting include_text.")] = None
 

@@ -16,7 +16,10 @@ class Scorer(Protocol):
     vocabulary: Vocabulary
 
     def score(self, codes: Array, sizes: Array) -> tuple[Array, Array]:
-        """A chunk's scores, in whole lanes, and the share of each text's features that are known."""
+        """A chunk's scores, in whole lanes, and the share of each text's features that are known.
+
+        The share is negative where the text's subject is one that no label covers.
+        """
 
     def support(self, text: str, slots: Array, label: int) -> Array:
         """What these terms of the table say for the label in this text, before its tf and its length."""

@@ -15,7 +15,7 @@ from streamclf.learning import fit, pipeline, train
 from streamclf.learning.counting import Counts
 from streamclf.learning.evaluation import evaluate
 from streamclf.learning.linear import one_against_rest
-from streamclf.learning.recipes import default
+from streamclf.learning.recipes import default, svm
 from streamclf.learning.recipes.weightings import TfIdf
 from tests.support import twins
 from tests.support.news import WORDS, news
@@ -134,18 +134,26 @@ def test_a_large_corpus_scores_a_third_that_stays_as_it_grows(monkeypatch):
     assert 0.28 < small.mean() < 0.39 and small.tolist() == large[:600].tolist()
 
 
-def test_training_against_likely_rivals_alone_costs_little(monkeypatch):
+@pytest.mark.parametrize("classes", [2, 16, 37])
+def test_the_weighted_svms_match_scikit_learn(monkeypatch, classes):
+    monkeypatch.setattr(svm, "TOLERANCE", 1e-10)
+    monkeypatch.setattr(svm, "MOST_PASSES", 1000)
+    chance = np.random.default_rng(0)
+    vectors = csr_matrix(chance.poisson(0.2, (300, 60)).astype(np.float32) / 3)
+    targets, (own, other) = np.arange(300) % classes, chance.uniform(0.2, 3, (2, 300))
+    learned = svm.add_svms(np.zeros((60, classes), np.float32), vectors, targets, own, other, lambda: None)
+    for k in range(classes):
+        expected = LinearSVC(tol=1e-8).fit(vectors, targets == k, np.where(targets == k, own, other))
+        assert learned.scores(vectors)[:, k] == pytest.approx(expected.decision_function(vectors), abs=2e-3)
+
+
+@pytest.mark.parametrize("recipe", ["default", "thuctc"])
+def test_more_tied_terms_than_a_model_keeps(recipe):
     chance = random.Random(0)
-    topics = [[chr(0x4E00 + chance.randrange(300)) for _ in range(25)] for _ in range(60)]
-    drawn = [("".join(chance.choices(topics[n % 60], k=5)), str(n % 60)) for n in range(6000)]
-    exact = train(*columns(drawn[:3000]))
-    monkeypatch.setattr(default, "SMALL_JOB", 0)
-    quick = train(*columns(drawn[:3000]))
-    assert quick.version != exact.version
-    assert (
-        evaluate(quick, *columns(drawn[3000:])).accuracy
-        > evaluate(exact, *columns(drawn[3000:])).accuracy - 0.01
-    )
+    texts = ["".join(chr(chance.randrange(0x4E00, 0x5E00)) for _ in range(1300)) for _ in range(400)]
+    labels = [f"l{n % 20}" for n in range(400)]
+    model = train(texts * 2, labels * 2, recipe)
+    assert np.mean(np.array(model.classify(texts, memory=False).labels) == labels) > 0.9
 
 
 def test_tf_idf_and_the_svm_match_scikit_learn():
@@ -155,8 +163,8 @@ def test_tf_idf_and_the_svm_match_scikit_learn():
     expected = TfidfTransformer(sublinear_tf=True).fit_transform(rows)
     assert vectors.toarray() == pytest.approx(expected.toarray(), abs=1e-6)
     learned = one_against_rest(vectors, targets, 3, lambda: None, "-s 1 -c 1 -e 0.00001")
-    svm = LinearSVC(tol=1e-6).fit(expected, targets)
-    assert learned.scores(vectors) == pytest.approx(svm.decision_function(expected), abs=1e-3)
+    peer = LinearSVC(tol=1e-6).fit(expected, targets)
+    assert learned.scores(vectors) == pytest.approx(peer.decision_function(expected), abs=1e-3)
 
 
 def test_the_default_weights_by_a_worked_example():

@@ -81,7 +81,7 @@ def test_each_refusal_names_its_cause(tmp_path):
         (b'{"text": "a corpus"}', "not a streamclf model"),
         (good()[:30], "cut short"),
         (good()[:-1], "checksum"),
-        (good()[:16] + struct.pack("<I", 2) + good()[20:], "format 2.*upgrade"),
+        (good()[:16] + struct.pack("<I", 3) + good()[20:], "format 3.*upgrade"),
         (sealed(struct.pack("<I", len(deep)) + deep), "damaged"),
     ):
         (path := tmp_path / "broken.model").write_bytes(data)

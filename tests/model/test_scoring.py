@@ -47,17 +47,8 @@ def test_the_scorer_matches_its_twin(classes, texts):
 @given(st.lists(st.floats(width=32), min_size=2, max_size=40))
 def test_any_scores_give_distinct_classes_in_order(scores):
     out = Predictions((), 1)
-    calibration = awkward_model(2)[0]._calibration
-    decide(
-        in_lanes(np.array([scores], np.float32)),
-        np.ones(1),
-        len(scores),
-        calibration,
-        0,
-        out.top,
-        out.top_scores,
-        out.review,
-    )
+    calibration = awkward_model(2)[0].calibration.arguments()
+    decide(in_lanes(np.array([scores], np.float32)), np.ones(1), len(scores), calibration, 0, out.arguments())
     top = out.top[0, : len(scores)].tolist()
     assert len(set(top)) == len(top) and set(top) <= set(range(len(scores)))
     if not np.isnan(scores).any():

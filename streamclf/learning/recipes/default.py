@@ -9,41 +9,46 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from streamclf.jit.arrays import Array
-from streamclf.learning.class_sums import add_by_class
+from streamclf.learning.class_sums import add_by_class, class_sums
 from streamclf.learning.counting import Counts
-from streamclf.learning.linear import LiblinearProblem, Linear
+from streamclf.learning.linear import Linear
+from streamclf.learning.recipes.svm import add_svms
 from streamclf.learning.weighting import Weighting
 
 MOST_TERMS = 150_000
 MOST_WEIGHTS = 40_000_000  # terms x classes
 IDF_POWER = 0.4
 POSITIVE_COST = 2.0
-TOLERANCE = 0.5
 BAYES_SMOOTHING = 0.01
 BAYES_SHARE = 0.12
 LONG_TEXT = 100  # distinct terms; at this length naive Bayes has half its share
-RIVALS, RANDOM_RIVALS = 12, 4
-SMALL_JOB = 10_000_000  # matrix entries x classes
-_BLOCK = 1 << 15  # rows whose dense scores are held at once
+
+
+def best_terms(scores: Array, kept: int) -> Array:
+    """The columns of the highest scores, ascending.
+
+    Ties are broken all over the range. Columns ascend by key, and a model's table needs keys that are spread.
+    """
+    least = np.partition(scores, -kept)[-kept]
+    better, tied = np.flatnonzero(scores > least), np.flatnonzero(scores == least)
+    wanted = kept - len(better)
+    return np.sort(np.append(better, tied[np.arange(wanted) * len(tied) // wanted]))
 
 
 def select(counts: Counts, targets: Array, classes: int) -> Array:
     """The terms that are in most documents."""
     frequencies = counts.frequencies()
-    kept = min(MOST_TERMS, MOST_WEIGHTS // classes, int(np.count_nonzero(frequencies)))
-    return np.sort(np.argsort(-frequencies, kind="stable")[:kept])
-
-
-def _cells(matrix: csr_matrix, targets: Array, classes: int, presence: bool) -> tuple[Array, ...]:
-    """(class, term, sum) wherever a class has a term."""
-    sums = add_by_class(np.zeros((classes, matrix.shape[1]), np.float32), matrix, targets, presence=presence)
-    cells = np.flatnonzero(sums > 0)
-    return *np.divmod(cells, max(matrix.shape[1], 1)), sums.ravel()[cells]
+    seen = np.flatnonzero(frequencies)
+    kept = min(MOST_TERMS, MOST_WEIGHTS // classes)
+    return seen if len(seen) <= kept else best_terms(frequencies, kept)
 
 
 def weigh(counts: Counts, targets: Array, classes: int) -> Weighting:
     """A damped idf, times how far the term keeps to few classes. An unknown term weighs as one seen once."""
-    _, terms, documents = _cells(counts.matrix, targets, classes, presence=True)
+    sums = np.zeros((counts.matrix.shape[1], classes), np.float32)
+    add_by_class(sums.T, counts.matrix, targets, presence=True)
+    cells = np.flatnonzero(sums > 0)
+    terms, documents = cells // classes, sums.ravel()[cells]
     df = np.append(np.bincount(terms, documents, counts.matrix.shape[1]), 1)
     shares = documents / df[terms]
     entropy = np.bincount(terms, -shares * np.log(shares), len(df)) / np.log(classes)
@@ -53,47 +58,27 @@ def weigh(counts: Counts, targets: Array, classes: int) -> Weighting:
     return Weighting(weights[:-1], unknown=float(weights[-1]))
 
 
-def _bayes(vectors: csr_matrix, targets: Array, classes: int) -> Array:
+def _bayes(vectors: csr_matrix, targets: Array, classes: int, weights: Array) -> Array:
     """Multinomial naive Bayes, with all classes scaled to one size: ln(1 + the term's mass / smoothing)."""
-    of_class, terms, sums = _cells(vectors, targets, classes, presence=False)
-    masses = np.bincount(of_class, sums, classes)
-    matrix = np.zeros((vectors.shape[1], classes), np.float32)
-    matrix[terms, of_class] = np.log1p(sums * masses.mean() / masses[of_class] / BAYES_SMOOTHING)
+    masses = np.bincount(targets, weights * (vectors @ np.ones(vectors.shape[1], np.float32)), classes)
+    scales = masses.mean() / np.maximum(masses, 1e-9) / BAYES_SMOOTHING
+    matrix = class_sums(vectors, targets, classes, weights * scales[targets])
+    cells = np.flatnonzero(matrix > 0)
+    matrix.ravel()[cells] = np.log1p(matrix.ravel()[cells])
     return matrix
 
 
-def _rivals(vectors: csr_matrix, bayes: Array) -> Array:
-    """Classes x examples: the examples that each class is trained against.
-
-    An example opposes the classes that naive Bayes finds likeliest for it and a few at random. The
-    others would hardly move the SVM, so the time stops growing with the number of classes.
-    """
-    rows, classes = vectors.shape[0], bayes.shape[1]
-    chosen, random = np.empty((classes, rows), np.bool_), np.random.default_rng(0)
-    for start in range(0, rows, _BLOCK):
-        scores = vectors[start : start + _BLOCK] @ bayes
-        likely = scores > np.partition(scores, -RIVALS - 1, axis=1)[:, -RIVALS - 1, None]
-        drawn = random.random(scores.shape, np.float32) < max(RANDOM_RIVALS / classes, 0.03)
-        chosen[:, start : start + _BLOCK] = (likely | drawn).T
-    return chosen
-
-
-def learn(vectors: csr_matrix, targets: Array, classes: int, tick: Callable[[], None]) -> Linear:
+def learn(
+    vectors: csr_matrix, targets: Array, classes: int, tick: Callable[[], None], weights: Array | None = None
+) -> Linear:
     """A one-against-rest SVM, plus a share of naive Bayes, which helps short texts and harms long ones."""
-    matrix, bias = _bayes(vectors, targets, classes), np.empty(classes, np.float32)
-    few = classes <= 1.5 * (RIVALS + RANDOM_RIVALS) or vectors.nnz * classes < SMALL_JOB
-    rivals = None if few else _rivals(vectors, matrix)
+    weights = np.ones(len(targets)) if weights is None else weights.astype(np.float64)
+    matrix = _bayes(vectors, targets, classes, weights)
     matrix *= BAYES_SHARE / (1 + (vectors.nnz / len(targets) / LONG_TEXT) ** 2)
     # A small class's examples cost more to get wrong, so that one example can teach a label.
-    sizes = np.maximum(np.bincount(targets, minlength=classes), 1)
+    sizes = np.maximum(np.bincount(targets, weights, classes), 1)
     costs = POSITIVE_COST * np.sqrt(np.maximum(sizes.mean() / sizes, 1))
-    problem, svm = LiblinearProblem(vectors, bias=1.0), np.empty(matrix.T.shape, np.float32)
-    for k in range(classes):
-        own = targets == k
-        chosen = slice(None) if rivals is None else np.flatnonzero(rivals[k] | own)
-        svm[k], bias[k] = problem.solve(own, f"-s 1 -c 1 -e {TOLERANCE} -w1 {costs[k]}", chosen)
-        tick()
-    matrix += svm.T
+    matrix, bias = add_svms(matrix, vectors, targets, weights * costs[targets], weights, tick)
     # What a term adds to every class alike decides nothing, and would use up the stored byte's range.
     matrix -= matrix.mean(axis=1, keepdims=True)
     return Linear(matrix, bias)

@@ -21,10 +21,12 @@ Tick = Callable[[], None]
 
 class DefaultLearner(LearnerPart, tag="default", frozen=True):
     quick: ClassVar[bool] = True
-    lifts_rare_labels: ClassVar[bool] = True
+    adjustable: ClassVar[bool] = True
 
-    def __call__(self, vectors: csr_matrix, targets: Array, classes: int, tick: Tick) -> Linear:
-        return default.learn(vectors, targets, classes, tick)
+    def __call__(
+        self, vectors: csr_matrix, targets: Array, classes: int, tick: Tick, weights: Array | None = None
+    ) -> Linear:
+        return default.learn(vectors, targets, classes, tick, weights)
 
 
 class Svm(LearnerPart, tag="svm", frozen=True):

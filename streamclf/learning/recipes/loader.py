@@ -45,6 +45,11 @@ class Recipe:
     learner: Learner
     carried: dict[str, Array] = field(repr=False, compare=False)
 
+    @property
+    def tokenizer_name(self) -> str:
+        """As a model's header has it."""
+        return str(self.parts()["tokenizer"]["name"]) if self.tokenizer.features().cut else "units"
+
     def parts(self) -> dict[str, dict[str, Any]]:
         """Every slot with all its options, as JSON or TOML would hold it."""
         return {slot: msgspec.to_builtins(getattr(self, slot)) for slot in _SLOTS}

@@ -16,8 +16,9 @@ class Part(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="n
 class LearnerPart(Part, frozen=True):
     quick: ClassVar[bool] = False
     """Whether it is fast enough to score every example out of fold, and not only what calibration needs."""
-    lifts_rare_labels: ClassVar[bool] = False
-    """Whether a rare label's bias is raised. The published methods are left as they were published."""
+    adjustable: ClassVar[bool] = False
+    """Whether it takes weights for examples, and has biases that may be moved for rare labels and unfamiliar
+    subjects. The published methods are left as they were published."""
     relative: ClassVar[float] = 0.0
     """A text's cosines are all large or all small, which one temperature cannot follow. Divided by this
     power of the best, they were calibrated to about 0.02 in cross-validation; otherwise to 0.10 at worst."""

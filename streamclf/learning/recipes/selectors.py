@@ -32,15 +32,11 @@ def by_class(matrix: csr_matrix, targets: Array) -> Iterator[ClassTerms]:
 
 
 def _best(scores: Array, eligible: Array, count: int) -> Array:
-    """The `count` best of the eligible places, ascending. Of equals, the first are kept."""
+    """The `count` best of the eligible places, ascending."""
     places = np.flatnonzero(eligible)
     if len(places) <= count:
         return places
-    scores = scores[places]
-    lowest = np.partition(scores, -count)[-count]
-    kept = scores > lowest
-    kept[np.flatnonzero(scores == lowest)[: count - np.count_nonzero(kept)]] = True
-    return np.asarray(places[kept])
+    return np.asarray(places[default.best_terms(scores[places], count)])
 
 
 class DefaultSelector(Part, tag="default", frozen=True):

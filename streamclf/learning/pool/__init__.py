@@ -1,0 +1,1 @@
+"""Learning from texts that nobody labelled: the pool."""

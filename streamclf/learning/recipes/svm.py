@@ -1,0 +1,97 @@
+"""One-against-rest SVMs with weighted examples, sixteen classes in each pass over the data.
+
+This is dual coordinate descent for the squared hinge loss (Hsieh et al., 2008), as in liblinear. That
+takes a pass for each class, has no example weights, and lets only one thread train at a time.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from streamclf.jit.arrays import Array
+from streamclf.jit.compiler import lean_kernel
+from streamclf.jit.lanes import LANES, at_least, load, prefetch, store, total
+from streamclf.learning.linear import Linear
+
+F = np.float32
+
+TOLERANCE = 0.002  # the squared gradient left, as a share of the first pass's
+MOST_PASSES = 50
+
+
+@lean_kernel
+def _descend(vectors: Any, order: Array, examples: Any, lane_marks: Any, duals: Array, weights: Array) -> Any:
+    """One pass; gives the sum of the squared projected gradients. The last row of `weights` is the bias.
+
+    An example's `own` lane is that of its class, or LANES where its class is in another block.
+    """
+    starts, terms, values = vectors
+    own, own_slack, other_slack = examples
+    marks, in_use = lane_marks
+    bias, left = (len(weights) - 1) * LANES, 0.0
+    for place in range(len(order)):
+        i, following = order[place], order[min(place + 1, len(order) - 1)]
+        prefetch(terms, starts[following])
+        prefetch(values, starts[following])
+        prefetch(duals, following * LANES)
+        scores, square = load(weights, bias), F(1)
+        for j in range(starts[i], starts[i + 1]):
+            scores = scores + load(weights, terms[np.uint64(j)] * LANES) * values[np.uint64(j)]
+            square += values[np.uint64(j)] * values[np.uint64(j)]
+        mark, dual = load(marks, own[i] * LANES), load(duals, i * LANES)
+        signs = mark * F(2) - load(in_use, 0)
+        slack = mark * (own_slack[i] - other_slack[i]) + other_slack[i]
+        own_rate, other_rate = F(1) / (square + own_slack[i]), F(1) / (square + other_slack[i])
+        # dual = max(dual - (sign * score - 1 + slack * dual) / (square + slack), 0)
+        gradient = scores * signs - load(in_use, 0) + slack * dual
+        moved = at_least(dual - gradient * (mark * (own_rate - other_rate) + other_rate), F(0))
+        change = (moved - dual) * signs
+        projected = change * (slack + square)
+        squared = total(projected * projected)
+        if squared > 0:
+            left += squared
+            store(duals, i * LANES, moved)
+            store(weights, bias, load(weights, bias) + change)
+            for j in range(starts[i], starts[i + 1]):
+                at = terms[np.uint64(j)] * LANES
+                store(weights, at, load(weights, at) + change * values[np.uint64(j)])
+    return left
+
+
+def _aligned_zeros(rows: int) -> Array:
+    """Each row is one cache line, where numpy would lay it across two."""
+    space = np.zeros((rows + 1) * LANES, F)
+    start = -space.ctypes.data // space.itemsize % LANES
+    return space[start : start + rows * LANES].reshape(rows, LANES)
+
+
+def add_svms(
+    matrix: Array,
+    vectors: csr_matrix,
+    targets: Array,
+    own_costs: Array,
+    other_costs: Array,
+    tick: Callable[[], None],
+) -> Linear:
+    """`matrix`, terms x classes, plus the SVMs. The costs are each example's, in its own class's SVM and
+    in the others'."""
+    (rows, terms), classes = vectors.shape, matrix.shape[1]
+    entries = vectors.indptr, vectors.indices, vectors.data
+    slacks = (0.5 / own_costs).astype(F), (0.5 / other_costs).astype(F)
+    bias, marks = np.empty(classes, F), np.eye(LANES + 1, LANES, dtype=F)
+    for first in range(0, classes, LANES):
+        width, random = min(LANES, classes - first), np.random.default_rng(0)
+        own = np.where((first <= targets) & (targets < first + LANES), targets - first, LANES).astype(np.int8)
+        lane_marks = marks, (np.arange(LANES) < width).astype(F)
+        duals, weights, left = _aligned_zeros(rows), _aligned_zeros(terms + 1), list[float]()
+        while len(left) < MOST_PASSES and not (left and left[-1] <= TOLERANCE * left[0]):
+            left.append(
+                _descend(entries, random.permutation(rows), (own, *slacks), lane_marks, duals, weights)
+            )
+        matrix[:, first : first + width] += weights[:-1, :width]
+        bias[first : first + width] = weights[-1, :width]
+        for _ in range(width):
+            tick()
+    return Linear(matrix, bias)
