@@ -55,12 +55,12 @@ def model_results(
 ) -> Iterator[Result]:
     """`documents` gives the id, source and meta for each answer."""
     names, version = model.labels, model.version
-    for (name, source, meta), label, (a, b, c), (x, y, z), review, human in zip(
+    for (name, source, meta), label, (a, b, c), (x, y, z), reason, human in zip(
         documents,
         answers.labels,
         answers.top.tolist(),
         answers.top_scores.astype(float).round(DECIMALS).tolist(),
-        answers.review.tolist(),
+        answers.review_reason,
         answers.human.tolist(),
         strict=True,
     ):
@@ -68,7 +68,8 @@ def model_results(
             scores = {names[a]: x, names[b]: y, names[c]: z}
         else:
             scores = {names[index]: score for index, score in ((a, x), (b, y)) if index >= 0}
-        yield Result(name, label, x, review, scores, "human" if human else "model", version, source, meta)
+        by: Literal["model", "human"] = "human" if human else "model"
+        yield Result(name, label, x, bool(reason), scores, by, version, source, meta, review_reason=reason)
 
 
 def human_result(name: str, label: str, version: str | None, source: str, meta: Any, revision: int) -> Result:

@@ -15,7 +15,8 @@ Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
 
 # The fixed stretches of a result, in the order of the renderer's list. The labels follow them.
-ID, LABEL, NULL, CONFIDENCE, SURE, UNSURE, BY_MODEL, BY_HUMAN, META, END, FIRST_LABEL = range(11)
+ID, LABEL, NULL, CONFIDENCE, SURE, UNSURE, BY_MODEL, BY_HUMAN, META = range(9)
+END, END_UNCERTAIN, END_UNFAMILIAR, FIRST_LABEL = range(9, 13)
 # Neither byte can stand in JSON as msgspec writes an id, and NUL cannot stand in any JSON.
 NEWLINE, NUL = 10, 0
 ZERO, POINT, COMMA, COLON, SLASH = b"0.,:/"
@@ -28,9 +29,11 @@ _encode = msgspec.json.encode
 
 class ResultRenderer:
     def __init__(self, model: Model, topic: str) -> None:
-        start, label, confidence, sure, by_model, meta, end = _stretches(model.version, topic, False, "model")
-        *_, unsure, by_human, _, _ = _stretches(model.version, topic, True, "human")
-        pieces = [start, label, b"null", confidence, sure, unsure, by_model, by_human, meta, end]
+        start, label, confidence, sure, by_model, meta, end = _stretches(model.version, topic, None, "model")
+        *_, unsure, by_human, _, uncertain = _stretches(model.version, topic, "uncertain", "human")
+        *_, unfamiliar = _stretches(model.version, topic, "unfamiliar", "model")
+        pieces = [start, label, b"null", confidence, sure, unsure, by_model, by_human, meta]
+        pieces += end, uncertain, unfamiliar
         pieces += map(_encode, model.labels)
         self._pieces = np.frombuffer(b"".join(pieces), np.uint8)
         self._starts = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
@@ -44,16 +47,19 @@ class ResultRenderer:
         id_lines = np.frombuffer(self._encode_lines(ids), np.uint8)
         meta_lines = np.frombuffer(b"\0".join([*metas, b""]), np.uint8)
         out = np.empty(len(ids) * self._most + len(id_lines) + len(meta_lines), np.uint8)
-        verdicts = answers.top, answers.top_scores, answers.review, answers.human
+        verdicts = answers.top, answers.top_scores, answers.review, answers.unfamiliar, answers.human
         pieces = self._pieces, self._starts
         size = _write_results(out, *pieces, id_lines, meta_lines, *verdicts, partitions, offsets)
         return out[: size - 1].tobytes().split(b"\0") if size else []
 
 
-def _stretches(version: str, topic: str, review: bool, by: Literal["model", "human"]) -> list[bytes]:
+def _stretches(
+    version: str, topic: str, reason: Literal["uncertain", "unfamiliar"] | None, by: Literal["model", "human"]
+) -> list[bytes]:
     """A result's JSON, cut wherever something of the document's own goes."""
     gap, scores, source = (cast(Any, msgspec.Raw(raw)) for raw in (b"\0", b"{\0}", f'"{topic}/\0"'))
-    return _encode(Result(gap, gap, gap, review, scores, by, version, source, gap)).split(b"\0")
+    result = Result(gap, gap, gap, bool(reason), scores, by, version, source, gap, review_reason=reason)
+    return _encode(result).split(b"\0")
 
 
 @kernel
@@ -66,6 +72,7 @@ def _write_results(
     top: NDArray[np.int32],
     scores: NDArray[np.float32],
     review: NDArray[np.bool_],
+    unfamiliar: NDArray[np.bool_],
     human: NDArray[np.bool_],
     partitions: Numbers,
     offsets: Numbers,
@@ -121,5 +128,6 @@ def _write_results(
         at = piece(at, BY_HUMAN if human[row] else BY_MODEL)
         at = integer(byte(integer(at, partitions[row]), SLASH), offsets[row])
         at, next_meta = line(piece(at, META), metas, next_meta, NUL)
-        at = byte(piece(at, END), NUL)
+        flagged = END_UNFAMILIAR if unfamiliar[row] else END_UNCERTAIN
+        at = byte(piece(at, flagged if review[row] else END), NUL)
     return at

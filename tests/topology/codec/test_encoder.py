@@ -20,7 +20,7 @@ ROW = st.fixed_dictionaries(
         "top": st.lists(
             st.tuples(st.integers(0, 3), st.floats(0, 1, width=32)), max_size=3, unique_by=lambda x: x[0]
         ),
-        "review": st.booleans(),
+        "reason": st.sampled_from([None, "uncertain", "unfamiliar"]),
         "human": st.booleans(),
         "partition": st.integers(0, 2**31 - 1),
         "offset": st.integers(0, 2**63 - 1),
@@ -33,7 +33,8 @@ def test_the_compiled_writer_agrees_with_the_schema(labels, rows):
     answers = Predictions(labels, len(rows))
     answers.top[:], answers.top_scores[:] = -1, 0
     for number, row in enumerate(rows):
-        answers.review[number], answers.human[number] = row["review"], row["human"]
+        answers.review[number], answers.human[number] = bool(row["reason"]), row["human"]
+        answers.unfamiliar[number] = row["reason"] == "unfamiliar"
         for rank, (label, score) in enumerate(row["top"]):
             answers.top[number, rank], answers.top_scores[number, rank] = label, score
     written = ResultRenderer(SimpleNamespace(version="v1", labels=labels), "in").render(
@@ -48,7 +49,8 @@ def test_the_compiled_writer_agrees_with_the_schema(labels, rows):
             id=row["id"],
             label=next(iter(scores), None),
             confidence=next(iter(scores.values()), 0),
-            review=row["review"],
+            review=bool(row["reason"]),
+            review_reason=row["reason"],
             scores=scores,
             by="human" if row["human"] else "model",
             model="v1",
