@@ -117,3 +117,16 @@ tests:
           - exp_labels: {job: s, severity: warning}
             exp_annotations:
               summary: Results did not reach their label's topic, which Kafka will not make. `streamclf status` says why.
+
+  - name: a subject that no label covers, which only the trainer reports
+    interval: 1m
+    input_series:
+      - {series: 'streamclf_unfamiliar_rising{job="s", instance="t"}', values: 1x20}
+      - {series: 'streamclf_unfamiliar_rising{job="s", instance="w"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: StreamclfNewSubject, eval_time: 14m, exp_alerts: []}
+      - alertname: StreamclfNewSubject
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: s, severity: warning}
+            exp_annotations: {summary: A subject that no label covers is rising. See `streamclf subjects`.}

@@ -45,6 +45,13 @@ groups:
         annotations:
           summary: The gate refused or held a model, and may have set feedback aside. See `streamclf status`.
 
+      - alert: StreamclfNewSubject
+        expr: max by (job) (streamclf_unfamiliar_rising) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A subject that no label covers is rising. See `streamclf subjects`.
+
       - alert: StreamclfOffsetReset
         # A reset is often found as a service starts, before its first scrape, where `increase` is blind.
         expr: |

@@ -45,6 +45,12 @@ class Metrics:
         self.set_aside = self._gauge("set_aside_feedback", "Labels that the gate set aside.")
         self.waiting = self._gauge("waiting_feedback", "Feedback that waits for its document's result.")
         self.live_accuracy = self._gauge("live_accuracy_ratio", "Accuracy on the labelled random sample.")
+        self.unfamiliar = self._gauge(
+            "unfamiliar_ratio", "The share of the pool's newest quarter whose subject no label covers."
+        )
+        self.unfamiliar_rising = self._gauge(
+            "unfamiliar_rising", "1 while that share is clearly above the rest of the pool's."
+        )
         self.candidates = self._counter(
             "candidate_models", "Models trained, by the gate's verdict.", "verdict"
         )
