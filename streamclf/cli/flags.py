@@ -19,6 +19,7 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "config": (Path, "--config", "A TOML settings file; ./streamclf.toml by default."),
     "assignments": (list[str], "--set", "Any setting, as NAME=VALUE. `streamclf settings` lists them."),
     "recipe": (str, "--recipe", "A recipe's name, or a TOML file."),
+    "teacher": (str, "--teacher", "A sentence-transformers model that helps label the stream."),
     "retrain_interval": (float, "--retrain-interval", "The fewest seconds between two trainings."),
     "label_topics": (bool, "--label-topics/--no-label-topics", "Copy confident results to a topic a label."),
     "http_port": (int, "--http-port", "The port for probes and metrics; a free one by default."),

@@ -27,7 +27,7 @@ def worker(settings: "Settings") -> None:
     Worker(settings).run()
 
 
-@with_settings("retrain_interval", "recipe", "label_topics", "http_port")
+@with_settings("retrain_interval", "recipe", "teacher", "label_topics", "http_port")
 def trainer(settings: "Settings") -> None:
     """Turn feedback into examples, and examples into models. A second trainer stands by."""
     begin("trainer", settings)
@@ -36,7 +36,7 @@ def trainer(settings: "Settings") -> None:
     Trainer(settings).run()
 
 
-@with_settings("retrain_interval", "recipe", "label_topics", "console_port", "console_host")
+@with_settings("retrain_interval", "recipe", "teacher", "label_topics", "console_port", "console_host")
 def up(
     settings: "Settings",
     workers: Annotated[int, typer.Option(min=1, help="How many workers to run.")] = 1,

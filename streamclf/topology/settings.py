@@ -98,6 +98,7 @@ class Settings(BaseModel):
     precision: float = Field(0.95, gt=0, lt=1)
     retrain_interval: float = Field(30, ge=0)
     pool_size: int = Field(20_000, ge=0, le=1_000_000)
+    teacher: str | None = None
     keep_models: int = Field(20, ge=2)
     feedback_wait: float = Field(15, ge=0)
     lookup_depth: int = Field(2_000_000, ge=1)
