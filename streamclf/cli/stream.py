@@ -116,4 +116,9 @@ def export(
     with Client(settings) as client:
         if not client.training_set.catch_up():
             note("Some feedback is left out: no trainer has taken it in yet.")
-        note(f"Exported {counted(write_corpus(client.training_set.examples(), output), 'example')}.")
+        examples = list(client.training_set.examples())
+        if not examples and output and output.is_file() and output.stat().st_size:
+            raise RequestError(
+                f"the training set of {settings.prefix} is empty, so {output} is left as it is"
+            )
+        note(f"Exported {counted(write_corpus(examples, output), 'example')}.")
