@@ -64,7 +64,7 @@ def replay(start, examples, test, chance, wanted, noise=0.0, **settings):
                         given = chance.choice(labels) if chance.random() < noise else label
                         batch.feedback(given, source=result["source"], annotator="annotator")
             model = settled(topology)
-            topology.serving(1, lambda live, version=model.version: live.version == version)
+            topology.serving(1, lambda live, examples=model.examples: live.examples == examples)
         last = figures(model, test)
         return "accuracy {:.1f}, flagged {:.1f}, unflagged right {:.1f}; ".format(*first) + (
             "then {:.1f}, {:.1f}, {:.1f}, least {:.1f}; set aside {}".format(
@@ -93,13 +93,17 @@ def ruin(start, examples, test, chance):
     with start(first) as topology:
         client, model = topology.client, topology.client.models.load()
         topology.produce("documents", *({"text": text} for text, _ in later[:3000]))
+
+        def is_intact():
+            return settled(topology) and dict(client.training_set.examples()) == dict(first)
+
         for name, bad in {
             "shifted": [(text, shifted[label]) for text, label in first],
             "exchanged": [(text, swap.get(label, label)) for text, label in first],
             "one new label": [(text, "other") for text, _ in later[:3000]],
         }.items():
             client.teach(bad, annotator="corpus")
-            found.append(f"{name} {'stopped' if settled(topology).version == model.version else 'WENT LIVE'}")
+            found.append(f"{name} {'stopped' if is_intact() else 'WENT LIVE'}")
             client.training_set.retract(set_aside_only=True)
         answers = model.classify(text for text, _ in later).labels
         good = dict([pair for pair, answer in zip(later, answers, strict=True) if answer != pair[1]][:799])

@@ -18,6 +18,12 @@ def learning_facts(status: "Status") -> Iterator[tuple[str, str]]:
     if training := status.training:
         if training.pool is not None:
             yield "Pool", f"{training.pool} documents from the stream"
+        if model and model.judgement and model.judgement.guessed:
+            yield "Pool", f"the model has learned from {model.judgement.guessed} of them, without labels"
+        if (trend := training.unfamiliar) and (trend.recent or trend.earlier):
+            rising = f", rising from {trend.earlier:.0%}" if trend.rising else ""
+            shown = f"no label covers {trend.recent:.0%} of recent documents{rising}"
+            yield "New subjects", f"{shown}; `streamclf subjects` shows them"
         yield (
             "Training set",
             f"{training.examples} examples of {len(training.labels) + training.unlisted_labels} labels",

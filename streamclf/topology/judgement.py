@@ -18,6 +18,10 @@ class Judgement(BaseModel):
     """The model has the feedback up to this serial number."""
     threshold: str | None = None
     """The evidence that the review threshold rests on, in words."""
+    guesses: str | None = None
+    """The fingerprint of the guesses that it had."""
+    guessed: int = 0
+    """How many documents of the pool it learned from."""
     set_aside: int = 0
     """How many labels were set aside on its account."""
     shifts: list[Shift] = []

@@ -20,6 +20,7 @@ from streamclf.kafka.source import SOURCE_PATTERN
 MAX_ID_CHARS = 4096
 MAX_LABEL_CHARS = 200
 EXCERPT_CHARS = 200
+DESCRIPTIONS_BYTES = 900_000
 
 TRACE_HEADERS = ("traceparent", "tracestate")
 COMMAND_HEADER = "streamclf.command"
@@ -124,7 +125,29 @@ class Forget(BaseModel):
     id: Id | None = Field(None, description="Feedback that waits for this document is deleted.")
 
 
-AnyCommand = Relabel | Settle | Forget
+class Described(BaseModel):
+    """What a label is about. With this, it needs no example."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    label: Name
+    description: str = ""
+    keywords: list[str] = []
+    precision: float | None = Field(
+        None, gt=0, le=1, description="This label's own, in place of the setting."
+    )
+
+
+class Describe(BaseModel):
+    """Add labels' descriptions, or replace those that they have."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    command: Literal["describe"] = "describe"
+    labels: list[Described]
+
+
+AnyCommand = Relabel | Settle | Forget | Describe
 
 
 class Command(RootModel[Annotated[AnyCommand, Field(discriminator="command")]]):

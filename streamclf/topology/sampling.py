@@ -1,4 +1,4 @@
-"""Which documents are drawn for the measurement of live accuracy, and the estimate made from them."""
+"""Which documents are drawn for the measurement of live accuracy, and estimates made from samples."""
 
 import math
 from typing import Self
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel
 
 _Z_95 = 1.96
+_LEAST_RISE = 0.02
 
 
 def is_sampled(partitions: ArrayLike, offsets: ArrayLike, rate: float) -> NDArray[np.bool_]:
@@ -18,6 +19,23 @@ def is_sampled(partitions: ArrayLike, offsets: ArrayLike, rate: float) -> NDArra
         mixed ^= mixed >> 31
     drawn: NDArray[np.bool_] = (mixed >> 32) < int(rate * 2**32)
     return drawn
+
+
+class Trend(BaseModel):
+    """The share of some documents in the newest quarter of a sample, and in the rest."""
+
+    recent: float
+    earlier: float
+    rising: bool
+
+    @classmethod
+    def of(cls, members: NDArray[np.bool_], times: ArrayLike) -> Self | None:
+        earlier, recent = np.split(members[np.argsort(times, kind="stable")], [len(members) * 3 // 4])
+        if not len(earlier):
+            return None
+        now, then, both = float(recent.mean()), float(earlier.mean()), float(members.mean())
+        noise = math.sqrt(both * (1 - both) * (1 / len(recent) + 1 / len(earlier)))
+        return cls(recent=now, earlier=then, rising=now - then > max(_LEAST_RISE, 3 * noise))
 
 
 class Estimate(BaseModel):

@@ -17,7 +17,7 @@ from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.kafka.table import Table, WritableTable
 from streamclf.topology.examples import FORMAT, Example
-from streamclf.topology.sampling import Estimate
+from streamclf.topology.sampling import Estimate, Trend
 from streamclf.topology.topics import Topology
 
 log = logging.getLogger(__name__)
@@ -122,6 +122,8 @@ class Summary(BaseModel):
     unlisted_labels: int = 0
     pool: int | None = None
     """Documents in the active trainer's sample of the stream."""
+    unfamiliar: Trend | None = None
+    """Of those, the ones whose subject no label covers."""
 
     def brief(self) -> "Summary":
         """Small enough for a heartbeat, however many labels were made by mistake."""

@@ -6,25 +6,45 @@ from contextlib import closing
 from datetime import datetime
 from typing import NamedTuple, TypedDict, TypeVar, Unpack
 
+import msgspec
 from pydantic import ValidationError
 
+from streamclf.corpus.descriptions import LabelDescription
 from streamclf.errors import RequestError
 from streamclf.kafka.source import Source
 from streamclf.topology.client.sender import Sender
 from streamclf.topology.codec.decoder import DecodedDocument, Decoder
 from streamclf.topology.examples import Example, Opinion, key_of, matches, revised, with_opinion
 from streamclf.topology.labels import LabelNames
-from streamclf.topology.messages import AnyCommand, Feedback, Forget, Relabel, Settle, describe
+from streamclf.topology.messages import (
+    DESCRIPTIONS_BYTES,
+    AnyCommand,
+    Describe,
+    Feedback,
+    Forget,
+    Relabel,
+    Settle,
+    describe,
+)
 from streamclf.topology.status import read_heartbeats
 from streamclf.topology.topics import Topology
 from streamclf.topology.trainer.lookup import find_results
 from streamclf.topology.trainer.pending import read_pending
-from streamclf.topology.trainer.state import RENAMES, Renames, record, state_table
+from streamclf.topology.trainer.state import (
+    DESCRIPTIONS,
+    RENAMES,
+    Descriptions,
+    Renames,
+    StateRecord,
+    record,
+    state_table,
+)
 from streamclf.topology.training_set import Summary, read_examples, summarise
 
 _WAIT_SECONDS = 30.0
 
-_Command = TypeVar("_Command", Relabel, Settle, Forget)
+_Command = TypeVar("_Command", Relabel, Settle, Forget, Describe)
+_Record = TypeVar("_Record", bound=StateRecord)
 
 
 class Change(NamedTuple):
@@ -98,6 +118,16 @@ class TrainingSetClient:
 
         return overruled
 
+    def describe(self, descriptions: Iterable[LabelDescription]) -> Change:
+        """Labels' names, descriptions and keywords, from which and the pool a first model can follow."""
+        command = _valid(Describe, labels=msgspec.to_builtins(list(descriptions)))
+        if len(command.model_dump_json().encode()) > DESCRIPTIONS_BYTES:
+            raise RequestError(f"the descriptions are over {DESCRIPTIONS_BYTES // 1000} kB; shorten them")
+        return self._issue(command, 0)
+
+    def descriptions(self) -> tuple[LabelDescription, ...]:
+        return self._state(DESCRIPTIONS, Descriptions).labels
+
     def forget(self, *, text: str | None = None, source: str | None = None, id: str | None = None) -> Change:
         """Withdraw a text, and keep it out of the trainer's pool and the console's queue."""
         if sum(name is not None for name in (text, source, id)) != 1:
@@ -147,19 +177,23 @@ class TrainingSetClient:
         return next((key for key, example in known.items() if source in example.sources), None)
 
     def _renames(self) -> dict[str, str]:
+        return self._state(RENAMES, Renames).names
+
+    def _state(self, key: str, kind: type[_Record]) -> _Record:
         table = state_table(self._topology)
         table.refresh()
-        return record(table, RENAMES, Renames).names
+        return record(table, key, kind)
 
     def _relabel(self, labels: Sequence[str], to: str | None, must_be_new: bool = False) -> Change:
         command, examples = _valid(Relabel, labels=list(labels), to=to), self._present()
         known = {opinion.label for example in examples for opinion in example.opinions}
+        known |= {each.label for each in self.descriptions()}
         former = self._renames().keys() & set(command.labels) if to is None else set()
         if missing := [label for label in command.labels if label not in known | former]:
             raise RequestError(f"no example has the label {missing[0]}; `streamclf labels list` shows them")
         if must_be_new and to and to.strip() in known:
             raise RequestError(f"the label {to} exists; `streamclf labels merge` joins labels")
-        return self._issue(command, 0) if former >= set(command.labels) else self._change(command, examples)
+        return self._issue(command, sum(revised(example, command) != example for example in examples))
 
     def _present(self) -> list[Example]:
         """With the feedback that still waits for its document."""

@@ -21,6 +21,11 @@ _OUTDATED = 1 / 3
 _OWN = "the examples' own out-of-fold answers"
 
 
+def _kind(model: Model) -> str:
+    """Models of one kind have margins on one scale."""
+    return f"{model.recipe}+pool" if model.guessed else model.recipe
+
+
 def first_answers(model: Model, texts: list[str]) -> list[FirstAnswer | None]:
     """None for a text that the model was taught."""
     scores, known = model.scores(texts)
@@ -28,7 +33,7 @@ def first_answers(model: Model, texts: list[str]) -> list[FirstAnswer | None]:
     confidences, leads = out.confidence.astype(float).round(3).tolist(), margins(scores).round(4).tolist()
     answers = zip(out.labels, confidences, leads, out.review.tolist(), strict=True)
     return [
-        None if taught else FirstAnswer(*answer, model.recipe, model.examples)
+        None if taught else FirstAnswer(*answer, _kind(model), model.examples)
         for answer, taught in zip(answers, model.knows(texts).tolist(), strict=True)
     ]
 
@@ -57,7 +62,7 @@ class EvidenceGatherer:
         self._first: tuple[str, Trial | None] = "", None
 
     def gather(self, examples: Mapping[str, Example], sample: Sample, candidate: Trial) -> Evidence:
-        first = self._trials.rows(examples, _of_first_corpus)
+        first = self._trials.rows(examples, _of_first_corpus, candidate.rows.hints)
         later = [
             (key, example) for key, example in examples.items() if example.label and example.first_answer
         ]
@@ -80,7 +85,7 @@ class EvidenceGatherer:
             f"and {f'{len(sample)} documents from the stream' if streamed else 'no documents yet'}"
         )
         least = 0.0
-        if start and len(new) < ENOUGH:
+        if start and start.places and len(new) < ENOUGH:
             # Corrections narrow every margin, yet leave the model better than the one that they corrected.
             least = float(
                 (start.answers(*start.scores(sample)) if streamed else start.held_out()).sure.mean()
@@ -114,7 +119,7 @@ def _reviews(later: list[tuple[str, Example]], mix: Counter[Any], first: int, ca
             names.setdefault(example.opinions[0].annotator, len(names)),
             numbers[example.label or ""],
             candidate.places.get(key, -1),
-            answer.recipe == model.recipe,
+            answer.recipe == _kind(model),
         )
         for key, example in later
         if (answer := example.first_answer) and answer.label
@@ -124,7 +129,7 @@ def _reviews(later: list[tuple[str, Example]], mix: Counter[Any], first: int, ca
     asked, annotators, labels, places, alike = table[:, 4:].astype(np.int64).T
     shares = np.array([mix[label] for label in model.labels]) / mix.total()
     kept = reviewed(1 - wrong, confidence, asked, annotators, labels, shares)
-    # The margins of another recipe, or of a far smaller model, mean something else.
+    # The margins of another kind of model, or of a far smaller model, mean something else.
     outdated = (alike == 0) | (sizes < _OUTDATED * (first + kept.sum()))
     return np.concatenate(
         [table[kept & ~outdated, :3], _out_of_fold(candidate)[places[kept & outdated & (places >= 0)]]]

@@ -4,21 +4,33 @@ import logging
 import time
 from collections.abc import Callable, Container
 
+import msgspec
 from confluent_kafka import Message
 from msgspec.structs import replace
 
+from streamclf.corpus.descriptions import LabelDescription
 from streamclf.errors import ExtractionError
 from streamclf.kafka.headers import headers_of
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.kafka.table import WritableTable
+from streamclf.learning.dataset import MOST_LABELS
 from streamclf.model.results import human_result
 from streamclf.topology import examples
 from streamclf.topology.codec.decoder import DecodedDocument, Decoder
 from streamclf.topology.examples import Example, FirstAnswer, Opinion, SpotCheck, key_of
 from streamclf.topology.labels import LabelNames, renames_after
 from streamclf.topology.live_model import LiveModel
-from streamclf.topology.messages import CORPUS_HEADER, MORE_ROWS, AnyCommand, Feedback, Forget, Relabel
+from streamclf.topology.messages import (
+    CORPUS_HEADER,
+    DESCRIPTIONS_BYTES,
+    MORE_ROWS,
+    AnyCommand,
+    Describe,
+    Feedback,
+    Forget,
+    Relabel,
+)
 from streamclf.topology.runtime.dead_letters import DeadLetterWriter, Refused
 from streamclf.topology.runtime.metrics import Metrics
 from streamclf.topology.topics import Topology
@@ -84,6 +96,10 @@ class FeedbackHandler:
     @property
     def _version(self) -> str | None:
         return self._live.model.version if self._live.model else None
+
+    @property
+    def descriptions(self) -> tuple[LabelDescription, ...]:
+        return state.record(self.state, state.DESCRIPTIONS, state.Descriptions).labels
 
     @property
     def expects_more(self) -> bool:
@@ -234,11 +250,21 @@ class FeedbackHandler:
         if self._names is None:
             used = (o.label for example in self.training_set.examples.values() for o in example.opinions)
             renames = state.record(self.state, state.RENAMES, state.Renames).names
-            self._names = LabelNames(used, renames, self._live.model.labels if self._live.model else ())
+            self._names = LabelNames(
+                [*used, *(d.label for d in self.descriptions)],
+                renames,
+                self._live.model.labels if self._live.model else (),
+            )
         return self._names.meant(label)
 
     def _obey(self, command: AnyCommand) -> None:
         waiting = self.pending.messages.items()
+        if isinstance(command, Describe):
+            given = (
+                LabelDescription(self._meant(d.label), d.description, tuple(d.keywords), d.precision)
+                for d in command.labels
+            )
+            return self._describe([*self.descriptions, *(each for each in given if each.label)])
         if isinstance(command, Forget):
             named = [
                 at for at, m in waiting if isinstance(m.content, Feedback) and m.content.id == command.id
@@ -254,6 +280,12 @@ class FeedbackHandler:
         if isinstance(command, Relabel):
             renames = state.record(self.state, state.RENAMES, state.Renames).names
             self.state.put(state.RENAMES, state.Renames(renames_after(command, renames)))
+            moved = [
+                replace(d, label=command.to)
+                for d in self.descriptions
+                if d.label in command.labels and command.to
+            ]
+            self._describe([*moved, *(d for d in self.descriptions if d.label not in command.labels)])
         if isinstance(command, Relabel) and command.to:
             # What was right under the old name needs no new result.
             for key, example in list(self.training_set.examples.items()):
@@ -261,6 +293,15 @@ class FeedbackHandler:
         else:
             self._revise(lambda example: examples.revised(example, command))
         self._names = None
+
+    def _describe(self, descriptions: list[LabelDescription]) -> None:
+        """Of two for one label, the later stays."""
+        record = state.Descriptions(tuple({each.label: each for each in descriptions}.values()))
+        if len(record.labels) > MOST_LABELS or len(msgspec.json.encode(record)) > DESCRIPTIONS_BYTES:
+            raise ExtractionError("too_large", f"descriptions may cover {MOST_LABELS:,} labels, in 900 kB")
+        if record.labels != self.descriptions:
+            self.state.put(state.DESCRIPTIONS, record)
+            self.training_set.changes += 1
 
     def _revise(self, change: Callable[[Example], Example | None]) -> None:
         for key, example in list(self.training_set.examples.items()):

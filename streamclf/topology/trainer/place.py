@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.table import WritableTable
 from streamclf.topology.topics import Topology
-from streamclf.topology.trainer.state import PLACE, Place, StateRecord, record
+from streamclf.topology.trainer.state import PLACE, FeedbackPlace, StateRecord, record
 
 
 class Bookmark:
     def __init__(self, topology: Topology, publisher: Publisher, state: WritableTable[StateRecord]) -> None:
         self._cluster, self._topic = topology.cluster, topology.settings.feedback_topic
         self._publisher, self._state = publisher, state
-        self.place = record(state, PLACE, Place)
+        self.place = record(state, PLACE, FeedbackPlace)
         self._check_topic()
         if not self.place.offsets:
             backlog = self._cluster.backlog(self._topic, topology.settings.trainers_group)

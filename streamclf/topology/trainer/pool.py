@@ -66,6 +66,10 @@ class Pool:
         """By their keys as examples, so without repeats. It is replaced, and never changed."""
         self.times: dict[str, int] = {}
         """When each was sent, in milliseconds."""
+        self.sources: dict[str, Source] = {}
+        self.changes = 0
+        self.filled = False
+        """Whether most of what belongs in it has been read."""
 
     def step(self, forgotten: Container[str]) -> None:
         cluster = self._topology.cluster
@@ -85,9 +89,12 @@ class Pool:
         }
         # What was just read may show more of the topic's times and sizes, and so change what is wanted.
         self._complete = not missing
-        documents = sorted(filter(None, self._read.values()))
-        self.times = {key: sent for key, _, sent in documents}
-        self.texts = {key: text for key, text, _ in documents}
+        documents = sorted((*found, source) for source, found in self._read.items() if found)
+        self.times = {key: sent for key, _, sent, _ in documents}
+        self.sources = {key: source for key, _, _, source in documents}
+        self.texts = {key: text for key, text, _, _ in documents}
+        self.changes += 1
+        self.filled = len(kept) >= 0.9 * len(wanted)
 
     def close(self) -> None:
         self._decoder.close()

@@ -1,24 +1,28 @@
 """One round of training: from a snapshot of the examples to a verdict. Nothing here writes to Kafka."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
+from streamclf.corpus.descriptions import LabelDescription
 from streamclf.errors import ModelError, TrainingError
 from streamclf.learning.dataset import MOST_LABELS
 from streamclf.learning.evaluation import Evaluation
 from streamclf.learning.gate import Finding
+from streamclf.learning.pool.guesses import Guesses
 from streamclf.model import Model
 from streamclf.topology.examples import Example
 from streamclf.topology.judgement import Judgement, Shift
-from streamclf.topology.registry import Catalogue, Verdict
+from streamclf.topology.registry import Catalogue, Manifest, Verdict
 from streamclf.topology.settings import Settings
 from streamclf.topology.trainer.baseline import Baseline
 from streamclf.topology.trainer.evidence import EvidenceGatherer
-from streamclf.topology.trainer.trials import Rows, Sample, Served, Trials
+from streamclf.topology.trainer.guesser import Guessed, is_reserved
+from streamclf.topology.trainer.trials import NO_HINTS, Hints, Rows, Sample, Served, Trials
 from streamclf.topology.training_set import retract_command
 
 # The share of a model's training texts that the trainer must hold to replace one that it did not train.
@@ -34,6 +38,8 @@ class Snapshot(NamedTuple):
     sample: Sample
     orphan: str | None = None
     """The version that was live when its examples were lost."""
+    descriptions: tuple[LabelDescription, ...] = ()
+    guessed: Guessed | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ class Retraining:
     def __init__(self, settings: Settings) -> None:
         self._trials = Trials(settings)
         self._gatherer = EvidenceGatherer(self._trials, settings.pool_size > 0)
+        self._hinted_gatherer = EvidenceGatherer(self._trials, settings.pool_size > 0)
 
     def run(self, snapshot: Snapshot, load: Callable[[str], Model]) -> Round | None:
         """None where these examples were already dealt with. Raises TrainingError if they make no model."""
@@ -63,17 +70,64 @@ class Retraining:
             live = load(current.version) if current else None
         except ModelError:
             live = None  # so it is replaced
-        if live and (rows.fingerprint == catalogue.trained.fingerprint or not rows.keys):
+        guessed, described = snapshot.guessed, Hints(snapshot.descriptions)
+        guesses = guessed.guesses if guessed and guessed.holds(examples, snapshot.descriptions) else None
+        fingerprint = (
+            self._trials.rows(examples, hints=described) if snapshot.descriptions else rows
+        ).fingerprint
+        nothing = not (rows.keys or snapshot.descriptions)
+        if live and (
+            nothing or (fingerprint == catalogue.trained.fingerprint and not _outdates(guesses, catalogue))
+        ):
             return None
-        if not rows.keys:
-            raise TrainingError("there are no examples; run `streamclf teach CORPUS`, or send feedback")
+        if nothing:
+            raise TrainingError(
+                "there are no examples; run `streamclf teach CORPUS` or `streamclf labels import FILE`, "
+                "or send feedback"
+            )
         _check_labels(examples, rows)
+        hints = described._replace(guesses=guesses)
+        if (
+            snapshot.descriptions
+            and len(set(rows.labels)) < 2
+            and (not current or _is_ours(current, snapshot))
+        ):
+            return self._hinted(
+                snapshot, hints, fingerprint, "from the labels' descriptions", snapshot.serial
+            )
+        outcome = self._judged(snapshot, rows, current, live)
+        if outcome.verdict != "passed" or hints == NO_HINTS:
+            return replace(outcome, fingerprint=fingerprint)
+        hinted = self._hinted(snapshot, hints, fingerprint, outcome.reason, outcome.anchor)
+        if guesses and _is_worse(hinted.scores, outcome.scores):
+            # The guesses are older than the examples, and no longer help.
+            if snapshot.descriptions:
+                outcome = self._hinted(snapshot, described, fingerprint, outcome.reason, outcome.anchor)
+            judgement = outcome.judgement.model_copy(update={"guesses": guesses.fingerprint})
+            return replace(outcome, fingerprint=fingerprint, judgement=judgement)
+        return hinted
+
+    def _hinted(self, snapshot: Snapshot, hints: Hints, fingerprint: str, reason: str, anchor: int) -> Round:
+        """The gate judges feedback on models of people's labels alone. What passed it gets the hints."""
+        trial = self._trials.run(self._trials.rows(snapshot.examples, hints=hints), keep=False)
+        sample = {key: text for key, text in snapshot.sample.items() if not hints.guesses or is_reserved(key)}
+        evidence = self._hinted_gatherer.gather(snapshot.examples, sample, trial)
+        judgement = Judgement(
+            serial=snapshot.serial,
+            threshold=evidence.words,
+            guesses=hints.guesses.fingerprint if hints.guesses else None,
+            guessed=trial.training.model.guessed,
+        )
+        return replace(
+            _round(evidence.serve(trial), judgement, "passed", reason, anchor), fingerprint=fingerprint
+        )
+
+    def _judged(self, snapshot: Snapshot, rows: Rows, current: Manifest | None, live: Model | None) -> Round:
+        examples = snapshot.examples
         if not current:
             return self._gated(snapshot, rows, [])
-        if current.verdict != "published" and current.version != snapshot.orphan:
-            # A model that was promoted against the gate's verdict earns its feedback no trust.
-            passed = current.judgement.serial if current.judgement and current.verdict == "passed" else 0
-            return self._gated(snapshot, rows, [max(passed, current.anchor), current.anchor])
+        if _is_ours(current, snapshot):
+            return self._gated(snapshot, rows, [passed_serial(current), current.anchor])
         if not live:
             if len(rows.keys) >= _COVERAGE * current.examples:
                 return self._gated(snapshot, rows, [])
@@ -120,13 +174,11 @@ class Retraining:
             if finding.harms:
                 shifts = _shifts(finding, keys)
                 verdict, aside = baseline.blame(finding)
-                named = (
+                named = [
                     f"{s.before} to {s.after or 'no answer'} ({s.count})" for s in shifts[:_SHIFTS_NAMED]
-                )
-                reason = "; ".join(
-                    [*finding.harms, f"most changes are {', '.join(named)}"][
-                        : len(finding.harms) + bool(shifts)
-                    ]
+                ]
+                reason = "; ".join(finding.harms) + (
+                    f"; most changes are {', '.join(named)}" if named else ""
                 )
                 return conclude(verdict, reason, anchor, aside, shifts)
             summaries.append(finding.summary)
@@ -149,6 +201,34 @@ class Retraining:
         advice += f", or `streamclf models promote {trial.training.model.version}` to replace it anyway"
         judgement = Judgement(serial=snapshot.serial, threshold=evidence.words)
         return _round(evidence.serve(trial), judgement, "held", advice, snapshot.serial)
+
+
+def passed_serial(manifest: Manifest) -> int:
+    """A model that was promoted against the gate's verdict earns its feedback no trust."""
+    return (
+        manifest.judgement.serial if manifest.judgement and manifest.verdict == "passed" else manifest.anchor
+    )
+
+
+def _is_ours(current: Manifest, snapshot: Snapshot) -> bool:
+    return current.verdict != "published" and current.version != snapshot.orphan
+
+
+def _outdates(guesses: Guesses | None, catalogue: Catalogue) -> bool:
+    """New guesses alone replace the trainer's latest model, and never one that a person chose."""
+    chosen = next((m for m in catalogue.versions if m.verdict in ("passed", "published")), None)
+    if not (guesses and chosen and chosen.verdict == "passed" and catalogue.pointer):
+        return False
+    had = chosen.judgement.guesses if chosen.judgement else None
+    return chosen.version == catalogue.pointer.version and had != guesses.fingerprint
+
+
+def _is_worse(scores: Evaluation | None, plain: Evaluation | None) -> bool:
+    if not (scores and plain):
+        return False
+    return scores.accuracy < plain.accuracy - math.sqrt(
+        plain.accuracy * (1 - plain.accuracy) / plain.examples
+    )
 
 
 def _round(

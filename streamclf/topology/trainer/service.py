@@ -4,8 +4,10 @@ import asyncio
 import logging
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from confluent_kafka import Message
@@ -18,14 +20,16 @@ from streamclf.topology.labels import LabelNames
 from streamclf.topology.live_model import LiveModel
 from streamclf.topology.registry import Point, Registry
 from streamclf.topology.runtime.service import Service, Task
+from streamclf.topology.sampling import Trend
 from streamclf.topology.settings import Settings
 from streamclf.topology.status import State
 from streamclf.topology.trainer import state
 from streamclf.topology.trainer.evidence import first_answers
 from streamclf.topology.trainer.feedback import FeedbackHandler
+from streamclf.topology.trainer.guesser import Guessed, Guesser
 from streamclf.topology.trainer.pending import FeedbackMessage
 from streamclf.topology.trainer.pool import Pool
-from streamclf.topology.trainer.retraining import Retraining, Round, Snapshot
+from streamclf.topology.trainer.retraining import Retraining, Round, Snapshot, passed_serial
 from streamclf.topology.training_set import Summary, summarise
 
 log = logging.getLogger(__name__)
@@ -60,14 +64,21 @@ class Trainer(Service):
         self._feedback: FeedbackHandler | None = None
         self._earlier: FeedbackHandler | None = None
         self._pool: Pool | None = None
+        self._guesser = Guesser(settings)
+        self._guessing = ThreadPoolExecutor(1, "guesses")
+        self._guessed_from: object = None
+        self._guesses_used: Guessed | None = None
+        self._unfamiliar: Trend | None = None
+        self._surveyed: object = None
         self._term = -1
         self._trained: tuple[FeedbackHandler, int] | None = None
         self._marked = ""
+        self._passed = 0
         self._summarised: tuple[FeedbackHandler, int] | None = None
         self._summary: Summary | None = None
         self._fed_at = 0.0
         self._behind_since: float | None = None
-        self._train_at = self._compact_at = 0.0
+        self._train_at = self._refresh_at = self._compact_at = 0.0
         self._note: str | None = None
         # Where workers share the machine, they come first.
         os.nice(_NICENESS)
@@ -82,6 +93,7 @@ class Trainer(Service):
             (1.0, lambda: self.batch_loop.call(self._maintain)),
             (0.5, self._summarise),
             (0.5, self._sample),
+            (0.5, self._guess),
         ]
 
     def source(self) -> BatchConsumer:
@@ -110,9 +122,9 @@ class Trainer(Service):
         feedback = self._feedback
         if not (feedback and self.consumer.active):
             return {}
-        pool = self._pool and len(self._pool.texts)
+        sampled = {"pool": self._pool and len(self._pool.texts), "unfamiliar": self._unfamiliar}
         return {
-            "training": self._summary and self._summary.model_copy(update={"pool": pool}),
+            "training": self._summary and self._summary.model_copy(update=sampled),
             "waiting_feedback": len(feedback.pending.messages),
         }
 
@@ -144,6 +156,8 @@ class Trainer(Service):
                 self._compact_at = time.monotonic() + _COMPACTION_SECONDS
             self._live.refresh()
             catalogue = self._registry.catalogue()
+            newest = catalogue.find(catalogue.pointer.version) if catalogue.pointer else None
+            self._passed = passed_serial(newest) if newest else 0
             if self._marked != catalogue.trained.fingerprint:
                 # A trainer that we replaced may still have published its last round.
                 self._marked, self._trained = catalogue.trained.fingerprint, None
@@ -155,10 +169,31 @@ class Trainer(Service):
         if feedback and self.settings.pool_size:
             self._pool = self._pool or Pool(self.topology)
             await asyncio.to_thread(self._pool.step, set(state.under(feedback.state, state.FORGOTTEN)))
+            await asyncio.to_thread(self._survey, self._pool)
             await asyncio.sleep(_POOL_REST * (time.monotonic() - started))
         elif self._pool and self.consumer.joined and not self.consumer.active:
             self._pool.close()
             self._pool = None
+
+    def _survey(self, pool: Pool) -> None:
+        if (model := self._live.model) and self._surveyed != (mark := (model.version, pool.changes)):
+            unfamiliar = model.classify(pool.texts.values()).unfamiliar
+            self._unfamiliar, self._surveyed = Trend.of(unfamiliar, list(pool.times.values())), mark
+            self.metrics.unfamiliar.set(self._unfamiliar.recent if self._unfamiliar else 0)
+            self.metrics.unfamiliar_rising.set(bool(self._unfamiliar and self._unfamiliar.rising))
+
+    async def _guess(self) -> None:
+        feedback, pool, started = self._feedback, self._pool, time.monotonic()
+        if not (feedback and pool and pool.filled):
+            return
+        mark = feedback, feedback.training_set.changes, self._passed, pool.changes
+        if mark == self._guessed_from:
+            return
+        if (examples := await self.batch_loop.call(feedback.training_set.examples.copy)) is not None:
+            work = partial(self._guesser.refresh, examples, self._passed, feedback.descriptions, pool.texts)
+            await asyncio.get_running_loop().run_in_executor(self._guessing, work)
+            self._guessed_from = mark
+            await asyncio.sleep(_POOL_REST * (time.monotonic() - started))
 
     async def _summarise(self) -> None:
         feedback, started = self._feedback, time.monotonic()
@@ -179,7 +214,7 @@ class Trainer(Service):
             self.retries.say("training", self._note)
         if not self._is_due() or not (job := await self.batch_loop.call(self._job)):
             return
-        started, self._behind_since = time.monotonic(), None
+        started, self._behind_since, self._guesses_used = time.monotonic(), None, job.snapshot.guessed
         try:
             outcome = await self.off_loop(self._retraining.run, job.snapshot, self._load)
         except TrainingError as error:
@@ -196,7 +231,10 @@ class Trainer(Service):
             self.metrics.training_seconds.observe(took)
             # It rests for as long as it worked, so that constant feedback costs half a core at most.
             interval = 0 if outcome.aside else self.settings.retrain_interval
-            self._train_at = started + max(interval, 2 * took)
+            self._refresh_at = started + max(interval, 2 * took)
+            # A model that only new guesses asked for makes no correction wait.
+            if self._trained != (job.feedback, job.changes):
+                self._train_at = self._refresh_at
             if not await self.batch_loop.call(lambda: self._conclude(job, outcome)):
                 return
         self._trained = job.feedback, job.changes
@@ -207,7 +245,16 @@ class Trainer(Service):
 
     def _is_due(self) -> bool:
         feedback, now = self._feedback, time.monotonic()
-        if not feedback or self._trained == (feedback, feedback.training_set.changes):
+        if not feedback:
+            return False
+        guessed = self._guesser.latest
+        if self._trained == (feedback, feedback.training_set.changes):
+            return guessed is not self._guesses_used and now >= self._refresh_at
+        # Names alone make a poor model, and the pool is only seconds away.
+        unguessed = self.settings.pool_size and not (
+            guessed and guessed.descriptions == feedback.descriptions
+        )
+        if unguessed and feedback.descriptions and not (self._live.model or feedback.training_set.examples):
             return False
         self._behind_since = self._behind_since or now
         waited = now - self._behind_since
@@ -228,7 +275,17 @@ class Trainer(Service):
         known, sample = feedback.training_set, self._pool.texts if self._pool else {}
         catalogue, orphan = self._registry.catalogue(), feedback.bookmark.place.orphan
         return _Job(
-            feedback, known.changes, Snapshot(dict(known.examples), known.serial, catalogue, sample, orphan)
+            feedback,
+            known.changes,
+            Snapshot(
+                dict(known.examples),
+                known.serial,
+                catalogue,
+                sample,
+                orphan,
+                feedback.descriptions,
+                self._guesser.latest,
+            ),
         )
 
     def _conclude(self, job: _Job, outcome: Round) -> bool:
@@ -252,7 +309,7 @@ class Trainer(Service):
             registry.point_at(model.version)
             if registry.catalogue().live == model.version:
                 self._live.model = model
-            if scores:
+            if scores and outcome.fingerprint != self._marked:
                 point = Point(time=datetime.now(UTC), examples=model.examples, accuracy=scores.accuracy)
         elif outcome.aside:
             reason = f"model {model.version} was {outcome.verdict}: {outcome.reason}"

@@ -6,22 +6,22 @@ import msgspec
 from confluent_kafka import Message
 from msgspec import Struct
 
+from streamclf.corpus.descriptions import LabelDescription
 from streamclf.errors import CorpusError
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.table import Table, WritableTable
 from streamclf.topology.topics import Topology
 
 FORMAT = 1
-PLACE, RENAMES, RESTATE, FORGOTTEN = (
-    f"trainer/{name}" for name in ("place", "renames", "restate/", "forgotten/")
-)
+PLACE, RENAMES, DESCRIPTIONS = "trainer/place", "trainer/renames", "trainer/descriptions"
+RESTATE, FORGOTTEN = "trainer/restate/", "trainer/forgotten/"
 
 
 class StateRecord(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
 
 
-class Place(StateRecord, frozen=True):
+class FeedbackPlace(StateRecord, frozen=True):
     """How far the feedback is in the examples. A group's offsets would not do: Kafka deletes idle ones."""
 
     topic_id: str | None = None
@@ -35,6 +35,10 @@ class Renames(StateRecord, frozen=True):
     names: dict[str, str] = {}
 
 
+class Descriptions(StateRecord, frozen=True):
+    labels: tuple[LabelDescription, ...] = ()
+
+
 class Restatement(StateRecord, frozen=True):
     """A document whose latest result has a label that its example no longer has."""
 
@@ -43,8 +47,9 @@ class Restatement(StateRecord, frozen=True):
 
 
 _KINDS: dict[str, type[StateRecord]] = {
-    PLACE: Place,
+    PLACE: FeedbackPlace,
     RENAMES: Renames,
+    DESCRIPTIONS: Descriptions,
     RESTATE: Restatement,
     FORGOTTEN: StateRecord,
 }

@@ -9,10 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamclf.corpus.descriptions import LabelDescription
 from streamclf.jit.arrays import Array
+from streamclf.learning.dataset import Dataset
 from streamclf.learning.evaluation import Evaluation, score
 from streamclf.learning.gate import Answers, PairedAnswers, new_labels
 from streamclf.learning.pipeline import Training, dataset_for, fit_dataset
+from streamclf.learning.pool.guesses import Guesses
+from streamclf.learning.pool.guessing import guess
 from streamclf.learning.recipes.loader import load_recipe
 from streamclf.model.file import Calibration
 from streamclf.topology.examples import Example, Opinion
@@ -24,12 +28,23 @@ Sample = Mapping[str, str]
 """Texts from the stream, by the keys that they would have as examples."""
 
 
+class Hints(NamedTuple):
+    """What a model may learn from beside people's labels."""
+
+    descriptions: tuple[LabelDescription, ...] = ()
+    guesses: Guesses | None = None
+
+
+NO_HINTS = Hints()
+
+
 class Rows(NamedTuple):
     """A training set in the order of its keys, so that the same examples always give the same model."""
 
     keys: list[str]
     texts: list[str]
     labels: list[str]
+    hints: Hints
     fingerprint: str
 
 
@@ -106,7 +121,10 @@ class Trials:
         self.kept: dict[str, Trial] = {}
 
     def rows(
-        self, examples: Mapping[str, Example], choose: Callable[[Example], Opinion | None] = Example.opinion
+        self,
+        examples: Mapping[str, Example],
+        choose: Callable[[Example], Opinion | None] = Example.opinion,
+        hints: Hints = NO_HINTS,
     ) -> Rows:
         keys, texts, labels = [], [], []
         for key in sorted(examples):
@@ -114,13 +132,26 @@ class Trials:
                 keys.append(key)
                 texts.append(examples[key].text)
                 labels.append(opinion.label)
-        digest = hashlib.sha256("\0".join([self._salt, *keys, *labels]).encode())
-        return Rows(keys, texts, labels, digest.hexdigest()[:32])
+        salt = self._salt
+        if hints != NO_HINTS:
+            salt += f" {hints.descriptions!r} {hints.guesses.fingerprint if hints.guesses else ''}"
+        digest = hashlib.sha256("\0".join([salt, *keys, *labels]).encode())
+        return Rows(keys, texts, labels, hints, digest.hexdigest()[:32])
+
+    def dataset(self, rows: Rows) -> Dataset:
+        return dataset_for(
+            self.recipe, rows.texts, rows.labels, described=[d.label for d in rows.hints.descriptions]
+        )
 
     def run(self, rows: Rows, keep: bool = True) -> Trial:
         if not (trial := self.kept.get(rows.fingerprint)):
-            dataset = dataset_for(self.recipe, rows.texts, rows.labels)
-            trial = Trial(rows, fit_dataset(self.recipe, dataset, self._precision))
+            dataset, (descriptions, guesses) = self.dataset(rows), rows.hints
+            if descriptions and not guesses:
+                guesses = guess(self.recipe, dataset, [], descriptions)
+            own = {each.label: each.precision for each in descriptions if each.precision}
+            trial = Trial(
+                rows, fit_dataset(self.recipe, dataset, self._precision, guesses=guesses, precisions=own)
+            )
         if keep:
             self.kept[rows.fingerprint] = trial
         return trial

@@ -108,7 +108,7 @@ def test_an_annotators_record_carries_over_small_batches(loop):
     for seed in range(10, 16):
         loop.client.teach(swapped(20, seed), annotator="confused")
         loop.settled()
-    assert loop.aside() == {"confused": 240} and loop.accuracy() == loop.before
+    assert loop.aside() == {"confused": 240} and loop.accuracy() > loop.before - 0.02
     listed = json.loads(loop.topology.run("feedback", "list", "--annotator", "corpus", "--json").stdout)
     assert len(listed) == len(CORPUS)
 

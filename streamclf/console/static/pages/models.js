@@ -3,7 +3,7 @@
 import { get, post } from "../parts/api.js";
 import { complain, dialog, follow, toast } from "../parts/dialogs.js";
 import { badge, button, command, empty, fill, h, own, panel, table } from "../parts/dom.js";
-import { bytes, number, percent, t, translated, when } from "../parts/language.js";
+import { bytes, number, percent, t, translatedReason, when } from "../parts/language.js";
 import { scoresView } from "./scores.js";
 
 const TONES = { passed: "good", refused: "bad", held: "warn", published: "accent" };
@@ -57,7 +57,7 @@ export function models(root, signal) {
       h("td.name", group.annotator ? own(group.annotator) : h("span.note", words.nameless)),
       h("td.number", number(group.count)),
       h("td", `${when(group.since)} – ${when(group.until)}`),
-      h("td.note.wraps", translated(group.reason)),
+      h("td.note.wraps", translatedReason(group.reason)),
       h(
         "td.actions",
         button(words.look, () => showExamples(group)),
@@ -87,7 +87,7 @@ export function models(root, signal) {
       h("td.number", number(manifest.examples)),
       h("td.number", percent(manifest.accuracy)),
       h("td", badge(words.verdicts[verdict], TONES[verdict])),
-      h("td.note.wraps", translated(manifest.reason)),
+      h("td.note.wraps", translatedReason(manifest.reason)),
       h("td.actions", !live && button(words[action]().go, move(action, version))),
     );
   }
@@ -130,7 +130,7 @@ export function models(root, signal) {
       "header",
       h("h2", words.history),
       h("span.note", words.historyNote),
-      held && button(words.release().go, move("release"), "primary"),
+      held && button(words.release().go, move("release", answer.after_release), "primary"),
       earlier.length > 0 && button(words.previous, move("rollback", earlier[0])),
     );
     fill(

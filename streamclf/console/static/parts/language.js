@@ -43,6 +43,14 @@ export function translated(sentence) {
   return known ? sentence.replace(...known) : sentence;
 }
 
+/** The gate's reason is a list of clauses, which may follow the version that it was about. */
+export const translatedReason = (reason) =>
+  reason
+    .replace(/^model \w+ was \w+: /, "")
+    .split("; ")
+    .map(translated)
+    .join("; ");
+
 export function explained(error) {
   const headline = t.errors[error.code];
   return headline

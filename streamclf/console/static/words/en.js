@@ -169,7 +169,7 @@ export default {
     }),
     release: (version) => ({
       title: "Release the rollback?",
-      why: "The newest model that passed the gate goes live.",
+      why: `Model ${version}, the newest that passed the gate, goes live.`,
       go: "Release the rollback",
     }),
     nowLive: (version) => `${version} is live`,

@@ -1,0 +1,76 @@
+"""Guessing labels for the pool, in the background, so that no correction waits for it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from streamclf.corpus.descriptions import LabelDescription
+from streamclf.errors import TrainingError
+from streamclf.learning.pool.guesses import Guesses
+from streamclf.learning.pool.guessing import guess
+from streamclf.learning.pool.teacher import Teacher
+from streamclf.topology.examples import Example
+from streamclf.topology.settings import Settings
+from streamclf.topology.trainer.trials import Hints, Sample, Trials
+
+SMALLEST_POOL = 150
+_RESERVED_ONE_IN = 6
+# Guesses are made again once this share of the pool, or of the examples, is new,
+_NEW = 0.1
+# and are not used once this share of the labels behind them no longer counts.
+_VOID = 0.02
+
+
+def is_reserved(key: str) -> bool:
+    """A model is too sure of texts that it learned from, so these are kept to set its threshold on."""
+    return int(key[:8], 16) % _RESERVED_ONE_IN == 0
+
+
+class Guessed(NamedTuple):
+    guesses: Guesses | None
+    descriptions: tuple[LabelDescription, ...]
+    times: dict[str, float]
+    """When each example behind them got its label, which a rename does not change."""
+    pool: frozenset[str]
+
+    def holds(self, examples: Mapping[str, Example], descriptions: tuple[LabelDescription, ...]) -> bool:
+        """Guesses that came of labels since retracted would go on teaching them."""
+        opinions = (
+            (examples[key].opinion() if key in examples else None, at) for key, at in self.times.items()
+        )
+        void = sum(opinion is None or opinion.time != at for opinion, at in opinions)
+        return descriptions == self.descriptions and void <= _VOID * len(self.times)
+
+
+class Guesser:
+    """One thread calls `refresh`, and any may read `latest`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._trials = Trials(settings)
+        self._teacher = Teacher(settings.teacher) if settings.teacher else None
+        self.latest: Guessed | None = None
+
+    def refresh(
+        self,
+        examples: Mapping[str, Example],
+        serial: int,
+        descriptions: tuple[LabelDescription, ...],
+        pool: Sample,
+    ) -> None:
+        """Only the feedback up to `serial` is used, which has passed the gate."""
+        trusted = partial(Example.opinion, through=serial)
+        times = {key: opinion.time for key, example in examples.items() if (opinion := trusted(example))}
+        if (old := self.latest) and old.holds(examples, descriptions):
+            grown = len(times) > (1 + _NEW) * len(old.times)
+            if not grown and len(pool.keys() - old.pool) <= _NEW * len(old.pool):
+                return
+        texts = [text for key, text in pool.items() if key not in times and not is_reserved(key)]
+        recipe, guesses = self._trials.recipe, None
+        # A slow learner would make every correction wait for the pool's rows.
+        if recipe.learner.quick and len(texts) >= max(SMALLEST_POOL, len(times) / 2):
+            rows = self._trials.rows(examples, trusted, Hints(descriptions))
+            with suppress(TrainingError):  # too few labels, which training itself reports
+                dataset = self._trials.dataset(rows)
+                guesses = guess(recipe, dataset, texts, descriptions, teacher=self._teacher, texts=rows.texts)
+        self.latest = Guessed(guesses or None, descriptions, times, frozenset(pool))

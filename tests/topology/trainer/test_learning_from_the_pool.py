@@ -1,0 +1,69 @@
+"""The trainer learning from documents that nobody labelled. The texts are seeded and model-written."""
+
+import json
+
+from streamclf.corpus.descriptions import LabelDescription
+from streamclf.learning.evaluation import evaluate
+from tests.support.news import WORDS, news
+from tests.support.subjects import written
+from tests.support.training import settled
+
+
+def stream(topology, texts):
+    topology.produce("documents", *({"text": text} for text in texts))
+
+
+def test_the_stream_alone_improves_the_model_and_no_guess_passes_for_a_label(topology):
+    client, corpus, test = topology.client, dict(zip(*written(100), strict=True)), written(1000, 2)
+    topology.start("trainer")
+    client.teach(corpus.items())
+    plain, texts = settled(topology), written(2000, 1)[0]
+    stream(topology, texts)
+    topology.serving(0, lambda model: model.judgement.guessed > 1000)
+    model = client.models.load()
+    assert evaluate(model, *test).accuracy > evaluate(plain, *test).accuracy + 0.05
+    assert model.examples == 100 and not model.classify(texts).human.any()
+    assert dict(client.training_set.examples()) == corpus
+    assert "learned from" in topology.run("status").stdout
+
+    # A correction keeps the guesses, and a model that a person chose is not replaced for the stream's sake.
+    client.feedback("s0", text=texts[0])
+    assert settled(topology).guessed
+    client.models.promote(plain.version)
+    stream(topology, written(2000, 3)[0])
+    topology.until(lambda: client.status().training.pool > 3900, "the pool to grow")
+    client.feedback("s1", text=texts[1])
+    assert settled(topology).examples == 102
+    catalogue = client.models.catalogue()
+    line = [catalogue.live, *catalogue.earlier]
+    assert catalogue.find(line[line.index(plain.version) - 1]).examples == 102
+
+
+def test_a_first_model_follows_from_keywords_and_the_stream(topology):
+    client, pairs = topology.client, news(100, list(WORDS))
+    stream(topology, (text for text, _ in pairs))
+    client.training_set.describe(LabelDescription(name, keywords=tuple(WORDS[name].split()[:2])) for name in WORDS)
+    topology.start("trainer"), topology.start("worker")
+    results = topology.results(len(pairs))
+    assert all(result["review"] and result["by"] == "model" for result in results)
+    assert evaluate(client.models.load(), *zip(*news(40, list(WORDS), 1), strict=True)).accuracy > 0.9
+
+    client.training_set.rename("天气", "气象")
+    client.training_set.drop(["美食"])
+    topology.serving(1, lambda model: sorted(model.labels) == sorted(["体育", "财经", "科技", "气象"]))
+    client.teach(news(20, seed=2))
+    assert not settled(topology).classify(text for text, _ in news(20, seed=3)).review.all()
+
+
+def test_a_new_subject_is_flagged_and_shown_as_rising(topology):
+    client = topology.client
+    topology.start("trainer"), topology.start("worker")
+    client.teach(news(100))
+    stream(topology, (text for text, _ in news(200, seed=1)))
+    topology.results(600)
+    stream(topology, (text for text, _ in news(150, ["天气"], 2)))
+    topology.until(lambda: "rising" in topology.run("status").stdout, "status to show the subject")
+    topology.serving(1, lambda model: client.models.load().classify([news(1, ["天气"], 3)[0][0]]).unfamiliar[0])
+    client.send(news(1, ["天气"], 3)[0][0], id="storm")
+    [result] = [result for result in topology.results(751) if result["id"] == "storm"]
+    assert (result["review"], result["review_reason"]) == (True, "unfamiliar")
