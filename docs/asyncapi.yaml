@@ -277,7 +277,52 @@ components:
       - $ref: '#/components/schemas/Relabel'
       - $ref: '#/components/schemas/Settle'
       - $ref: '#/components/schemas/Forget'
+      - $ref: '#/components/schemas/Describe'
       title: Command
+    Describe:
+      additionalProperties: false
+      description: Add labels' descriptions, or replace those that they have.
+      properties:
+        command:
+          const: describe
+          default: describe
+          type: string
+        labels:
+          items:
+            $ref: '#/components/schemas/Described'
+          type: array
+      required:
+      - labels
+      title: Describe
+      type: object
+    Described:
+      additionalProperties: false
+      description: What a label is about. With this, it needs no example.
+      properties:
+        label:
+          maxLength: 200
+          minLength: 1
+          type: string
+        description:
+          default: ''
+          type: string
+        keywords:
+          default: []
+          items:
+            type: string
+          type: array
+        precision:
+          anyOf:
+          - exclusiveMinimum: 0
+            maximum: 1
+            type: number
+          - type: 'null'
+          default: null
+          description: This label's own, in place of the setting.
+      required:
+      - label
+      title: Described
+      type: object
     Document:
       description: A document as JSON. A message may also be a file's bytes, or plain text.
       properties:
@@ -470,6 +515,14 @@ components:
         revision:
           description: Higher on each later answer to the same source.
           type: integer
+        review_reason:
+          description: 'With review: unfamiliar if it is unlike anything taught.'
+          anyOf:
+          - enum:
+            - uncertain
+            - unfamiliar
+          - type: 'null'
+          default: null
         explanation:
           description: From classify --explain.
           anyOf:
@@ -532,6 +585,14 @@ components:
         revision:
           description: Higher on each later answer to the same source.
           type: integer
+        review_reason:
+          description: 'With review: unfamiliar if it is unlike anything taught.'
+          anyOf:
+          - enum:
+            - uncertain
+            - unfamiliar
+          - type: 'null'
+          default: null
         explanation:
           description: From classify --explain.
           anyOf:

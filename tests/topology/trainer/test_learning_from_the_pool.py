@@ -1,7 +1,5 @@
 """The trainer learning from documents that nobody labelled. The texts are seeded and model-written."""
 
-import json
-
 from streamclf.corpus.descriptions import LabelDescription
 from streamclf.learning.evaluation import evaluate
 from tests.support.news import WORDS, news
@@ -42,7 +40,9 @@ def test_the_stream_alone_improves_the_model_and_no_guess_passes_for_a_label(top
 def test_a_first_model_follows_from_keywords_and_the_stream(topology):
     client, pairs = topology.client, news(100, list(WORDS))
     stream(topology, (text for text, _ in pairs))
-    client.training_set.describe(LabelDescription(name, keywords=tuple(WORDS[name].split()[:2])) for name in WORDS)
+    client.training_set.describe(
+        LabelDescription(name, keywords=tuple(WORDS[name].split()[:2])) for name in WORDS
+    )
     topology.start("trainer"), topology.start("worker")
     results = topology.results(len(pairs))
     assert all(result["review"] and result["by"] == "model" for result in results)
@@ -63,7 +63,9 @@ def test_a_new_subject_is_flagged_and_shown_as_rising(topology):
     topology.results(600)
     stream(topology, (text for text, _ in news(150, ["天气"], 2)))
     topology.until(lambda: "rising" in topology.run("status").stdout, "status to show the subject")
-    topology.serving(1, lambda model: client.models.load().classify([news(1, ["天气"], 3)[0][0]]).unfamiliar[0])
+    topology.serving(
+        1, lambda model: client.models.load().classify([news(1, ["天气"], 3)[0][0]]).unfamiliar[0]
+    )
     client.send(news(1, ["天气"], 3)[0][0], id="storm")
     [result] = [result for result in topology.results(751) if result["id"] == "storm"]
     assert (result["review"], result["review_reason"]) == (True, "unfamiliar")
