@@ -1,18 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Further extras for the tests, as in `make test EXTRAS=ocr,teacher`.
+EXTRAS ?=
+comma := ,
+DEV := .venv/installed-dev$(if $(EXTRAS),-$(subst $(comma),-,$(EXTRAS)))
 
 .PHONY: demo test quick lint kafka install
 
 demo: .venv/installed
 	$(BIN)/streamclf demo $(ARGS)
 
-test: .venv/installed-dev
+test: $(DEV)
 	$(BIN)/pytest $(ARGS)
 
 quick: lint
 	$(BIN)/pytest -m "not slow" $(ARGS)
 
-lint: .venv/installed-dev
+lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -30,6 +34,6 @@ $(BIN)/pip:
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+$(DEV): pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev$(if $(EXTRAS),$(comma)$(EXTRAS))]'
 	touch $@ .venv/installed

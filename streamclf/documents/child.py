@@ -1,4 +1,4 @@
-"""The parser process. Both ways, a message is a header (a word and a length) and that many bytes."""
+"""The parser process. Both ways, a message is a header and the bytes that it announces."""
 
 import fcntl
 import os
@@ -6,21 +6,24 @@ import resource
 import signal
 import struct
 from contextlib import suppress
-from importlib import import_module
+from functools import partial
 from typing import Any
 
-from streamclf.documents.kinds import require_text
 from streamclf.documents.limits import Limits, too_large
+from streamclf.documents.parsing import Parsing
 from streamclf.errors import ExtractionError
 
-HEADER = struct.Struct("<16sQ")
-# The parent's word is the module that reads the document. Ours is one of these, or a refusal's reason.
-READY, ACCEPTED, TEXT, UNAVAILABLE = b"ready", b"accepted", b"text", b"unavailable"
+# The module that reads the document, whether OCR may run, and the document's length.
+REQUEST = struct.Struct("<15s?Q")
+# One of the words below, or a refusal's reason, and the length of what follows.
+REPLY = struct.Struct("<16sQ")
+READY, ACCEPTED, TEXT, UNAVAILABLE, NEEDS_OCR = b"ready", b"accepted", b"text", b"unavailable", b"needs ocr"
+# These two come while a document is being read.
+SECURED, PAGE = b"secured", b"page"
 
 
-def parse(kind: str, data: bytes, limits: Limits) -> str:
-    """Parse in this process, with no guard on time or memory."""
-    return require_text(import_module(f"streamclf.documents.formats.{kind}").read(data, limits))
+class _OcrWanted(BaseException):
+    """No Exception, so that it passes the readers that go on after a fault."""
 
 
 def serve(settings: dict[str, Any], lifeline: int) -> None:
@@ -30,28 +33,44 @@ def serve(settings: dict[str, Any], lifeline: int) -> None:
     os.dup2(2, 1)  # what a library prints must not land among the replies
 
     def reply(status: bytes, body: bytes = b"") -> None:
-        replies.write(HEADER.pack(status, len(body)))
+        replies.write(REPLY.pack(status, len(body)))
         replies.write(body)
         replies.flush()
 
-    reply(READY)
-    while header := requests.read(HEADER.size):
-        kind, size = HEADER.unpack(header)
-        reply(ACCEPTED)
+    def start_clock() -> None:
         # Where the lifeline cannot kill, this ends a hung orphan.
         signal.alarm(int(min(limits.seconds, 1e6)) + 60)
-        reply(*_answer(kind.rstrip(b"\0").decode(), requests.read(size), limits))
+
+    def secure(text: str) -> None:
+        reply(SECURED, text.encode(errors="ignore"))
+
+    def announce_page(may_scan: bool) -> None:
+        if not may_scan:
+            raise _OcrWanted
+        reply(PAGE)
+        start_clock()
+
+    reply(READY)
+    while header := requests.read(REQUEST.size):
+        kind, may_scan, size = REQUEST.unpack(header)
+        reply(ACCEPTED)
+        start_clock()
+        parsing = Parsing(limits, secure, partial(announce_page, may_scan))
+        reply(*_answer(kind.rstrip(b"\0").decode(), requests.read(size), parsing))
         signal.alarm(0)
 
 
-def _answer(kind: str, data: bytes, limits: Limits) -> tuple[bytes, bytes]:
+def _answer(kind: str, data: bytes, parsing: Parsing) -> tuple[bytes, bytes]:
+    limits = parsing.limits
     try:
-        text = parse(kind, data, limits).encode(errors="ignore")
+        text = parsing.read(kind, data).encode(errors="ignore")
         if len(text) <= limits.text_bytes:
             return TEXT, text
         refusal = too_large("the document's text", limits.text_bytes)
     except ExtractionError as error:
         refusal = error
+    except _OcrWanted:
+        return NEEDS_OCR, b""
     except ImportError as error:
         return UNAVAILABLE, str(error).encode(errors="replace")
     except MemoryError:
@@ -65,6 +84,8 @@ def _confine(limits: Limits, lifeline: int) -> None:
     # A service manager signals the whole group. The parent finishes its document, then ends us.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # NumPy and OpenCV would start a thread a core, each with address space of its own.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError, OSError):  # already lower, or macOS
         resource.setrlimit(resource.RLIMIT_AS, (limits.memory_bytes, limits.memory_bytes))

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from streamclf.documents.process import ParserProcess
 
 # How a file of some format can start and still be valid UTF-8.
-_may_be_a_file = re.compile(rb"[\0- <%{\[]|\xef\xbb\xbf|[A-Z][\w-]++: |JVBERi0|UEsDB|0M8R4KGx|\Z").match
+_may_be_a_file = re.compile(
+    rb"[\0- <%{\[]|\xef\xbb\xbf|[A-Za-z][\w.-]*+:|From |GIF8|JVBERi0|UEsDB|0M8R4KGx|\Z"
+).match
 
 
 class Extractor:
@@ -30,6 +32,14 @@ class Extractor:
 
     def extract(self, data: bytes) -> str:
         """Raise ExtractionError where the document is at fault, and StreamclfError where the machine is."""
+        return self.plain(data) or self._parse(data, may_scan=True) or ""
+
+    def without_ocr(self, data: bytes) -> str | None:
+        """As `extract`, but None, and quickly, for a document on which OCR would run."""
+        return self.plain(data) or self._parse(data, may_scan=False)
+
+    def plain(self, data: bytes) -> str | None:
+        """As `extract`, but None for a document that needs the parser process."""
         if len(data) > self.limits.max_bytes:
             raise too_large(f"the document ({len(data):,} bytes)", self.limits.max_bytes)
         if type(data) is not bytes:
@@ -41,13 +51,14 @@ class Extractor:
                 return require_text(data.decode())
             except UnicodeDecodeError:
                 pass
-        kind = recognise(data)
-        if kind == "utf8":
-            return require_text(data.decode("utf-8-sig"))
-        with self._turns:
-            return self._parse(kind, data)
+        return require_text(data.decode("utf-8-sig")) if recognise(data) == "utf8" else None
 
-    def _parse(self, kind: str, data: bytes) -> str:
+    def _parse(self, data: bytes, may_scan: bool) -> str | None:
+        data = bytes(data)
+        with self._turns:
+            return self._in_a_process(recognise(data), data, may_scan)
+
+    def _in_a_process(self, kind: str, data: bytes, may_scan: bool) -> str | None:
         from streamclf.documents.process import NotListening, ParserProcess
 
         while True:
@@ -56,7 +67,7 @@ class Extractor:
             except IndexError:
                 process, reused = ParserProcess(self.limits), False
             try:
-                return process.parse(kind, data)
+                return process.parse(kind, data, may_scan)
             except NotListening:
                 if not reused:
                     raise

@@ -8,13 +8,12 @@ from streamclf.errors import ExtractionError
 CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
 ZIP, COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
+IMAGE = re.compile(
+    rb"(?P<PNG>\x89PNG)|(?P<JPEG>\xff\xd8\xff)|(?P<GIF>GIF8[79]a)|(?P<TIFF>II\*\0|MM\0\*)"
+    rb"|(?P<BMP>BM....\0\0\0\0)|(?P<WebP>RIFF....WEBP)",
+    re.DOTALL,
+)
 _FOREIGN = {
-    rb"\x89PNG": "a PNG image",
-    rb"\xff\xd8\xff": "a JPEG image",
-    rb"GIF8[79]a": "a GIF image",
-    rb"II\*\0|MM\0\*": "a TIFF image",
-    rb"BM....\0\0\0\0": "a BMP image",
-    rb"RIFF....WEBP": "a WebP image",
     rb"....ftyp(?:hei|avif|mif1)": "a HEIF image",
     rb"\0...ftyp|RIFF....(?:WAVE|AVI )|ID3[\2-\4]|OggS\0|fLaC\0|\x1aE\xdf\xa3": "audio or video",
     rb"\x1f\x8b": "gzip-compressed data",
@@ -38,7 +37,6 @@ _MARKUP = re.compile(
       (?P<rtf>\{\\rtf)
     | (?P<pdf>%PDF-\d\.\d\s*?[\r\n%])
     | (?P<json>(?:\[\s*+)?\{\s*+")
-    | (?P<mhtml>(?=[\w-]++:\ )(?:[^\r\n]++\r?\n){0,20}?Content-Type:\s*multipart/related)
     | (?:<\?.*?\?>\s*+|<!--.*?-->\s*+){0,9}+
       (?P<html><(?:!doctype\s+html|html|head|body|meta|title|link|style|script|div|p|span|table|h[1-6]
                   |ul|ol|article|section|main|header|font|center|br|img)[\s>/])
@@ -46,11 +44,23 @@ _MARKUP = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+# Fields, up to an empty line or to where the data is cut off. Some programs save a mailbox's first line too.
+_HEADERS = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*+(?:From [^\n]*+\n)?"
+    rb"((?:[A-Za-z][\w.-]*+:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)++)(?:(\r?\n)|[^\n]*+\Z)"
+)
+_MIME_FIELD = re.compile(
+    rb"^(?:mime-version:\s*1|content-type:\s*multipart/|received:\s*(?:from|by)\s)", re.I | re.M
+)
+_SENDER = re.compile(rb"^from:(?:[^\n]|\n[ \t]){0,1000}?@", re.I | re.M)
+_MAIL_FIELD = re.compile(rb"^(?:subject|date|to|message-id|content-type):", re.I | re.M)
 
 
 def unsupported(what: str) -> ExtractionError:
     return ExtractionError(
-        "unsupported", f"this seems to be {what}; send text, or a DOC, DOCX, WPS, PDF, RTF, ODT or HTML file"
+        "unsupported",
+        f"this seems to be {what}; send text, or a DOC, DOCX, WPS, PDF, OFD, RTF, ODT, PPTX, XLSX, HTML or "
+        "EML file",
     )
 
 
@@ -68,12 +78,27 @@ def signature(data: bytes) -> str | None:
         return "doc"
     if found := _MARKUP.match(data, 0, 1 << 16):
         return found.lastgroup
+    if _is_mail(data):
+        return "mail"
+    if IMAGE.match(data):
+        return "image"
     if found := _foreign(data):
         raise unsupported(list(_FOREIGN.values())[(found.lastindex or 0) - 1])
     # PDF readers let a download's debris stand before the header.
     if b"%PDF-" in data[:1024] and b"startxref" in data[-1024:]:
         return "pdf"
     return None
+
+
+def _is_mail(data: bytes) -> bool:
+    """A note that a person starts with "From:" and "Subject:" is not, unless it has all of a mail's form."""
+    found = _HEADERS.match(data, 0, 1 << 18)
+    if not found:
+        return False
+    fields, has_body = found.groups()
+    return bool(
+        _MIME_FIELD.search(fields) or (has_body and _SENDER.search(fields) and _MAIL_FIELD.search(fields))
+    )
 
 
 def recognise(data: bytes) -> str:

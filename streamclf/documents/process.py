@@ -14,16 +14,30 @@ from dataclasses import asdict
 from io import FileIO
 from pathlib import Path
 
-from streamclf.documents.child import ACCEPTED, HEADER, READY, TEXT, UNAVAILABLE
+from streamclf.documents.child import (
+    ACCEPTED,
+    NEEDS_OCR,
+    PAGE,
+    READY,
+    REPLY,
+    REQUEST,
+    SECURED,
+    TEXT,
+    UNAVAILABLE,
+)
 from streamclf.documents.limits import Limits, too_large
 from streamclf.errors import ExtractionError, StreamclfError
 
 _START_SECONDS = 60
 _WATCH_MILLISECONDS = 20
 _DOCUMENTS_BETWEEN_WATCHES = 20  # a parser that leaks is replaced before it reaches the limit
+# The child runs this very copy of streamclf, whichever other is on the path.
 _PROGRAM = (
     "import json, sys; path, limits, lifeline = json.loads(sys.argv[2]); sys.path[:0] = path;"
-    "sys.path.append(sys.argv[1]); from streamclf.documents.child import serve; serve(limits, lifeline)"
+    "from importlib import machinery, util;"
+    "spec = machinery.PathFinder.find_spec('streamclf', [sys.argv[1]]);"
+    "spec.loader.exec_module(sys.modules.setdefault('streamclf', util.module_from_spec(spec)));"
+    "from streamclf.documents.child import serve; serve(limits, lifeline)"
 )
 
 
@@ -61,16 +75,25 @@ class ParserProcess:
     def alive(self) -> bool:
         return self.stop.alive
 
-    def parse(self, kind: str, data: bytes) -> str:
+    def parse(self, kind: str, data: bytes, may_scan: bool) -> str | None:
+        """None where OCR is needed and may not run."""
         self._deadline = time.monotonic() + self._limits.seconds
-        accepted = False
+        accepted, secured = False, []
         try:
-            self._send(HEADER.pack(kind.encode(), len(data)) + data)
+            self._send(REQUEST.pack(kind.encode(), may_scan, len(data)) + data)
             accepted = self._receive()[0] == ACCEPTED
             status, body = self._receive()
+            while status in (SECURED, PAGE):
+                if status == PAGE:
+                    self._deadline = time.monotonic() + self._limits.seconds
+                else:
+                    secured.append(body)
+                status, body = self._receive()
         except BaseException as error:
             # After any interruption, Ctrl-C too, the pipes hold half a conversation.
             self.stop()
+            if secured and isinstance(error, TimeoutError | EOFError):
+                return b"\n".join(secured).decode()
             if isinstance(error, TimeoutError):
                 seconds = self._limits.seconds
                 raise ExtractionError("timeout", f"parsing took more than {seconds:g} seconds") from None
@@ -84,6 +107,8 @@ class ParserProcess:
             self.stop()
         if status == TEXT:
             return body.decode()
+        if status == NEEDS_OCR:
+            return None
         if status == UNAVAILABLE:
             raise StreamclfError(f"the document parser cannot start: {body.decode()}")
         raise ExtractionError(status.decode(), body.decode())  # type: ignore[arg-type]
@@ -136,7 +161,7 @@ class ParserProcess:
         return b"".join(pieces)
 
     def _receive(self) -> tuple[bytes, bytes]:
-        status, size = HEADER.unpack(self._read(HEADER.size))
+        status, size = REPLY.unpack(self._read(REPLY.size))
         return status.rstrip(b"\0"), self._read(size)
 
 

@@ -27,9 +27,7 @@ def locked(archive):
 
 
 REFUSED = [
-    (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "unsupported", "PNG"),
-    (b"\xff\xd8\xff\xe0\0\x10JFIF\0", "unsupported", "JPEG"),
-    (b"GIF89a\1\0\1\0", "unsupported", "GIF"),
+    (b"\0\0\0\x18ftypheic", "unsupported", "HEIF"),
     (gzip.compress(b"text", mtime=0), "unsupported", "gzip"),
     (b"\0\0\0\0\x07\x0chello", "unsupported", "Schema Registry"),
     (b"\0" + struct.pack(">I", 100_001) + b'{"text": "x"}', "unsupported", "Schema Registry"),
@@ -39,11 +37,11 @@ REFUSED = [
     (b"\x82\xa2id\xa2d1\xa4text\xabhello world", "unsupported", "MessagePack"),
     (base64.b64encode(samples.pdf("x")), "unsupported", "Base64"),
     (b"some words " * 40 + b"\0 and more", "unsupported", "binary"),
-    (samples.archive({"xl/workbook.xml": "", "_rels/.rels": ""}), "unsupported", "spreadsheet"),
-    (samples.archive({"ppt/presentation.xml": ""}), "unsupported", "presentation"),
+    (samples.archive({"xl/workbook.xml": "", "_rels/.rels": ""}), "corrupt", "workbook"),
+    (samples.archive({"ppt/presentation.xml": ""}), "corrupt", "XML"),
     (samples.archive({"a.txt": "text"}), "unsupported", "zip"),
-    (samples.compound({"Workbook": b""}), "unsupported", "spreadsheet"),
-    (samples.odt_of("", "spreadsheet"), "unsupported", "spreadsheet"),
+    (samples.compound({"Workbook": b""}), "no_text", "no text"),
+    (samples.odt_of("", "drawing"), "unsupported", "drawing"),
     (b'<?xml version="1.0"?><svg/>', "unsupported", "SVG"),
     (b'[{"text": "whole"}]', "unsupported", "JSON"),
     (b'\xef\xbb\xbf {"id": "d1", "text": "cut of', "invalid_message", "cut off"),
@@ -54,8 +52,7 @@ REFUSED = [
     (samples.compound({"EncryptedPackage": b"", "EncryptionInfo": b""}), "encrypted", "password"),
     (samples.odt_of("", **{"META-INF/manifest.xml": "<encryption-data/>"}), "encrypted", "password"),
     (locked(samples.archive({"word/document.xml": "x"})), "encrypted", "password"),
-    (samples.pdf(" "), "no_text", "scan"),
-    (samples.pdf("\ue001\ue002\ue003 1"), "no_text", "fonts"),
+    (samples.pdf(" "), "no_text", "no text"),
     (samples.docx_of("<w:sdt>" * 5000), "too_large", "depth"),
     (b"<div>" * 5000 + b"deep", "too_large", "nested"),
 ]

@@ -3,14 +3,25 @@
 import json
 import unicodedata
 
-from tests.support.needs import SHARED
+from streamclf.documents import ocr
+from tests.support.needs import SHARED, need
 
 FOLDER = SHARED / "documents"
+OFFICE_FOLDER = SHARED / "inputs" / "documents"
+# The index of the public documents gives the result without OCR.
+SCANS = {"testOCR.pdf": ["Happy New Year"]}
 
 
-def cases():
-    index = FOLDER / "expected.jsonl"
-    return [json.loads(line) for line in index.read_text("utf-8").splitlines()] if index.exists() else []
+def need_ocr():
+    need(ocr.is_installed(), "needs the extra ocr: make test EXTRAS=ocr")
+
+
+def cases(folder=FOLDER, with_ocr=None):
+    index = folder / "expected.jsonl"
+    found = [json.loads(line) for line in index.read_text("utf-8").splitlines()] if index.exists() else []
+    if ocr.is_installed() if with_ocr is None else with_ocr:
+        return [{"file": c["file"], "contains": SCANS[c["file"]]} if c["file"] in SCANS else c for c in found]
+    return [case | {"refuse": case["without_ocr"]} if "without_ocr" in case else case for case in found]
 
 
 def squeezed(text):

@@ -5,7 +5,11 @@ import quopri
 import struct
 import zipfile
 import zlib
+from email.message import EmailMessage
+from pathlib import Path
 from xml.sax.saxutils import escape
+
+from tests.support.needs import need
 
 W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -188,7 +192,100 @@ def doc(text, encrypted=False):
     return compound({"WordDocument": bytes(block) + characters, "1Table": pieces})
 
 
-FORMATS = {build.__name__: build for build in (doc, docx, pdf, rtf, odt, html, mhtml, word_xml)}
+def mail(text, *files, subject=""):
+    message = EmailMessage()
+    message["MIME-Version"], message["From"], message["Subject"] = "1.0", "office@example.com", subject
+    message.set_content(text, charset="gb18030", cte="base64")
+    message.make_mixed(boundary=f"part{len(text)}-{sum(map(len, files))}")
+    for data in files:
+        message.add_attachment(data, "application", "octet-stream", filename="file")
+    return message.as_bytes()
+
+
+def ofd_lines(text, top=0):
+    return "".join(
+        f'<TextObject Boundary="0 {top + 7 * n} 200 7" Size="5"><TextCode Y="5">{escape(line)}</TextCode>'
+        "</TextObject>"
+        for n, line in enumerate(text.split("\n"))
+    )
+
+
+def ofd_of(pages, common="", **members):
+    """Each page is its XML. The members go into the document's folder, and are XML unless bytes."""
+    listed = "".join(f'<Page BaseLoc="Pages/{n}.xml"/>' for n in range(len(pages)))
+    parts = {f"Pages/{n}.xml": page for n, page in enumerate(pages)} | members
+    parts["Document.xml"] = f"<CommonData>{common}</CommonData><Pages>{listed}</Pages>"
+    wrap = '<Root xmlns="http://www.ofdspec.org/2016">{}</Root>'.format
+    return archive(
+        {"OFD.xml": wrap("<DocBody><DocRoot>/Doc_0/Document.xml</DocRoot></DocBody>")}
+        | {f"Doc_0/{name}": part if isinstance(part, bytes) else wrap(part) for name, part in parts.items()}
+    )
+
+
+def ofd(text):
+    return ofd_of([f"<Content><Layer>{ofd_lines(text)}</Layer></Content>"])
+
+
+def shape(text):
+    lines = "".join(f"<a:p><a:r><a:t>{escape(line)}</a:t></a:r></a:p>" for line in text.split("\n"))
+    return f"<sp><txBody>{lines}</txBody></sp>"
+
+
+def pptx_of(slides, **parts):
+    """Slides are stored last first. Each keyword is the role and content of a part of the first slide."""
+    wrap = f'<sld xmlns="urn:p" xmlns:a="urn:a" xmlns:r="{RELATIONSHIPS}">{{}}</sld>'.format
+    order = "".join(f'<sldId id="{n}" r:id="r{n}"/>' for n in reversed(range(len(slides))))
+    return archive(
+        {
+            "_rels/.rels": _links([("officeDocument", "ppt/presentation.xml")]),
+            "ppt/presentation.xml": wrap(f"<sldIdLst>{order}</sldIdLst>"),
+            "ppt/_rels/presentation.xml.rels": _links(("slide", f"s/{n}.xml") for n in range(len(slides))),
+            f"ppt/s/_rels/{len(slides) - 1}.xml.rels": _links((role, f"../{role}.xml") for role in parts),
+            **{f"ppt/s/{n}.xml": wrap(slide) for n, slide in enumerate(reversed(slides))},
+            **{f"ppt/{role}.xml": wrap(content) for role, content in parts.items()},
+        }
+    )
+
+
+def pptx(text):
+    return pptx_of([shape(text)])
+
+
+def xlsx(text):
+    import openpyxl
+
+    book, out = openpyxl.Workbook(), io.BytesIO()
+    for line in text.split("\n"):
+        book.active.append([line])
+    book.save(out)
+    return out.getvalue()
+
+
+def scan(text, kind="PNG", size=None):
+    """A picture of these lines."""
+    from PIL import Image, ImageDraw, ImageFont
+
+    font = "/usr/share/fonts/opentype/noto/NotoSerifCJK-Regular.ttc"
+    need(Path(font).exists(), "needs the package fonts-noto-cjk")
+    picture = Image.new("L", size or (900, 700 + 40 * text.count("\n")), "white")
+    ImageDraw.Draw(picture).text((60, 60), text, font=ImageFont.truetype(font, 26, index=2), spacing=12)
+    picture.save(out := io.BytesIO(), kind)
+    return out.getvalue()
+
+
+def scanned_pdf(texts, kind="PDF"):
+    """A page a text. The kind may also be TIFF."""
+    from PIL import Image
+
+    first, *rest = (Image.open(io.BytesIO(scan(text))) for text in texts)
+    first.save(out := io.BytesIO(), kind, save_all=True, append_images=rest)
+    return out.getvalue()
+
+
+FORMATS = {
+    build.__name__: build
+    for build in (doc, docx, pdf, rtf, odt, html, mhtml, word_xml, mail, ofd, pptx, xlsx)
+}
 
 
 def slow_pdf():

@@ -1,27 +1,31 @@
-"""Zip archives: tell DOCX and ODT from the rest."""
+"""Zip archives: tell which kind of document one is."""
 
-from streamclf.documents.formats import docx, odt
+from streamclf.documents.formats import docx, odt, ofd, pptx, workbook
 from streamclf.documents.kinds import unsupported
-from streamclf.documents.limits import Limits
+from streamclf.documents.parsing import Parsing
 from streamclf.documents.zip import Archive
 
 _OTHER_MEMBERS = {
-    "xl/": "an Excel spreadsheet",
-    "ppt/": "a PowerPoint presentation",
     "visio/": "a Visio drawing",
-    "OFD.xml": "an OFD document",
     "META-INF/container.xml": "an EPUB book",
     "Index/Document.iwa": "an Apple iWork file",
 }
 
 
-def read(data: bytes, limits: Limits) -> str:
-    archive = Archive(data, limits)
+def read(data: bytes, parsing: Parsing) -> str:
+    archive = Archive(data, parsing.limits)
     for prefix, what in _OTHER_MEMBERS.items():
         if archive.holds(prefix):
             raise unsupported(what)
+    if "OFD.xml" in archive or "Encryptions.xml" in archive:
+        return ofd.read_package(archive, parsing)
+    if archive.holds("ppt/"):
+        return pptx.read_package(archive)
+    if archive.holds("xl/") or odt.is_spreadsheet(archive):
+        archive.admit_all((".xml", ".bin"))
+        return workbook.text_of(data)
     if "content.xml" in archive or "encrypted-package" in archive:
         return odt.read_package(archive)
     if "_rels/.rels" in archive or "word/document.xml" in archive:
-        return docx.read_package(archive, limits)
+        return docx.read_package(archive, parsing)
     raise unsupported("a zip archive of files")

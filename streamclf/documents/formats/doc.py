@@ -1,4 +1,4 @@
-"""Compound files: Word 6 to 2003, and WPS Office's .wps, which is the same format."""
+"""Compound files: Word 6 to 2003, and WPS Office's .wps, which is the same format. Also XLS."""
 
 import re
 import struct
@@ -6,8 +6,9 @@ from io import BytesIO
 
 import office_oxide
 
+from streamclf.documents.formats import workbook
 from streamclf.documents.kinds import unsupported
-from streamclf.documents.limits import Limits
+from streamclf.documents.parsing import Parsing
 from streamclf.errors import ExtractionError
 
 # Word keeps text that has ruby inside a field's code, \s\up 9(pronunciation),base), and the parser drops it.
@@ -15,27 +16,25 @@ _RUBY = re.compile(
     rb"\\\0s\0\\\0u\0p\0(?:..){1,80}?\)\0[,;]\0((?:..){1,80}?)\)\0(?: \0)?[\x14\x15]\0", re.DOTALL
 )
 _OTHER_STREAMS = {
-    "Workbook": "an Excel spreadsheet",
-    "Book": "an Excel spreadsheet",
-    "PowerPoint Document": "a PowerPoint presentation",
+    "PowerPoint Document": "a presentation in the old PPT format, which can be saved as PPTX",
     "CONTENTS": "a Microsoft Works document",
     "MatOST": "a Microsoft Works document",
     "VisioDocument": "a Visio drawing",
-    "__properties_version1.0": "an Outlook message",
+    "__properties_version1.0": "an Outlook MSG file, which can be saved as EML",
 }
 
 
-def read(data: bytes, limits: Limits) -> str:
+def read(data: bytes, parsing: Parsing) -> str:
     if _is_cut_off(data):
         raise ExtractionError("corrupt", "the Office file is cut off")
     try:
         document = office_oxide.Document.from_bytes(data, "doc")
         # The parser goes by the content too, and would read a spreadsheet.
         if document.format != "doc":
-            raise _refusal(data, "it holds another kind of file")
+            return _other(data, "it holds another kind of file")
         text = document.plain_text()
     except office_oxide.OfficeOxideError as error:
-        raise _refusal(data, str(error)) from None
+        return _other(data, str(error))
     return (text + b"".join(_RUBY.findall(data)).decode("utf-16-le", "ignore")).strip()
 
 
@@ -54,13 +53,16 @@ def _is_cut_off(data: bytes) -> bool:
     return table_sectors > 109 and (table_sectors - 1) * size // 4 > present
 
 
-def _refusal(data: bytes, problem: str) -> ExtractionError:
+def _other(data: bytes, problem: str) -> str:
+    """What Word's parser would not take: a workbook's text, or a refusal."""
     import olefile
 
     streams = {path[0] for path in olefile.OleFileIO(BytesIO(data)).listdir(storages=True)}
     if "EncryptedPackage" in streams or "encrypted" in problem:
-        return ExtractionError("encrypted", "the Office file needs a password; save a copy without one")
+        raise ExtractionError("encrypted", "the Office file needs a password; save a copy without one")
+    if streams & {"Workbook", "Book"} and "WordDocument" not in streams:
+        return workbook.text_of(data)
     if "WordDocument" in streams or not streams or len(data) % 512:
-        return ExtractionError("corrupt", f"the Word file is damaged: {problem}")
+        raise ExtractionError("corrupt", f"the Word file is damaged: {problem}")
     known = (what for stream, what in _OTHER_STREAMS.items() if stream in streams)
-    return unsupported(next(known, "an Office file that is not a Word document"))
+    raise unsupported(next(known, "an Office file that is not a Word document"))

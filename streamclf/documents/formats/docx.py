@@ -1,15 +1,10 @@
 """WordprocessingML: DOCX (transitional and strict), Word 2003 XML and Flat OPC."""
 
-import posixpath
-from collections.abc import Iterator
-from urllib.parse import unquote
-
 from lxml import etree
 
-from streamclf.documents.child import parse
-from streamclf.documents.kinds import recognise, unsupported
-from streamclf.documents.limits import Limits
+from streamclf.documents.kinds import unsupported
 from streamclf.documents.markup import Element, local_name, parse_xml
+from streamclf.documents.parsing import Parsing
 from streamclf.documents.zip import Archive
 from streamclf.errors import ExtractionError
 
@@ -22,16 +17,16 @@ _MARKS = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "ptab": "\t", "noBreak
 _READ = [f"{{*}}{name}" for name in ("t", "fldChar", *_MARKS)]
 
 
-def read_package(archive: Archive, limits: Limits) -> str:
-    main = dict(_related(archive, "")).get("officeDocument", "word/document.xml")
+def read_package(archive: Archive, parsing: Parsing) -> str:
+    main = archive.main_part("word/document.xml")
     if main not in archive and not archive.holds("word/"):
         raise unsupported("an Office file that is not a Word document")
     texts = [text_of(parse_xml(archive.read(main)))]
-    for role, part in _related(archive, main):
+    for role, part in archive.links(main).values():
         if role in _PARTS and part in archive:
             texts.append(text_of(parse_xml(archive.read(part))))
         elif role == "aFChunk":
-            texts.append(_embedded(archive.read(part), limits))
+            texts.append(_embedded(archive.read(part), parsing))
     # First, odd and even pages often have the same header.
     return "\n".join(dict.fromkeys(filter(None, texts)))
 
@@ -60,24 +55,10 @@ def text_of(root: Element) -> str:
     return "".join(pieces).strip()
 
 
-def _related(archive: Archive, part: str) -> Iterator[tuple[str, str]]:
-    folder, name = posixpath.split(part)
-    index = posixpath.join(folder, "_rels", f"{name}.rels")
-    if index in archive:
-        for link in parse_xml(archive.read(index)):
-            if link.get("TargetMode") != "External":
-                target = posixpath.normpath(posixpath.join(folder, link.get("Target", ""))).lstrip("/")
-                yield (
-                    link.get("Type", "").rpartition("/")[2],
-                    target if target in archive else unquote(target),
-                )
-
-
-def _embedded(data: bytes, limits: Limits) -> str:
+def _embedded(data: bytes, parsing: Parsing) -> str:
     """Report generators paste whole HTML, RTF or DOCX files into a document."""
-    kind = recognise(data)
     try:
-        return data.decode("utf-8-sig") if kind == "utf8" else parse(kind, data, limits)
+        return parsing.embedded(data)
     except ExtractionError as error:
         if error.reason != "no_text":
             raise

@@ -6,7 +6,7 @@ from lxml import etree
 
 from streamclf.documents.formats import txt
 from streamclf.documents.kinds import is_utf8
-from streamclf.documents.limits import Limits
+from streamclf.documents.parsing import Parsing
 from streamclf.errors import ExtractionError
 
 _PARSER = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
@@ -37,7 +37,7 @@ _SOURCE_BREAK = re.compile(
 )
 
 
-def read(data: bytes, limits: Limits) -> str:
+def read(data: bytes, parsing: Parsing) -> str:
     if _is_cut_off(data.lower()):
         raise ExtractionError("corrupt", "the HTML is cut off: it stops before </html>")
     return text_of(data)

@@ -24,8 +24,16 @@ _LEFT_OUT = [
 _MARKS = {"s": " ", "tab": "\t", "line-break": "\n", "p": "\n", "h": "\n"}
 
 
+def is_spreadsheet(archive: Archive) -> bool:
+    return "mimetype" in archive and b".spreadsheet" in archive.read("mimetype") and not _is_locked(archive)
+
+
+def _is_locked(archive: Archive) -> bool:
+    return "META-INF/manifest.xml" in archive and b"encryption-data" in archive.read("META-INF/manifest.xml")
+
+
 def read_package(archive: Archive) -> str:
-    if "META-INF/manifest.xml" in archive and b"encryption-data" in archive.read("META-INF/manifest.xml"):
+    if _is_locked(archive):
         raise ExtractionError("encrypted", "the OpenDocument file needs a password; save a copy without one")
     content = parse_xml(archive.read("content.xml"))
     for body in content.iterfind("{*}body/*"):

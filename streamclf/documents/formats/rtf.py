@@ -4,7 +4,7 @@ import codecs
 import re
 from dataclasses import dataclass
 
-from streamclf.documents.limits import Limits
+from streamclf.documents.parsing import Parsing
 from streamclf.errors import ExtractionError
 
 _NEXT_BRACE = re.compile(rb"(?:[^\\{}]++|\\(?!bin\d).)*+(?:([{}])|\\bin(\d+) ?)", re.DOTALL)
@@ -200,5 +200,5 @@ def _codec(page: int) -> str:
         return "cp1252"
 
 
-def read(data: bytes, limits: Limits) -> str:
+def read(data: bytes, parsing: Parsing) -> str:
     return _RtfReader(data).read()

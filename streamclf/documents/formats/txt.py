@@ -3,13 +3,15 @@
 import re
 from functools import cache
 
-from streamclf.documents.child import parse
 from streamclf.documents.kinds import recognise, unsupported
-from streamclf.documents.limits import Limits
+from streamclf.documents.parsing import Parsing
 from streamclf.errors import ExtractionError
 
 # Every further encoding makes short Chinese texts go wrong more often.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("gb18030", "big5hkscs", "cp932", "cp949", "cp1251", "cp1252"),
+)
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _EVERYDAY = re.compile(
     r"[\s -~\u0370-\u0fff\u2010-\u2027\u20ac\u3000-\u30ff\uff01-\uff5e]+|(?<![^ -~])[¡-ÿ]{1,2}"
@@ -26,6 +28,8 @@ def encoding_of(data: bytes, self_declared: bool = False) -> str:
     # chardet finds no match for Tibetan in GB18030, and takes UTF-16 with little ASCII in it for binary data.
     allowed = None if self_declared else _ENCODINGS
     found = chardet.detect(data, include_encodings=allowed, no_match_encoding="gb18030", compat_names=False)
+    if found["encoding"] == "cp1251" and found["confidence"] < 0.02:  # any bytes are valid in it, Tibetan too
+        return "gb18030"
     return found["encoding"] or "utf-16-le"
 
 
@@ -52,20 +56,22 @@ def is_noise(text: str) -> bool:
 
 @cache
 def _is_in_daily_use(character: str) -> bool:
-    """The national character sets hold what is in daily use; Big5 puts it first."""
+    """The national character sets hold what is in daily use; most put it first."""
     return character > "ÿ" and (
         len(character.encode("gb2312", "ignore")) == 2
+        or b"\xb0" < character.encode("cp949", "ignore") < b"\xc9"
+        or b"\x88" < character.encode("cp932", "ignore") < b"\x99"
         or b"\xa1" < character.encode("big5", "ignore") < b"\xc7"
     )
 
 
-def read(data: bytes, limits: Limits) -> str:
+def read(data: bytes, parsing: Parsing) -> str:
     text = decode(data)
     # Word saves HTML and XML as UTF-16 too.
     utf8 = b"\xef\xbb\xbf" + text.encode()
     kind = recognise(utf8)
     if kind not in ("utf8", "txt"):
-        return parse(kind, utf8, limits)
+        return parsing.read(kind, utf8)
     if kind == "txt" or (not data.startswith(_UTF16_MARKS) and is_noise(text)):
         raise unsupported("binary data, or text that is damaged")
     return text

@@ -1,0 +1,37 @@
+"""The reading of one document, with the documents inside it, in the parser process."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+
+from streamclf.documents.kinds import recognise, require_text
+from streamclf.documents.limits import Limits
+from streamclf.errors import ExtractionError
+
+
+@dataclass
+class Parsing:
+    limits: Limits
+    # Hands over text that is to be the answer if the process then hangs or dies.
+    secure: Callable[[str], None]
+    # Called before OCR reads a page.
+    announce_page: Callable[[], None]
+    depth: int = 0
+    pages_scanned: int = 0
+
+    def read(self, kind: str, data: bytes) -> str:
+        return require_text(import_module(f"streamclf.documents.formats.{kind}").read(data, self))
+
+    def embedded(self, data: bytes) -> str:
+        """The text of a file of any format inside this one."""
+        kind = recognise(data)
+        return data.decode("utf-8-sig") if kind == "utf8" else self.nested(lambda: self.read(kind, data))
+
+    def nested(self, read: Callable[[], str]) -> str:
+        if self.depth >= self.limits.depth:
+            raise ExtractionError("too_large", f"documents are nested more than {self.limits.depth} deep")
+        self.depth += 1
+        try:
+            return read()
+        finally:
+            self.depth -= 1
