@@ -1,6 +1,7 @@
 """`streamclf classify`"""
 
 import os
+import stat
 import sys
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -8,11 +9,12 @@ from typing import Annotated
 
 import typer
 
-from streamclf.cli.corpora import IdColumn, TextColumn
+from streamclf.cli.corpora import Reading, with_input_flags
 from streamclf.cli.output import note, progress
 from streamclf.errors import StreamclfError
 
 
+@with_input_flags
 def classify(
     model: Annotated[Path, typer.Argument(help="A model file, as `train` writes it.")],
     files: Annotated[
@@ -26,8 +28,8 @@ def classify(
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON Lines, the default.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Add the spans that decided.")] = False,
     include_text: Annotated[bool, typer.Option("--include-text", help="Add each document's text.")] = False,
-    text_column: TextColumn = None,
-    id_column: IdColumn = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Label documents. One that cannot be read gets a row with the reason, and the exit status is 1."""
     from streamclf.cli.results import ResultWriter
@@ -42,8 +44,9 @@ def classify(
     files = files or ["-"]
     as_csv = (wants_csv(output) or as_csv) and not as_json
     written = _status(output)
-    if output and any(_is_same(Path(name), written) for name in (str(model), *files)):
-        raise StreamclfError(f"{output} is also an input, and would be overwritten; choose another name")
+    if written and stat.S_ISREG(written.st_mode):
+        # A file that the shell has just made for our output, in a folder to read, is passed over instead.
+        _refuse_if_read(output or "standard output", written, [str(model), *files], in_folders=bool(output))
     loaded = Model.load(model)
 
     # Results that scroll by are their own sign of progress, and would tear a bar.
@@ -52,8 +55,7 @@ def classify(
         results = ResultWriter(loaded, out, as_csv=as_csv, explain=explain, include_text=include_text)
         inputs = read_inputs(
             files,
-            text_column=text_column,
-            id_column=id_column,
+            **reading,
             progress=update if sys.stderr.isatty() else None,
             idle=results.flush,
             note=note,
@@ -77,6 +79,22 @@ def _status(output: Path | None) -> os.stat_result | None:
     with suppress(OSError):
         return output.stat() if output else os.fstat(1)
     return None
+
+
+def _refuse_if_read(output: object, written: os.stat_result, names: list[str], in_folders: bool) -> None:
+    from streamclf.corpus.source import walk
+
+    for name in names:
+        if name == "-":
+            is_read = os.path.samestat(os.fstat(0), written)
+        else:
+            paths = walk(Path(name)) if in_folders and Path(name).is_dir() else [Path(name)]
+            is_read = any(_is_same(path, written) for path in paths)
+        if is_read:
+            raise StreamclfError(
+                f"{output} is also an input, and would be overwritten; write outside the files and folders "
+                "that are read"
+            )
 
 
 def _is_same(path: Path, written: os.stat_result | None) -> bool:

@@ -1,6 +1,9 @@
 """What the commands that read corpora and tables share."""
 
-from typing import TYPE_CHECKING, Annotated
+import inspect
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,6 +22,55 @@ def _column(role: str) -> object:
 TextColumn = Annotated[str | None, _column("text")]
 LabelColumn = Annotated[str | None, _column("label")]
 IdColumn = Annotated[str | None, _column("id")]
+
+
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The encoding of text files, where it is not found rightly."),
+]
+# The keywords that the flags give to `open_corpus` or `read_inputs`.
+Reading = dict[str, Any]
+
+
+def _columns(role: str, several: str) -> object:
+    meaning = f"The column that holds the {role}: its name, or its number. Repeat it {several}."
+    return Annotated[list[str] | None, typer.Option(f"--{role}-column", metavar="NAME", help=meaning)]
+
+
+_SEPARATOR = typer.Option(metavar="TEXT", help="What joins several labels in a cell; '' if nothing does.")
+_WHOLE = typer.Option("--whole-files", help="Take a workbook or a CSV file as one document, not one a row.")
+_FLAGS = {
+    "text_column": (_columns("text", "to join several"), None),
+    "label_column": (_columns("label", "for levels, the widest first"), None),
+    "label_separator": (Annotated[str | None, _SEPARATOR], None),
+    "id_column": (IdColumn, None),
+    "encoding": (Encoding, None),
+    "whole_files": (Annotated[bool, _WHOLE], False),
+}
+
+
+def _with_flags(names: tuple[str, ...], command: Callable[..., None]) -> Callable[..., None]:
+    """Turn a command's `reading` parameter into these flags."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        reading = {name: arguments.pop(name) for name in names}
+        command(reading=reading, **arguments)
+
+    parameters = [each for name, each in inspect.signature(command).parameters.items() if name != "reading"]
+    for name in names:
+        annotation, default = _FLAGS[name]
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        )
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    del run.__wrapped__
+    return run
+
+
+with_corpus_flags = partial(_with_flags, ("text_column", "label_column", "label_separator", "encoding"))
+with_input_flags = partial(_with_flags, ("text_column", "id_column", "encoding", "whole_files"))
 
 
 def show_report(report: "Report") -> None:

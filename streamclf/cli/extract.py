@@ -6,21 +6,23 @@ from typing import Annotated
 
 import typer
 
+from streamclf.cli.corpora import Encoding
 from streamclf.cli.output import AsJson, print_json, printable
 from streamclf.errors import ExtractionError, StreamclfError
 
 
 def extract(
     file: Annotated[Path, typer.Argument(help="A document, or - for standard input.", allow_dash=True)],
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print the text of a DOC, DOCX, WPS, PDF, RTF, ODT, HTML or TXT file."""
+    """Print the text of a document: Word, PDF, OFD, slides, a workbook, a mail, a scan, HTML or text."""
     from streamclf import documents
-    from streamclf.corpus.source import InputFile, read_whole
+    from streamclf.corpus.source import InputFile, read_whole, recoded
 
     with InputFile(str(file)) as source:
         try:
-            text = documents.extract(read_whole(source, documents.Limits.max_bytes))
+            text = documents.extract(recoded(read_whole(source, documents.Limits.max_bytes), encoding))
         except ExtractionError as error:
             if as_json:
                 print_json({"file": source.name, "reason": error.reason, "message": str(error)})

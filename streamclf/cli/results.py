@@ -81,12 +81,12 @@ class ResultWriter:
     def _columns(self) -> list[str]:
         columns = ["id", "label", "confidence", "review", "second_label", "second_score", "by", "model"]
         columns += ["source", "meta", "reason", "message"]
-        return columns + ["explanation"] * self._explain + ["text"] * self._include_text
+        return columns + ["explanation"] * self._explain + ["text"] * self._include_text + ["review_reason"]
 
     def _cells(self, row: Result | Refusal) -> list[object]:
         meta = "" if row.meta is _NO_META else msgspec.json.encode(row.meta).decode()
         if isinstance(row, Refusal):
-            blanks = [""] * (self._explain + self._include_text)
+            blanks = [""] * (self._explain + self._include_text + 1)
             return [row.id, *[""] * 7, row.source, meta, row.reason, row.message, *blanks]
         second = [*row.scores.items(), ("", ""), ("", "")][1]
         cells: list[object] = [
@@ -101,7 +101,7 @@ class ResultWriter:
             cells.append(" | ".join(span["text"] for span in row.explanation or ()))
         if self._include_text:
             cells.append(row.text)
-        return cells
+        return [*cells, row.review_reason or ""]
 
 
 def _extracted(item: Input, data: bytes) -> Input:

@@ -14,7 +14,7 @@ _NAMES = {
         "text texts content contents body sentence document 文本 内容 正文 句子 文本内容 內容 文本內容",
         """review comment message description abstract summary question query utterance tweet article title
         headline subject doc txt input 评论 評論 评论内容 描述 摘要 问题 問題 标题 標題 文章 新闻 新聞
-        新闻内容 新闻标题 文档 文字 商品名称 商品标题 名称""",
+        commenttext reviewtext 新闻内容 新闻标题 文档 文字 商品名称 商品标题 名称""",
     ),
     "label": (
         "label labels category class 标签 类别 分类 標籤 標簽 類別 分類",
@@ -29,6 +29,8 @@ _TIERS = {role: [set(names.split()) for names in tiers] for role, tiers in _NAME
 
 # Place in the file, text, label or id, meta. A row that cannot be read has a Flaw for its text.
 Row = tuple[int | str, Any, Any, Any]
+# A column's name or its number from 1, or several.
+Columns = str | int | Sequence[str | int] | None
 
 
 class Flaw(NamedTuple):
@@ -40,8 +42,8 @@ class Wanted:
     """A text and a second column, which is the label of an example or the id of a document."""
 
     second_role: str
-    text: str | None = None
-    second: str | None = None
+    text: tuple[str, ...] = ()
+    second: tuple[str, ...] = ()
 
     @property
     def labelled(self) -> bool:
@@ -50,6 +52,12 @@ class Wanted:
     @property
     def flags(self) -> str:
         return "--text-column and --label-column" if self.labelled else "--text-column"
+
+
+def as_given(columns: Columns) -> tuple[str, ...]:
+    if columns is None:
+        return ()
+    return (str(columns),) if isinstance(columns, str | int) else tuple(map(str, columns))
 
 
 def plain(name: str) -> str:
@@ -102,7 +110,7 @@ def as_text(value: object) -> str | None:
         return str(value).lower()
     if isinstance(value, float):
         return None if value != value else str(int(value)) if value.is_integer() else repr(value)
-    return None if value is None or isinstance(value, list | dict) else str(value)
+    return None if value is None or isinstance(value, list | tuple | dict) else str(value)
 
 
 def is_garbled(text: str) -> bool:

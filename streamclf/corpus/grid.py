@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from operator import itemgetter
 from statistics import mean
 from typing import Any
 
 from streamclf.corpus.columns import Flaw, Row, Wanted, absent, choose, is_garbled, listed, matches, undecided
+from streamclf.corpus.layout import Layout, layout_of, numbered
 from streamclf.errors import CorpusError
 
 SAMPLE = 1000
@@ -23,8 +25,8 @@ def header_row(rows: list[list[str]], wanted: Wanted) -> int | None:
     fullest = max(map(_filled, rows[:_TITLE_ROWS]), default=0)
     seen_data = False
     for index, row in enumerate(rows[:_TITLE_ROWS]):
-        text = matches(row, "text", None if _number(wanted.text) else wanted.text)
-        second = matches(row, wanted.second_role, None if _number(wanted.second) else wanted.second)
+        text = matches(row, "text", _name(wanted.text))
+        second = matches(row, wanted.second_role, _name(wanted.second))
         score = bool(text) + bool(second)
         # One known word is weak evidence: a label may be "review", and a title may be "文本".
         if score == 1 and (
@@ -47,27 +49,31 @@ def grid_rows(cells: Cells, wanted: Wanted, file: str, note: Callable[[str], obj
     rows = [row for _, row in readable]
     header = header_row(rows, wanted)
     if header is None:
-        start, has_header, text, second = _without_names(rows, wanted, file)
+        start, has_header, layout = _without_names(rows, wanted, file)
         names = rows[start] if has_header else []
-        if has_header:
-            note(f"{file}: took row {readable[start][0]} for a header, and {names[text]!r} for the text")
+        if has_header and not _is_numbered(names):
+            name = names[layout.text[0]]
+            note(f"{file}: took row {readable[start][0]} for a header, and {name!r} for the text")
         elif start:
             note(f"{file}: took what is above row {readable[start][0]} for a title")
     else:
         start, names = header, rows[header]
-        text, second = _by_name(names, rows[header + 1 :], wanted, file, note)
-        if any(_cell(row, text) and _cell(row, second or 0) for row in rows[:header]):
+        below = [row + [""] * (len(names) - len(row)) for row in rows[header + 1 :] if row != names]
+        layout = layout_of(names, below, wanted, file, note)
+        if any(
+            _cell(row, layout.text[-1]) and _cell(row, max(layout.second, default=0)) for row in rows[:header]
+        ):
             note(f"{file}: took what is above row {readable[header][0]} for a title")
     first = readable[start][0] + bool(names)
     body = ((number, row) for number, row in chain(sample, cells) if number >= first)
     meta = None if wanted.labelled else choose(names, "meta", None, wanted, file)
-    return _rows(body, names, len(names) or _width(rows[start:]), text, second, meta)
+    return _rows(body, names, len(names) or _width(rows[start:]), layout, meta)
 
 
-def _rows(
-    body: Cells, names: list[str], width: int, text: int, second: int | None, meta: int | None
-) -> Iterator[Row]:
-    needed = max(width, text + 1, (second or 0) + 1)
+def _rows(body: Cells, names: list[str], width: int, layout: Layout, meta: int | None) -> Iterator[Row]:
+    needed = max(width - 1, *layout.text, *layout.second) + 1
+    text = itemgetter(*layout.text) if len(layout.text) == 1 else layout.text_of
+    second = itemgetter(*layout.second) if len(layout.second) == 1 else layout.second_of
     for number, row in body:
         if isinstance(row, Flaw):
             yield number, row, None, None
@@ -79,7 +85,7 @@ def _rows(
                 continue
             row += [""] * (needed - len(row))
         if row != names:  # joined files repeat their header
-            yield number, row[text], None if second is None else row[second], _meta(row, meta)
+            yield number, text(row), second(row), _meta(row, meta)
 
 
 def _meta(row: list[str], column: int | None) -> Any:
@@ -92,53 +98,42 @@ def _meta(row: list[str], column: int | None) -> Any:
     return {"meta": row[column]}
 
 
-def _by_name(
-    names: list[str], rows: list[list[str]], wanted: Wanted, file: str, note: Callable[[str], object]
-) -> tuple[int, int | None]:
-    def column(role: str, given: str | None) -> int | None:
-        if given not in names and _number(given):
-            return _numbered(given, len(names), role, file)
-        return choose(names, role, given, wanted, file)
-
-    text, second = column("text", wanted.text), column(wanted.second_role, wanted.second)
-    taken = (text, second, *matches(names, "id", None), *matches(names, "label", None))
-    others = [index for index in _used([names, *rows]) if index not in taken and _cell(names, index)]
-    guessed = text is None or (second is None and wanted.labelled)
-    passed_over = wanted.text is None and matches([names[index] for index in others], "text", None)
-    if text is None and len(others) == 1:
-        text = others[0]
-    elif second is None and wanted.labelled and len(others) == 1:
-        second = others[0]
-    if text is None or text == second or (second is None and wanted.labelled):
-        raise undecided(names, wanted, file)
-    if guessed or passed_over:
-        label = f" and {names[second]!r} for the label" if wanted.labelled and second is not None else ""
-        note(f"{file}: took {names[text]!r} for the text{label}; to change that, give {wanted.flags}")
-    return text, second
-
-
-def _without_names(rows: list[list[str]], wanted: Wanted, file: str) -> tuple[int, bool, int, int | None]:
-    """Where the table starts, whether with a header, and its two columns."""
+def _without_names(rows: list[list[str]], wanted: Wanted, file: str) -> tuple[int, bool, Layout]:
+    """Where the table starts, whether with a header, and its columns."""
     usual = Counter(map(_filled, rows)).most_common(1)[0][0]
-    start = next(index for index, row in enumerate(rows) if _filled(row) >= min(usual, 2))
+    by_pandas = _is_numbered(rows[0])
+    start = 0 if by_pandas else next(n for n, row in enumerate(rows) if _filled(row) >= min(usual, 2))
     rows = rows[start:]
     width = _width(rows)
-    for role, given in (("text", wanted.text), (wanted.second_role, wanted.second)):
-        if given is not None and not _number(given):
-            raise absent(given, role, rows[0], file)
-    text = _numbered(wanted.text, width, "text", file)
-    second = _numbered(wanted.second, width, wanted.second_role, file)
-    free = [index for index in _used(rows) if index < width and index not in (text, second)]
-    if text is None and second is None and len(free) == 2:
-        text, label = _text_and_label(rows, *free)
-        second = label if wanted.labelled else None
-    elif len(free) == 1 and text is None:
-        text = free[0]
-    elif len(free) == 1 and second is None and wanted.labelled:
-        second = free[0]
-    if text is None or text == second or (second is None and wanted.labelled):
+
+    def columns(role: str, given: tuple[str, ...]) -> list[int]:
+        for name in given:
+            if not name.isdecimal():
+                raise absent(name, role, rows[0], file)
+        return [numbered(name, width, role, file) for name in given]
+
+    text, second = columns("text", wanted.text), columns(wanted.second_role, wanted.second)
+    free = [index for index in _used(rows) if index < width and index not in (*text, *second)]
+    has_index = len(rows) > 1 and not rows[0][0] and all(row[0].isdecimal() for row in rows[1:])
+    if has_index and 0 in free:
+        free.remove(0)
+    if not text and not second and len(free) == 2:
+        found, label = _text_and_label(rows[by_pandas:] or rows, *free)
+        if found is not None and label is not None:
+            text, second = [found], [label] * wanted.labelled
+    elif len(free) == 1 and not text:
+        text = free
+    elif len(free) == 1 and not second and wanted.labelled:
+        second = free
+    if not text or set(text) & set(second) or (not second and wanted.labelled):
         raise undecided(rows[0], wanted, file) if usual > 1 else _one_column(rows[0], file)
-    return start, _is_header(rows, text), text, second
+    return start, by_pandas or _is_header(rows, text[0]), Layout(text, second)
+
+
+def _is_numbered(row: list[str]) -> bool:
+    """Whether this is the header that pandas gives columns without names."""
+    names = row[1:] if row[:1] == [""] else row
+    return bool(names) and names == [str(number) for number in range(len(names))]
 
 
 def _text_and_label(rows: list[list[str]], left: int, right: int) -> tuple[int | None, int | None]:
@@ -167,21 +162,13 @@ def _is_header(rows: list[list[str]], text: int) -> bool:
 
 def _one_column(row: list[str], file: str) -> CorpusError:
     return CorpusError(
-        f"{file}: found one column ({listed(row)}) where a text and a label are needed; separate them with "
-        "a tab or a comma, or name them with --text-column and --label-column"
+        f"{file} has no label column: found one column ({listed(row)}); separate each text from its label "
+        "with a tab or a comma"
     )
 
 
-def _number(given: str | None) -> bool:
-    return given is not None and given.isdecimal()
-
-
-def _numbered(given: str | None, width: int, role: str, file: str) -> int | None:
-    if given is None or not _number(given):
-        return None
-    if not 1 <= int(given) <= width:
-        raise CorpusError(f"{file}: --{role}-column {given} is not among the columns, which are 1 to {width}")
-    return int(given) - 1
+def _name(given: tuple[str, ...]) -> str | None:
+    return next((name for name in given if not name.isdecimal()), None)
 
 
 def _cell(row: list[str], index: int) -> str:

@@ -1,13 +1,24 @@
 """The documents that `classify` and `send` take: files, folders, tables and standard input."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from streamclf.corpus.columns import Flaw, Row, Wanted, as_text
+from streamclf.corpus.columns import Columns, Flaw, Row, Wanted, as_given, as_text
 from streamclf.corpus.report import warn
-from streamclf.corpus.source import STDIN, InputFile, display_name, read_document, read_whole, walk
+from streamclf.corpus.source import (
+    STDIN,
+    InputFile,
+    codec_name,
+    display_name,
+    read_document,
+    read_whole,
+    recoded,
+    walk,
+)
 from streamclf.corpus.tables import TABLE_SUFFIXES, suffix_of, table_rows
 from streamclf.documents.content import decode_content
 from streamclf.documents.limits import Limits, too_large
@@ -29,8 +40,10 @@ class Input(NamedTuple):
 def read_inputs(
     paths: Iterable[str | os.PathLike[str]],
     *,
-    text_column: str | None = None,
+    text_column: Columns = None,
     id_column: str | None = None,
+    encoding: str | None = None,
+    whole_files: bool = False,
     max_bytes: int = Limits.max_bytes,
     progress: Callable[[float, float | None], object] | None = None,
     idle: Callable[[], object] = lambda: None,
@@ -41,12 +54,17 @@ def read_inputs(
 
     `progress` gets bytes done and in all. `idle` is called before waiting on a pipe: the time to flush.
     `skip` keeps files of a folder out, such as the one being written.
+    With `whole_files`, a table is one document too.
     """
     names = [os.fspath(path) for path in paths]
     for name in names:
         if name != STDIN and not Path(name).exists():
             raise CorpusError(f"{display_name(name)}: no such file or folder")
-    reader = _InputReader(Wanted("id", text_column, id_column), max_bytes, progress, idle, note)
+    wanted = Wanted("id", as_given(text_column), as_given(id_column))
+    reader = _InputReader(
+        wanted, encoding and codec_name(encoding), whole_files, max_bytes, progress, idle, note
+    )
+    reader.several = len(names) > 1 or any(Path(name).is_dir() for name in names)
 
     def files() -> Iterator[tuple[str, bool]]:
         for name in names:
@@ -60,34 +78,32 @@ def read_inputs(
     return (item for name, named in files() for item in reader.read(name, named))
 
 
+@dataclass
 class _InputReader:
-    def __init__(
-        self,
-        wanted: Wanted,
-        max_bytes: int,
-        progress: Callable[[float, float | None], object] | None,
-        idle: Callable[[], object],
-        note: Callable[[str], object],
-    ) -> None:
-        self.wanted, self.max_bytes, self.progress, self.idle, self.note = (
-            wanted,
-            max_bytes,
-            progress,
-            idle,
-            note,
-        )
-        self.done = 0
-        self.total: int | None = None
+    wanted: Wanted
+    encoding: str | None
+    whole_files: bool
+    max_bytes: int
+    progress: Callable[[float, float | None], object] | None
+    idle: Callable[[], object]
+    note: Callable[[str], object]
+    done: int = 0
+    total: int | None = None
+    several: bool = False
+    # For the hash of each id, the table that had it first. One table alone needs no such memory.
+    owners: dict[int, str] = field(default_factory=dict)
+    renamed: set[str] = field(default_factory=set)
 
     def read(self, path: str, named: bool) -> Iterator[Input]:
         name = "stdin" if path == STDIN else display_name(path)
         piped = named and _is_pipe(path)
         try:
-            if piped or (suffix_of(path) in TABLE_SUFFIXES and Path(path).is_file()):
-                with InputFile(path, self.idle) as source:
+            if piped or (suffix_of(path) in TABLE_SUFFIXES and Path(path).is_file() and not self.whole_files):
+                with InputFile(path, self.idle, self.encoding) as source:
                     yield from self.stream(source, piped and suffix_of(path) not in TABLE_SUFFIXES)
             else:
-                yield Input(name, name, data=read_document(Path(path), self.max_bytes), filename=_base(name))
+                data = recoded(read_document(Path(path), self.max_bytes), self.encoding)
+                yield Input(name, name, data=data, filename=_base(name))
         except ExtractionError as error:
             yield Input(name, name, error=error)
         except CorpusError as error:
@@ -100,8 +116,10 @@ class _InputReader:
             self.progress(self.done, self.total)
 
     def stream(self, source: InputFile, unnamed: bool) -> Iterator[Input]:
-        if unnamed and source.is_one_document():
-            yield Input(source.name, source.name, data=read_whole(source, self.max_bytes))
+        if self.whole_files or (unnamed and source.is_one_document()):
+            yield Input(
+                source.name, source.name, data=recoded(read_whole(source, self.max_bytes), self.encoding)
+            )
             return
         position, name = 0, source.name
         new = tuple.__new__  # a NamedTuple's own constructor is a Python call
@@ -110,6 +128,9 @@ class _InputReader:
             place, text, given_id, meta = row
             where = f"{name}:{place}"
             key = (given_id if type(given_id) is str else as_text(given_id)) or where
+            in_sheet = type(place) is str and "!" in place
+            if key is not where and (self.several or in_sheet):
+                key = self.unshared(key, sys.intern(where.rpartition("!")[0]) if in_sheet else name)
             if type(text) is str and 0 < len(text) < surely_fits and not text.isspace():
                 yield new(Input, (key, where, text, meta, None, None, None))
             else:
@@ -117,6 +138,14 @@ class _InputReader:
             if self.progress and position != source.position:
                 position = source.position
                 self.progress(self.done + position, self.total)
+
+    def unshared(self, key: str, table: str) -> str:
+        if (owner := self.owners.setdefault(hash(key), table)) == table:
+            return key
+        if table not in self.renamed:
+            self.renamed.add(table)
+            self.note(f"{table} repeats ids of {owner}; those are written as {table}#{key}")
+        return f"{table}#{key}"
 
     def unusual(self, row: Row, item: Input) -> Input:
         value = row[1]

@@ -1,14 +1,16 @@
 """A labelled corpus, from a table or from a folder for each label."""
 
 import os
-import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from streamclf.corpus.columns import Flaw, Row, Wanted, as_text
+from streamclf.corpus.columns import Columns, Flaw, Row, Wanted, as_given, as_text
+from streamclf.corpus.labels import Spellings, find_joined, may_be_joined, names_in
 from streamclf.corpus.report import Problem, Report, warn
-from streamclf.corpus.source import STDIN, InputFile, display_name, read_document, walk
+from streamclf.corpus.source import STDIN, InputFile, codec_name, display_name, read_document, recoded, walk
 from streamclf.corpus.tables import table_rows
 from streamclf.documents import Limits, extract
 from streamclf.errors import CorpusError, ExtractionError
@@ -24,7 +26,15 @@ class LabelledText(NamedTuple):
 class Corpus:
     """Iterate for the examples; `report` is whole at the end. Repeated texts are reported, and kept."""
 
-    def __init__(self, path: str | os.PathLike[str], wanted: Wanted, progress: Progress | None) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        wanted: Wanted,
+        separator: str | None,
+        encoding: str | None,
+        progress: Progress | None,
+    ) -> None:
+        self._separator, self._encoding = separator, encoding and codec_name(encoding)
         self.path = os.fspath(path)
         self.report = Report()
         self.done = 0  # bytes of a file, or files of a folder
@@ -35,43 +45,85 @@ class Corpus:
             raise CorpusError(f"{self._name}: no such file or folder")
 
     def __iter__(self) -> Iterator[LabelledText]:
+        """The texts that have one label. The others are reported."""
+        return self._read(multi_label=False)
+
+    def with_all_labels(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Also the texts that have several labels, or an empty list of them."""
+        return self._read(multi_label=True)
+
+    def _read(self, multi_label: bool) -> Iterator[Any]:
         self.report = Report()
         if self.path != STDIN and Path(self.path).is_dir():
-            yield from self._examples(self._folder_rows(), "", None)
+            yield from self._examples(self._folder_rows(), None, multi_label)
         else:
-            with InputFile(self.path) as source:
+            with InputFile(self.path, encoding=self._encoding) as source:
                 self.total = source.size
                 rows = table_rows(source, self._wanted, self.report.notes.append)
-                yield from self._examples(rows, f"{self._name}:", source)
+                yield from self._examples(rows, source, multi_label)
         if not self.report.examples:
             raise CorpusError(
                 " ".join([f"{self._name} holds no examples.", *map(str.strip, self.report.losses(3))])
             )
 
-    def _examples(self, rows: Iterator[Row], prefix: str, source: InputFile | None) -> Iterator[LabelledText]:
-        report = self.report
-        labels: dict[str, str] = {}  # as written -> as meant; a million rows share a few strings
-        first_labels: dict[int, str] = {}
+    def _examples(self, rows: Iterator[Row], source: InputFile | None, multi_label: bool) -> Iterator[Any]:
+        report, spellings = self.report, Spellings()
+        report.merged = spellings.merged
+        prefix = f"{self._name}:" if source else ""
+        labels: dict[str, tuple[str, ...]] = {}  # as written -> as meant; a million rows share a few
+        first_labels: dict[int, tuple[str, ...]] = {}
+        held: list[Row] = []
+        may_join = self._separator is None
         new = tuple.__new__  # a NamedTuple's own constructor is a Python call
-        for place, text, written, _ in rows:
-            label = labels.get(written) if type(written) is str else None
-            if label is None or type(text) is not str or not text or text.isspace():
+        for place, text, written, _ in chain(rows, held):
+            names = labels.get(written) if type(written) is str else None
+            if names is None or type(text) is not str or not text or text.isspace():
                 try:
-                    text, label = _text(text), _label(written)
+                    text = _text(text)
+                    names = tuple(dict.fromkeys(map(spellings.usual, names_in(written, self._separator))))
                 except ValueError as error:
                     report.unreadable.append(Problem(f"{prefix}{place}", str(error)))
                     continue
-                labels[written if type(written) is str else label] = label = labels.get(label, label)
+                if type(written) is str:
+                    labels[written] = names
+                    if may_join and source and len(names) == 1 and may_be_joined(names[0]):
+                        may_join = False
+                        if source.size is None or self.path == STDIN:
+                            held += rows  # a pipe cannot be read twice
+                            self._refuse_joined([*labels, *(row[2] for row in held)])
+                        else:
+                            with InputFile(self.path, encoding=self._encoding) as again:
+                                self._refuse_joined(row[2] for row in table_rows(again, self._wanted, str))
+            if len(names) != 1:
+                report.several += len(names) > 1
+                if not multi_label:
+                    why = (
+                        f"has {len(names)} labels, and a text can have only one" if names else "has no label"
+                    )
+                    report.unreadable.append(Problem(f"{prefix}{place}", why))
+                    continue
             known = len(first_labels)
-            first_label = first_labels.setdefault(hash(text), label)
-            if first_label != label:
-                report.add_conflict(f"{prefix}{place}", text, first_label, label)
+            first = first_labels.setdefault(hash(text), names)
+            if first is not names and set(first) != set(names):
+                report.add_conflict(f"{prefix}{place}", text, ", ".join(first), ", ".join(names))
             elif len(first_labels) == known:
                 report.duplicates += 1
             report.examples += 1
             if source and source.position != self.done:
                 self._advance(source.position)
-            yield new(LabelledText, (text, label))
+            yield (text, names) if multi_label else new(LabelledText, (text, names[0]))
+
+    def _refuse_joined(self, cells: Iterable[object]) -> None:
+        """Only the other labels show whether "a#b" is one or two, so all are seen before it is handed on."""
+        labels = []
+        for cell in dict.fromkeys(cell for cell in cells if type(cell) is str):
+            with suppress(ValueError):
+                labels += names_in(cell, None)
+        if joined := find_joined(labels):
+            raise CorpusError(
+                f"{self._name}: the label {joined[0][:60]!r} seems to be several labels joined; if so, give "
+                f"--label-separator {joined[1]!r}, and if it is one label, --label-separator ''"
+            )
 
     def _advance(self, done: int) -> None:
         self.done = done
@@ -87,7 +139,7 @@ class Corpus:
             text: str | Flaw = Flaw("is not inside a label's folder")
             if len(path.parts) > depth + 1:
                 try:
-                    text = extract(read_document(path, Limits.max_bytes)).strip()
+                    text = extract(recoded(read_document(path, Limits.max_bytes), self._encoding)).strip()
                 except ExtractionError as error:
                     text = Flaw(f"{error.reason}: {error}")
             yield display_name(path), text, display_name("".join(path.parts[depth : depth + 1])), None
@@ -104,38 +156,45 @@ def _text(value: object) -> str:
     return text
 
 
-def _label(value: object) -> str:
-    if isinstance(value, list) and len(value) > 1:
-        raise ValueError(f"has {len(value)} labels, and a text can have only one")
-    if isinstance(value, list) and value:
-        value = value[0]
-    label = (as_text(value) or "").strip().strip("\u200b\ufeff").strip()
-    if not label:
-        raise ValueError("has no label")
-    return unicodedata.normalize("NFKC", label) if label.isdecimal() else label
-
-
 def open_corpus(
     path: str | os.PathLike[str],
     *,
-    text_column: str | None = None,
-    label_column: str | None = None,
+    text_column: Columns = None,
+    label_column: Columns = None,
+    label_separator: str | None = None,
+    encoding: str | None = None,
     progress: Progress | None = None,
 ) -> Corpus:
-    """Stream a corpus. A column is a name or a number from 1. `progress` gets (done, total)."""
-    given = (None if column is None else str(column) for column in (text_column, label_column))
-    return Corpus(path, Wanted("label", *given), progress)
+    """Stream a corpus. A column is a name or a number from 1, or a list. `progress` gets (done, total)."""
+    wanted = Wanted("label", as_given(text_column), as_given(label_column))
+    return Corpus(path, wanted, label_separator, encoding, progress)
 
 
 def read_corpus(
-    path: str | os.PathLike[str], *, text_column: str | None = None, label_column: str | None = None
-) -> tuple[list[str], list[str]]:
-    """Return the texts and their labels. What could not be read is named in a CorpusWarning."""
-    corpus = open_corpus(path, text_column=text_column, label_column=label_column)
-    texts, labels = [], []
-    for text, label in corpus:
+    path: str | os.PathLike[str],
+    *,
+    text_column: Columns = None,
+    label_column: Columns = None,
+    label_separator: str | None = None,
+    encoding: str | None = None,
+    multi_label: bool = False,
+) -> tuple[list[str], list[Any]]:
+    """Return the texts and their labels. What could not be read is named in a CorpusWarning.
+
+    With `multi_label`, each text has a list of labels. Without, a text that has several is left out.
+    """
+    corpus = open_corpus(
+        path,
+        text_column=text_column,
+        label_column=label_column,
+        label_separator=label_separator,
+        encoding=encoding,
+    )
+    texts = []
+    labels: list[Any] = []
+    for text, label in corpus.with_all_labels() if multi_label else corpus:
         texts.append(text)
-        labels.append(label)
+        labels.append(list(label) if multi_label else label)
     if losses := corpus.report.losses():
         warn("\n".join(losses))
     return texts, labels

@@ -2,17 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
-from streamclf.corpus.columns import GARBLED, Flaw, Row, Wanted, choose, is_garbled, plain, undecided
+from streamclf.corpus.columns import GARBLED, Flaw, Row, Wanted, is_garbled, matches, plain, undecided
+from streamclf.corpus.exports import as_cell, flattened_task, frame_rows, is_task
+from streamclf.corpus.grid import grid_rows
+from streamclf.corpus.layout import Layout, layout_of
 from streamclf.corpus.source import MAX_ROW, InputFile
 from streamclf.errors import CorpusError
 
 _SAMPLE = 100
+_TASK_SAMPLE = 10_000
 _decode = msgspec.json.Decoder().decode
 _BETWEEN = re.compile(r"[\s,]*")
 _ARRAY = re.compile(r'\s*(\{\s*"(?:data|rows|items|records|examples|documents|results|train)"\s*:\s*)?\[')
@@ -28,7 +32,7 @@ def looks_like_json(opening: str) -> bool:
     return mostly or re.match(r'\s*(?:\[\s*)?\{\s*"', opening) is not None
 
 
-def json_rows(source: InputFile, wanted: Wanted) -> Iterator[Row]:
+def json_rows(source: InputFile, wanted: Wanted, note: Callable[[str], object]) -> Iterator[Row]:
     opening = source.opening()
     array = _ARRAY.match(opening)
     if array and array[1] and re.search(r"\}\r?\n\{", opening):
@@ -36,17 +40,34 @@ def json_rows(source: InputFile, wanted: Wanted) -> Iterator[Row]:
     spread_out = array or re.match(r"\s*\{[ \t]*[\r\n]", opening)
     records = _values(source, array) if spread_out else _lines(source.json_lines())
     sample = list(islice(records, 1 if source.live else _SAMPLE))
-    text_key, second_key = _keys([record for _, record in sample], wanted, source.name)
-    labelled = wanted.labelled
-    for place, record in chain(sample, records):
+    if len(sample) == 1 and not array and (frame := frame_rows(sample[0][1])):
+        yield from grid_rows(iter(enumerate(frame)), wanted, source.name, note)
+    elif array and sample and all(type(record) is list for _, record in sample):
+        rows = (row if type(row) is list else [row] for _, row in chain(sample, records))
+        yield from grid_rows(enumerate(([*map(as_cell, row)] for row in rows), 1), wanted, source.name, note)
+    else:
+        if any(is_task(record) for _, record in sample):
+            records = (
+                (at, flattened_task(each) if is_task(each) else each) for at, each in chain(sample, records)
+            )
+            # A project's first tasks need not be among those that were annotated.
+            sample = list(islice(records, 1 if source.live else _TASK_SAMPLE))
+        names, layout = _layout([record for _, record in sample], wanted, source.name, note)
+        yield from _rows(chain(sample, records), names, layout, wanted.labelled)
+
+
+def _rows(records: Records, names: list[str], layout: Layout, labelled: bool) -> Iterator[Row]:
+    simple = len(layout.text) == len(layout.second) == 1
+    text_key, second_key = names[layout.text[0]], names[layout.second[0]]
+    for place, record in records:
         if type(record) is dict:
             text, second = record.get(text_key), record.get(second_key)
-            if text is None:
-                text = _respelt(record, text_key)
-                if text is None and not labelled and "content_base64" in record:
+            if not simple or text is None or (second is None and labelled):
+                respelt = {plain(name): value for name, value in record.items()}
+                row = [record.get(name, respelt.get(plain(name))) for name in names]
+                text, second = layout.text_of(row), layout.second_of(row)
+                if not labelled and "content_base64" in record and row[layout.text[-1]] is None:
                     text = record
-            if second is None and labelled:
-                second = _respelt(record, second_key)
             yield place, text, second, None if labelled else record.get("meta")
         elif type(record) is Flaw or (type(record) is str and not labelled):
             yield place, record, None, None
@@ -54,25 +75,38 @@ def json_rows(source: InputFile, wanted: Wanted) -> Iterator[Row]:
             yield place, Flaw("is not a JSON object"), None, None
 
 
-def _keys(records: list[Any], wanted: Wanted, file: str) -> tuple[str, str]:
-    spellings = {plain(key): key for record in reversed(records) if type(record) is dict for key in record}
+def _layout(
+    records: list[Any], wanted: Wanted, file: str, note: Callable[[str], object]
+) -> tuple[list[str], Layout]:
+    records = [record for record in records if type(record) is dict]
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(name for record in records for name in record):
+        spellings.setdefault(plain(name), name)
     names = list(spellings.values())
-    keys = []
+    if not names:
+        names = [*(wanted.text or ["text"]), *(wanted.second or [wanted.second_role])]
+    if "content_base64" in names and "text" not in names:
+        names.append("text")
+    if not (wanted.labelled or wanted.second or matches(names, "id", None)):
+        names.append("id")
+    # The fields of streamclf's own messages are never ambiguous: they hide their rivals.
     for role, given in (("text", wanted.text), (wanted.second_role, wanted.second)):
-        # The fields of streamclf's own messages are never ambiguous.
-        if not names or (given is None and (role in names or (role == "text" and "content_base64" in names))):
-            keys.append(given or role)
-        elif (index := choose(names, role, given, wanted, file)) is not None:
-            keys.append(names[index])
-        elif role == "id":
-            keys.append(role)
-        else:
-            raise undecided(names, wanted, file)
-    return keys[0], keys[1]
-
-
-def _respelt(record: dict[str, Any], key: str) -> Any:
-    return next((value for name, value in record.items() if plain(name) == plain(key)), None)
+        if role in names and not given:
+            rivals = {names[index] for index in matches(names, role, None)} - {
+                role,
+                *wanted.text,
+                *wanted.second,
+            }
+            names = [name for name in names if name not in rivals]
+    if not (wanted.labelled or wanted.text or matches(names, "text", None)):
+        raise undecided(names, wanted, file)  # any JSON file in a folder would pass for a table
+    rows = [[record.get(name) for name in names] for record in records]
+    # Further fields are usual in JSON, and worth no note.
+    notes: list[str] = []
+    layout = layout_of(names, rows, wanted, file, notes.append)
+    if notes and (len(layout.text) > 1 or (wanted.labelled and not matches(names, "label", None))):
+        note(notes[0])
+    return names, layout
 
 
 def _lines(lines: Iterator[str] | Iterator[bytes]) -> Records:

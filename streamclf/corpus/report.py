@@ -34,6 +34,10 @@ class Report:
     duplicates: int = 0  # examples that repeat an earlier one's text and label
     conflicts: int = 0  # examples that repeat a text under another label than it first had
     conflicting: list[Conflict] = field(default_factory=list)
+    several: int = 0  # rows with more than one label
+    merged: dict[str, str] = field(
+        default_factory=dict
+    )  # a label's other spellings, and the one that was kept
     notes: list[str] = field(default_factory=list)  # choices that were made for the user
 
     def add_conflict(self, where: str, text: str, first_label: str, label: str) -> None:
@@ -44,6 +48,12 @@ class Report:
     def losses(self, named: int = 20) -> list[str]:
         """Sentences on what was left out or guessed."""
         lines = list(self.notes)
+        if self.merged:
+            lines.append(
+                "Labels that differ only in case, width, spacing or invisible characters were merged:"
+            )
+            pairs = list(self.merged.items())[:named]
+            lines += _first([f"{other!r} is read as {kept!r}" for other, kept in pairs], len(self.merged))
         if self.unreadable:
             count = len(self.unreadable)
             lines.append(f"{count:,} unreadable {'row or file' if count == 1 else 'rows or files'} left out:")

@@ -1,5 +1,6 @@
 """A file or a pipe, gzipped or not, whose start can be looked at before it is read."""
 
+import codecs
 import gzip
 import io
 import os
@@ -39,7 +40,14 @@ class _Replay(io.RawIOBase):
 class InputFile:
     """With `idle`, a pipe is read as it arrives, and `idle` is called before each wait for more."""
 
-    def __init__(self, path: str | os.PathLike[str], idle: Callable[[], object] | None = None) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        idle: Callable[[], object] | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        if encoding:
+            self.encoding = codec_name(encoding)
         self.name = "stdin" if path == STDIN else display_name(path)
         try:
             self._file = io.FileIO(0, closefd=False) if path == STDIN else io.FileIO(path)
@@ -96,7 +104,7 @@ class InputFile:
         try:
             yield stream.readline(size).removeprefix("\ufeff")
             yield from iter(partial(stream.readline, size), "")
-        except UnicodeDecodeError:
+        except UnicodeError:
             raise CorpusError(f"{self.name}: the {self.encoding} text is cut off or damaged") from None
 
     def lines(self) -> Iterator[str]:
@@ -151,6 +159,24 @@ class InputFile:
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
+
+
+def codec_name(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise CorpusError(f"--encoding {encoding!r} is unknown; examples are gbk, big5 and cp1250") from None
+    return codecs.lookup(encoding).name
+
+
+def recoded(data: bytes, encoding: str | None) -> bytes:
+    """Text or HTML in this encoding, as UTF-8. Other formats say their encoding themselves."""
+    if not encoding or signature(data) not in (None, "html"):
+        return data
+    try:
+        return data.decode(codec_name(encoding)).encode()
+    except UnicodeError:
+        raise ExtractionError("corrupt", f"the file is not {encoding} text") from None
 
 
 def display_name(path: str | os.PathLike[str]) -> str:

@@ -28,14 +28,14 @@ def table_rows(
         from streamclf.corpus.sheets import sheet_rows
 
         return sheet_rows(source, wanted, note)
-    if kind in ("foreign", "pdf", "rtf"):
+    if kind in ("foreign", "image", "mail", "pdf", "rtf"):
         raise CorpusError(
             f"{source.name} is not a table; give JSON Lines, JSON, CSV, TSV, xlsx or fastText lines, "
             "or a folder that has a folder of documents for each label"
         )
     opening, suffix = source.opening(), suffix_of(source.name)
     if looks_like_json(opening) or suffix in _JSON_SUFFIXES:
-        return json_rows(source, wanted)
+        return json_rows(source, wanted, note)
     if a_text_a_line and not _starts_with_header(opening):
         return _plain_rows(source.lines())
     marked = [bool(_FASTTEXT_LABEL.search(line)) for line in opening.splitlines()[:20] if line.strip()]
@@ -66,7 +66,12 @@ def _fasttext_rows(lines: Iterator[str]) -> Iterator[Row]:
             and line.count("__label__") == 1
             and len(parts := line.split(None, 1)) == 2
         ):
-            yield number, parts[1].removeprefix(", ").strip(), parts[0][9:], None
+            yield number, parts[1].removeprefix(", ").strip(), parts[0][9:].rstrip(","), None
         else:
             parts = _FASTTEXT_LABEL.split(line)
-            yield number, "".join(parts[::2]).strip(), parts[1::2] or None, None
+            yield (
+                number,
+                "".join(parts[::2]).strip(),
+                [name.rstrip(",") for name in parts[1::2]] or None,
+                None,
+            )

@@ -29,7 +29,7 @@ def wants_csv(destination: Destination) -> bool:
 
 @contextmanager
 def open_output(destination: Destination) -> Iterator[IO[bytes]]:
-    """Standard output for None or "-". A file takes its name only once it is whole."""
+    """Standard output for None or "-". A file takes its name once it is whole, and is never emptied."""
     if destination is None or destination == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -52,11 +52,23 @@ def open_output(destination: Destination) -> Iterator[IO[bytes]]:
             if path.suffix.lower() == ".gz":
                 with gzip.GzipFile("", "wb", 3, file) as zipped:
                     yield cast(IO[bytes], zipped)
+                    written = zipped.tell()
             else:
                 yield file
+                written = file.tell()
+        if not written and _holds_something(target):
+            raise _nothing_to_write(path)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _holds_something(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _nothing_to_write(path: Path) -> CorpusError:
+    return CorpusError(f"there is nothing to write, so {path} was left as it is")
 
 
 def csv_header(names: Sequence[str]) -> bytes:
@@ -86,4 +98,6 @@ def write_corpus(examples: Iterable[tuple[str, str]], destination: Destination =
             out.write(
                 csv_lines(batch) if as_csv else encode([{"text": t, "label": label} for t, label in batch])
             )
+        if not count and destination not in (None, "-") and _holds_something(path := Path(destination or "")):
+            raise _nothing_to_write(path)
     return count

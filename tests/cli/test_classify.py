@@ -89,9 +89,14 @@ def test_csv_is_safe_for_excel(classify, tmp_path):
     assert (empty["id"], empty["label"], empty["reason"], empty["text"]) == ("-2", "", "no_text", "")
 
 
-def test_the_output_is_never_an_input(classify, tmp_path):
+def test_the_output_is_never_an_input(classify, command, tmp_path):
     (tmp_path / "a.csv").write_text(f"text\n{SPORT}\n")
     assert b"also an input" in classify("a.csv", "-o", "./a.csv").stderr
-    for _ in range(2):
-        assert classify(".", "-o", "out.jsonl").returncode == 0
+    assert b"also an input" in classify(".", "-o", "a.csv").stderr
+    with (tmp_path / "a.csv").open() as piped:
+        done = subprocess.run([*command, "-", "-o", tmp_path / "a.csv"], stdin=piped, capture_output=True)
+    assert (done.returncode, b"also an input" in done.stderr) == (1, True)
+    assert b"nothing to write" in classify("-", "-o", "a.csv", piped=b"").stderr
+    assert (tmp_path / "a.csv").read_text() == f"text\n{SPORT}\n"
+    assert classify(".", "-o", "out.jsonl").returncode == 0
     assert [row["id"] for row in rows_of((tmp_path / "out.jsonl").read_text())] == ["a.csv:2"]

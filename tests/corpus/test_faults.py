@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from streamclf import read_corpus
 from streamclf.corpus import CorpusWarning, open_corpus, read_inputs, write_corpus
+from streamclf.corpus.label_names import label_key
 from streamclf.errors import CorpusError
 from tests.support import samples
 
@@ -128,7 +129,9 @@ LABELS = CELLS.map(lambda cell: f"{cell}x".strip().lstrip("\u200b\ufeff").strip(
 def test_what_is_written_reads_back(save, name, examples):
     path = save(name, "")
     assert write_corpus(examples, path) == len(examples)
-    assert list(open_corpus(path)) == examples
+    first = {}
+    merged = [(text, first.setdefault(label_key(label), label)) for text, label in examples]
+    assert list(open_corpus(path, label_separator="")) == merged
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

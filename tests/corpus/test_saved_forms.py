@@ -76,6 +76,15 @@ FORMS = {
     "array.json": json.dumps(OBJECTS),
     "indented.json": json.dumps(OBJECTS, indent=2, ensure_ascii=False),
     "wrapped.json": json.dumps({"data": OBJECTS}, indent=1),
+    "columns.json": json.dumps(
+        {name: dict(enumerate(row[n] for row in ROWS)) for n, name in enumerate(HEADER)}
+    ),
+    "index.json": json.dumps(dict(enumerate(OBJECTS)), indent=1),
+    "split.json": json.dumps({"columns": HEADER, "index": list(range(6)), "data": ROWS}),
+    "table.json": json.dumps({"schema": {}, "data": OBJECTS}),
+    "lists.json": json.dumps(dict(zip(HEADER, zip(*ROWS, strict=True), strict=True))),
+    "printed.csv": table([HEADER, *((text, [label]) for text, label in ROWS)]),
+    "unnamed.csv": table([("", 0, 1), *((number, *row) for number, row in enumerate(ROWS))]),
     "clean.csv": CSV,
     "bom.csv": CSV.encode("utf-8-sig"),
     "gbk.csv": table([("文本", "类别"), *ROWS]).encode("gbk"),
@@ -188,7 +197,7 @@ def test_gbk_that_starts_after_a_megabyte_of_ascii(tmp_path):
     [
         (table([("原文", "所属"), *ROWS]), "took row 1 for a header"),
         (table([("text", "所属"), *ROWS]), "'所属' for the label"),
-        (table([("title", "content", "label"), *(("t", *row) for row in ROWS)]), "--text-column"),
+        (table([("summary", "content", "label"), *(("t", *row) for row in ROWS)]), "--text-column"),
         (workbook([("说明", "本表由编辑部整理")], [HEADER, *ROWS]), "left out the sheet"),
     ],
     ids=["header", "label", "text", "sheet"],

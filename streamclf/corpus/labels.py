@@ -1,0 +1,87 @@
+"""From a cell to the labels that it names."""
+
+import ast
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable
+
+from streamclf.corpus.columns import Flaw, as_text, is_garbled
+from streamclf.corpus.label_names import label_key
+
+# What pandas, databases and failed formulas leave in an empty cell. "None" and "NA" may be real labels.
+_MISSING = re.compile(
+    r"nan|NaN|NAN|NaT|null|Null|NULL|<NA>|\\N|N/A|n/a|Err:\d{3}"
+    r"|#(?:N/A|NAME\?|(?:REF|VALUE|NUM|NULL|DIV/0|SPILL|CALC)!)"
+).fullmatch
+_PRINTED = re.compile(r"""\[\s*(?:\d|\])|[\[({]\s*['"]""").match
+_LONGEST_PRINTED = 10_000
+_LISTING = "#,;|、，；"
+_ALSO_IN_NAMES = "/+& \n"
+_MARKS = re.compile(f"[{re.escape(_LISTING + _ALSO_IN_NAMES)}]")
+
+
+def may_be_joined(label: str) -> bool:
+    return _MARKS.search(label) is not None
+
+
+def names_in(value: object, separator: str | None) -> list[str]:
+    """Raises ValueError where the label is missing. An empty list is a text that has none."""
+    if isinstance(value, Flaw):
+        raise ValueError(value.why)
+    if isinstance(value, str) and _PRINTED(value.strip()):
+        value = _unprinted(value.strip())
+    if isinstance(value, dict):
+        value = value.get("choices")  # Label Studio's
+    if isinstance(value, list | tuple | set):
+        written = sorted(value, key=str) if isinstance(value, set) else list(value)
+    else:
+        written = value.split(separator) if separator and isinstance(value, str) else [value]
+    names = [name for name in map(name_of, written) if name]
+    if written and not names:
+        raise ValueError("has no label")
+    return names
+
+
+def name_of(value: object) -> str:
+    name = (as_text(value) or "").strip().strip("\u200b\ufeff").strip()
+    if _MISSING(name) or is_garbled(name):
+        return ""
+    return unicodedata.normalize("NFKC", name) if name.isdecimal() else name
+
+
+def _unprinted(cell: str) -> object:
+    """A list as Python or JSON prints it. NumPy prints no commas."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return ast.literal_eval(re.sub(r"'\s+'", "', '", cell[:_LONGEST_PRINTED]))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return cell
+
+
+class Spellings:
+    """Gives each label the spelling that it first had."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+        self.merged: dict[str, str] = {}
+
+    def usual(self, name: str) -> str:
+        first = self._first.setdefault(label_key(name) or name, name)
+        if first != name:
+            self.merged[name] = first
+        return first
+
+
+def find_joined(labels: Iterable[str]) -> tuple[str, str] | None:
+    """A label that is made of other labels, and what joins them."""
+    labels = list(dict.fromkeys(labels))
+    alone = set(map(label_key, labels))
+    for mark in _LISTING + _ALSO_IN_NAMES:
+        cut = {label: [*filter(None, map(label_key, label.split(mark)))] for label in labels if mark in label}
+        later = {part for parts in cut.values() for part in parts[1:]}
+        for label, parts in cut.items():
+            known = [part in alone for part in parts]
+            if len(parts) > 1 and (all(known) or (mark in _LISTING and (any(known) or parts[0] in later))):
+                return label, mark
+    return None

@@ -1,0 +1,140 @@
+"""Labels and columns as tools export them."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from streamclf import read_corpus
+from streamclf.corpus import CorpusWarning, open_corpus, read_inputs, write_corpus
+from streamclf.errors import CorpusError
+from tests.support import expected, samples
+from tests.support.needs import SHARED, shared
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="a.csv", encoding="utf-8"):
+        (tmp_path / name).write_text(content, encoding)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "case", expected.cases(SHARED / "inputs" / "corpora") or [None], ids=lambda case: case and case["file"]
+)
+def test_shared_corpus(case):
+    path = shared("inputs/corpora") / case["file"]
+    if "names" in case:
+        with pytest.raises(CorpusError, match=case["names"]):
+            read_corpus(path)
+    corpus = open_corpus(path, **case.get("given", {}))
+    examples = list(corpus.with_all_labels())
+    found = {
+        "examples": len(examples),
+        "labels": sorted({name for _, names in examples for name in names}),
+        "several": corpus.report.several,
+        "left_out": len(corpus.report.unreadable),
+        "first_text": examples[0][0],
+    }
+    wanted = {"several": 0, "left_out": 0, "first_text": examples[0][0]} | case
+    assert found == {name: wanted[name] for name in found}
+
+
+@pytest.mark.parametrize("mark", "#,;|、/+")
+def test_a_joined_label_is_never_handed_on(save, mark):
+    path = save(f"text\tlabel\nboth\t甲{mark}乙\none\t甲\ntwo\t乙\n")
+    with pytest.raises(CorpusError, match="--label-separator"):
+        next(iter(open_corpus(path)))
+    with pytest.warns(CorpusWarning, match="has 2 labels"):
+        assert read_corpus(path, label_separator=mark) == (["one", "two"], ["甲", "乙"])
+    assert read_corpus(path, label_separator=mark, multi_label=True)[1] == [["甲", "乙"], ["甲"], ["乙"]]
+    assert read_corpus(path, label_separator="")[1][0] == f"甲{mark}乙"
+
+
+@pytest.mark.parametrize(("last", "said"), [("C#", "['辞/离职', '辞', 'C#']"), ("离职", "--label-separator")])
+def test_a_pipes_labels_are_judged_too(last, said):
+    program = "import streamclf; print(streamclf.read_corpus('-')[1])"
+    piped = f"text,label\nx,辞/离职\ny,辞\nz,{last}\n"
+    done = subprocess.run([sys.executable, "-c", program], input=piped, capture_output=True, text=True)
+    assert said in done.stdout + done.stderr
+
+
+def test_spellings_are_merged_and_gaps_left_out(save):
+    cells = ["Sport", "ｓｐｏｒｔ", "Sp\u200bort", "None", "nan", "#REF!", "NULL"]
+    corpus = open_corpus(save("text,label\n" + "".join(f"t{n},{cell}\n" for n, cell in enumerate(cells))))
+    assert [label for _, label in corpus] == ["Sport"] * 3 + ["None"]
+    assert (len(corpus.report.merged), len(corpus.report.unreadable)) == (2, 3)
+
+
+@pytest.mark.filterwarnings("ignore::streamclf.corpus.CorpusWarning")
+@pytest.mark.parametrize(
+    ("name", "content", "labels"),
+    [
+        ("a.csv", "id,comment_text,a,b\n1,T,1,1\n2,U,0,0\n", [["a", "b"], []]),
+        ("a.jsonl", '{"text":"T","a":true,"b":false}\n{"text":"U","a":false,"b":true}', [["a"], ["b"]]),
+        ("a.csv", "text,label\nT,['a' 'b']\nU,[]\n", [["a", "b"], []]),
+        (
+            "a.csv",
+            'annotator,id,mood,text\n1,1,"{""choices"": [""a"", ""b""]}",T\n1,2,a,U',
+            [["a", "b"], ["a"]],
+        ),
+    ],
+)
+def test_several_labels(save, name, content, labels):
+    assert read_corpus(save(content, name), multi_label=True) == (["T", "U"], labels)
+
+
+def test_label_studios_skipped_and_disputed_tasks(save):
+    def task(*labels, **more):
+        answers = [{"result": [{"from_name": "q", "value": {"choices": [label]}}]} | more for label in labels]
+        return {"id": 1, "data": {"text": "T"}, "annotations": answers}
+
+    tasks = [task(), task("a", "a"), task("a", "b"), task("b", was_cancelled=True)]
+    corpus = open_corpus(save(json.dumps(tasks), "a.json"))
+    assert list(corpus) == [("T", "a")]
+    assert [why[-8:] for _, why in corpus.report.unreadable] == ["no label", "disagree", "no label"]
+
+
+def test_title_and_body(save):
+    path = save("body,title,label\nB,T,a\n,U,b\n")
+    assert [text for text, _ in open_corpus(path)] == ["T\nB", "U"]
+    assert [item.text for item in read_inputs([path], note=str)] == ["T\nB", "U"]
+    assert read_corpus(path, text_column=["body", 2])[0] == ["B\nT", "U"]
+
+
+@pytest.mark.parametrize(
+    "content", ["id,text\n1,x\n", "标题,内容\n甲,乙\n", "text,url\n" + "".join(f"x,u{n}\n" for n in range(9))]
+)
+def test_no_label_column(save, content):
+    with pytest.raises(CorpusError, match="has no label column"):
+        read_corpus(save(content))
+
+
+def test_two_tables_share_no_id(save):
+    first, second = save("id,text\n1,x\n2,y\n"), save("id,text\n2,z\n3,w\n", "b.csv")
+    assert [item.id for item in read_inputs([first, second], note=str)] == ["1", "2", f"{second}#2", "3"]
+
+
+def test_a_given_encoding(save):
+    path = save("text,label\nżółć,łąka\n", encoding="cp1250")
+    assert read_corpus(path, encoding="cp1250") == (["żółć"], ["łąka"])
+    assert next(read_inputs([save("żółć", "a.txt", "cp1250")], encoding="cp1250")).data == "żółć".encode()
+    with pytest.raises(CorpusError, match="--encoding 'klingon'"):
+        read_corpus(path, encoding="klingon")
+
+
+def test_a_workbook_as_one_document(tmp_path):
+    (tmp_path / "a.xlsx").write_bytes(data := samples.xlsx("text\none\ntwo"))
+    assert [item.text for item in read_inputs([tmp_path])] == ["one", "two"]
+    assert [item.data for item in read_inputs([tmp_path], whole_files=True)] == [data]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv", "a.jsonl.gz"])
+def test_no_examples_replace_no_file(save, name):
+    path = save("mine", name)
+    with pytest.raises(CorpusError, match="nothing to write"):
+        write_corpus([], path)
+    assert path.read_text() == "mine"
