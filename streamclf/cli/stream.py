@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamclf.cli.corpora import IdColumn, TextColumn
+from streamclf.cli.corpora import Reading, with_input_flags
 from streamclf.cli.flags import with_settings
 from streamclf.cli.output import AsJson, counted, note, print_json, printable, progress
 from streamclf.errors import ExtractionError, RequestError
@@ -18,15 +18,16 @@ if TYPE_CHECKING:
 
 
 @with_settings()
+@with_input_flags
 def send(
     settings: "Settings",
     files: Annotated[
         list[str] | None, typer.Argument(help="Files, folders, tables, or - for standard input.")
     ] = None,
     text: Annotated[list[str] | None, typer.Option(help="A text to send; may be repeated.")] = None,
-    text_column: TextColumn = None,
-    id_column: IdColumn = None,
     as_json: AsJson = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Send documents to be classified. `streamclf tail` shows their results."""
     from streamclf.corpus import read_inputs
@@ -38,8 +39,7 @@ def send(
     with Client(settings) as client, progress("Sending") as update, client.batch() as batch:
         inputs = read_inputs(
             files or [],
-            text_column=text_column,
-            id_column=id_column,
+            **reading,
             max_bytes=settings.max_document_bytes,
             progress=update,
             idle=batch.flush,
@@ -116,9 +116,5 @@ def export(
     with Client(settings) as client:
         if not client.training_set.catch_up():
             note("Some feedback is left out: no trainer has taken it in yet.")
-        examples = list(client.training_set.examples())
-        if not examples and output and output.is_file() and output.stat().st_size:
-            raise RequestError(
-                f"the training set of {settings.prefix} is empty, so {output} is left as it is"
-            )
+        examples = client.training_set.examples()
         note(f"Exported {counted(write_corpus(examples, output), 'example')}.")

@@ -12,8 +12,8 @@ from streamclf.errors import ExtractionError
 
 Picture = Any  # a Pillow image
 
-# A4 at 170 dpi. RapidOCR shrinks what is larger.
-LONGEST_SIDE = 2000
+# A4 at 137 dpi. At 2,000 a page takes twice as long.
+LONGEST_SIDE = 1600
 _MODELS = {
     "Det": "PP-OCRv6_det_small.onnx",
     "Cls": "ch_ppocr_mobile_v2.0_cls_mobile.onnx",

@@ -78,13 +78,14 @@ class ParserProcess:
     def parse(self, kind: str, data: bytes, may_scan: bool) -> str | None:
         """None where OCR is needed and may not run."""
         self._deadline = time.monotonic() + self._limits.seconds
-        accepted, secured = False, []
+        accepted, scanned, secured = False, False, []
         try:
             self._send(REQUEST.pack(kind.encode(), may_scan, len(data)) + data)
             accepted = self._receive()[0] == ACCEPTED
             status, body = self._receive()
             while status in (SECURED, PAGE):
                 if status == PAGE:
+                    scanned = True
                     self._deadline = time.monotonic() + self._limits.seconds
                 else:
                     secured.append(body)
@@ -101,7 +102,9 @@ class ParserProcess:
                 raise self._death(accepted) from None
             raise
         self._parsed += 1
-        if self._parsed % _DOCUMENTS_BETWEEN_WATCHES == 0:
+        if scanned:
+            self._peak_memory = 0  # OCR gives its memory back, and takes seconds to load again
+        if scanned or self._parsed % _DOCUMENTS_BETWEEN_WATCHES == 0:
             self._watch_memory()
         if self._swollen() or status in (b"too_large", UNAVAILABLE):
             self.stop()
