@@ -12,7 +12,8 @@ from statistics import median
 
 import psutil
 
-from streamclf import ExtractionError, extract
+from streamclf import ExtractionError
+from streamclf.documents import Extractor, Limits
 from streamclf.documents.kinds import recognise
 from tests.support import expected
 
@@ -20,6 +21,8 @@ TIKA = Path(__file__).with_name("tika")
 JARS = TIKA.parents[1] / ".cache" / "tika"
 WARM_ROUNDS, ROUNDS = 100, 15
 FORMATS = {"doc": "DOC, WPS", "archive": "DOCX", "xml": "Word XML", "utf8": "TXT"}
+OFFICE = {".eml": "Email", "": "Email", ".pptx": "PPTX", ".xlsx": "XLSX"}  # Tika reads no OFD
+extract = Extractor(Limits(ocr=False)).extract
 
 
 def cpu_nanoseconds(pid):
@@ -53,7 +56,7 @@ def tika(cases):
         fetch = ["mvn", "-B", "-q", "-f", TIKA / "pom.xml", f"-DoutputDirectory={partial}", goal]
         subprocess.run(fetch, check=True, stdout=sys.stderr)
         partial.rename(JARS)
-    paths = [expected.FOLDER / case["file"] for case in cases]
+    paths = [case["path"] for case in cases]
     command = ["java", "-cp", f"{JARS}/*", TIKA / "Timed.java", str(WARM_ROUNDS), str(ROUNDS), *paths]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     lines = [line.split(" ") for line in output.splitlines() if line.startswith("timed ")]
@@ -67,13 +70,20 @@ def tika(cases):
 
 
 def format_of(case, data):
+    if case["path"].parent == expected.OFFICE_FOLDER:
+        return OFFICE[case["path"].suffix]
     kind = "odt" if case["file"].endswith(".odt") else recognise(data)
     return "DOCX" if case["file"].endswith(".docx") else FORMATS.get(kind, kind.upper())
 
 
 def main():
-    cases = expected.cases() or sys.exit(f"this benchmark needs the public documents in {expected.FOLDER}")
-    files = [(expected.FOLDER / case["file"]).read_bytes() for case in cases]
+    cases = [
+        case | {"path": folder / case["file"]}
+        for folder in (expected.FOLDER, expected.OFFICE_FOLDER)
+        for case in expected.cases(folder, with_ocr=False)
+        if folder == expected.FOLDER or Path(case["file"]).suffix in OFFICE
+    ] or sys.exit(f"this benchmark needs the public documents in {expected.FOLDER}")
+    files = [case["path"].read_bytes() for case in cases]
     groups = defaultdict(list)
     theirs, whole_jvm = tika(cases)
     rows = [(*a, *b) for a, b in zip(ours(cases, files), theirs, strict=True)]

@@ -163,11 +163,14 @@ def _body(part: Message) -> str:
 
 def _decoded(data: bytes, charset: str | None) -> str:
     """By the declared encoding, unless the bytes belie it."""
-    if not data.isascii() and is_utf8(data):
-        return data.decode("utf-8-sig")
     with suppress(LookupError, ValueError):
         name = codecs.lookup(charset or "ascii").name
-        return data.decode(_SUPERSETS.get(name, name))
+        name = _SUPERSETS.get(name, name)
+        # A word or two of GBK, such as 通知, can be valid UTF-8, but then hardly with three-byte characters.
+        if data.isascii() or not is_utf8(data) or (name == "gb18030" and max(data) < 0xE0):
+            return data.decode(name)
+    if is_utf8(data):
+        return data.decode("utf-8-sig")
     return data.decode(txt.encoding_of(data), "replace")
 
 
