@@ -50,9 +50,12 @@ def corrections(brokers, folder):
     chance, seconds = random.Random(0), []
     with topology_of(brokers, folder, pairs("thucnews_titles", "train"), 2, 1) as (topology, trainer):
         topology.until(lambda: topology.topics.members(f"{topology.prefix}.workers") == 2, "both to join")
-        others = load("products", "train")[0] + load("thucnews_titles", "test")[0][100:]
+        others = load("thucnews_titles", "test")[0][100:]
+        # Spliced headlines fill the pool, since the corpus has too few.
+        others += [one[:10] + other[10:] for one, other in itertools.pairwise(sorted(others))]
         topology.produce("documents", *({"text": text} for text in others))
-        topology.until(lambda: (topology.client.status().training.pool or 0) > 19_000, "a full pool")
+        topology.until(lambda: (topology.client.status().training.pool or 0) > 18_000, "a full pool")
+        topology.serving(2, lambda model: model.judgement.guesses)
         megabytes = 0
         for number, (text, label) in enumerate(pairs("thucnews_titles", "test")[:15]):
             results = topology.client.results(last=0, timeout=30)
