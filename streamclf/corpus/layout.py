@@ -69,7 +69,9 @@ def layout_of(
     # Beside a column of ones and zeros, an empty one is for remarks.
     alike = {""} not in marks or all(each <= _YES | {""} for each in marks)
     ticked = wanted.labelled and len(ticks) > 1 and alike and any(each & _YES for each in marks)
-    if ticked := ticked and (ticks == second if second else len(rest) == (0 if text else 1)):
+    # Among further columns, these are the labels only if every text has one.
+    complete = not rest or all(any(_mark(row[index]) in _YES for index in ticks) for row in rows)
+    if ticked := ticked and (ticks == second if second else complete if text else len(rest) == 1):
         second, others = ticks, rest
     if not text and len(others) == 1:
         text = others

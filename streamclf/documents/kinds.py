@@ -92,7 +92,7 @@ def signature(data: bytes) -> str | None:
 
 def _is_mail(data: bytes) -> bool:
     """A note that a person starts with "From:" and "Subject:" is not, unless it has all of a mail's form."""
-    found = _HEADERS.match(data, 0, 1 << 18)
+    found = _HEADERS.match(data if b"\n" in data else data.replace(b"\r", b"\n"), 0, 1 << 18)
     if not found:
         return False
     fields, has_body = found.groups()

@@ -74,6 +74,7 @@ def test_spellings_are_merged_and_gaps_left_out(save):
     ("name", "content", "labels"),
     [
         ("a.csv", "id,comment_text,a,b\n1,T,1,1\n2,U,0,0\n", [["a", "b"], []]),
+        ("a.csv", "text,a,b,remarks\nT,1,0,new\nU,0,1,\n", [["a"], ["b"]]),
         ("a.jsonl", '{"text":"T","a":true,"b":false}\n{"text":"U","a":false,"b":true}', [["a"], ["b"]]),
         ("a.csv", "text,label\nT,['a' 'b']\nU,[]\n", [["a", "b"], []]),
         (

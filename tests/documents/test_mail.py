@@ -62,6 +62,12 @@ def test_a_bodys_encoding(text, encoding, declared):
     assert extract(HEAD + part(b"text/plain; charset=" + declared, text.encode(encoding))) == text
 
 
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r", b" \n"])
+def test_line_ends(line_end):
+    mail = samples.mail("正文", subject="通知").replace(b"\n", line_end).replace(b"\n \n", b"\n\n")
+    assert extract(mail) == "通知\n正文"
+
+
 def test_an_unreadable_attachment_does_not_cost_the_mail():
     bad = [samples.docx("坏")[:99], samples.doc("密", encrypted=True), bytes(range(256)), b""]
     assert extract(samples.mail("正文", *bad, samples.ofd("好"))) == "正文\n好"

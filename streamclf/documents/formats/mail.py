@@ -42,6 +42,8 @@ _FIELD_END = re.compile(r"\r?\n(?=[ \t])")
 
 def read(data: bytes, parsing: Parsing) -> str:
     data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
     if data.startswith(b"From ") and _NEXT_IN_MAILBOX.search(data):
         raise unsupported("a mailbox of several mails, each of which is a document")
     if b"\n\r\n" not in data and b"\n\n" not in data:
@@ -51,7 +53,7 @@ def read(data: bytes, parsing: Parsing) -> str:
     except RecursionError:
         raise ExtractionError("too_large", "the mail's parts are nested too deeply") from None
     if not message.is_multipart():
-        message.get_payload(decode=True)  # which finds the defects of Base64
+        _content(message)  # which finds the defects of Base64
     if any(isinstance(defect, _CUT_OFF) for defect in message.defects):
         raise ExtractionError("corrupt", "the mail or MHTML file is cut off")
     return _text(message, parsing)
@@ -148,6 +150,9 @@ def _subject(message: Message) -> str:
 
 
 def _content(part: Message) -> bytes:
+    # The standard library takes "base64 " for an unknown encoding.
+    if written := part.get("Content-Transfer-Encoding"):
+        part.replace_header("Content-Transfer-Encoding", str(written).strip())
     content = part.get_payload(decode=True)
     return content if isinstance(content, bytes) else b""
 
