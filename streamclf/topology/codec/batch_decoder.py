@@ -1,6 +1,5 @@
-"""A batch of messages as columns: what `Decoder.read` gives for each, but several times faster."""
+"""A batch of messages as columns: what `Decoder.read_text` gives for each, but several times faster."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -15,8 +14,6 @@ from streamclf.topology.codec.json_texts import TextScanner
 from streamclf.topology.messages import MAX_ID_CHARS
 from streamclf.topology.settings import Settings
 
-# Files can be slow, so a batch stops after this long, and the worker commits and answers its group.
-_SLICE_SECONDS = 3.0
 # A batch with anything unusual in it is split this many ways, until its parts are short.
 _WAYS, _SHORT = 12, 48
 _MOST_SCANNED_BYTES = 24 * 2**20
@@ -25,14 +22,14 @@ _UNUSUAL = (msgspec.MsgspecError, TypeError, ValueError, RecursionError)
 
 @dataclass
 class Columns:
-    """`rows` is where each document stands in the batch, and `done` how far the batch was read."""
+    """`rows` is where each document stands in the batch. `files` are left for the caller to read."""
 
-    done: int
     rows: Sequence[int]
     ids: list[str]
     texts: Sequence[str]
     metas: list[bytes]
     refused: list[tuple[Message, ExtractionError]] = field(default_factory=list)
+    files: list[Message] = field(default_factory=list)
 
 
 class BatchDecoder:
@@ -65,8 +62,7 @@ class BatchDecoder:
             return usual
         rows: list[int] = []
         texts: list[str] = []
-        columns = Columns(0, rows, [], texts, [])
-        deadline = time.monotonic() + _SLICE_SECONDS
+        columns = Columns(rows, [], texts, [])
         for part, usual in self._parts(messages, range(len(messages))):
             if usual:
                 rows += part
@@ -75,17 +71,17 @@ class BatchDecoder:
                 columns.metas += usual.metas
             elif (message := messages[part.start]).value() is not None:
                 try:
-                    name, text, meta = self._decoder.read(message)
+                    document = self._decoder.read_text(message)
                 except ExtractionError as error:
                     columns.refused.append((message, error.detached()))
+                    continue
+                if document is None:
+                    columns.files.append(message)
                 else:
                     rows.append(part.start)
-                    texts.append(text)
-                    columns.ids.append(name)
-                    columns.metas.append(meta)
-            columns.done = part.stop
-            if time.monotonic() > deadline:
-                break
+                    texts.append(document.text)
+                    columns.ids.append(document.id)
+                    columns.metas.append(document.meta)
         return columns
 
     def _parts(self, messages: list[Message], rows: range) -> Iterator[tuple[range, Columns | None]]:
@@ -127,7 +123,7 @@ class BatchDecoder:
                 fallback_id(message) if name in (None, "") else str(name)
                 for name, message in zip(ids, messages, strict=True)
             ]
-        return Columns(len(messages), range(len(messages)), ids, texts, metas)
+        return Columns(range(len(messages)), ids, texts, metas)
 
     def _texts(self, documents: list[Any]) -> Sequence[str] | None:
         texts: list[Any] = list(map(attrgetter(*self._fields), documents))

@@ -1,7 +1,7 @@
 """The decoder: from a message on the documents topic to an id, a text and meta."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
@@ -33,28 +33,23 @@ class Decoder:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._max_bytes = settings.max_document_bytes
-        self._extractor = Extractor(Limits(max_bytes=self._max_bytes, seconds=settings.extract_seconds))
+        self._extractor = Extractor(
+            Limits(max_bytes=self._max_bytes, seconds=settings.extract_seconds, ocr=settings.ocr)
+        )
 
     def read(self, message: Message) -> DecodedDocument:
         """Any message that has a value. Raises ExtractionError with the reason for its dead letter."""
-        value = message.value() or b""
-        if not is_json(value):
-            return DecodedDocument(fallback_id(message), self._extractor.extract(value), NO_META)
-        document = self._document(value)
-        text = document.text
-        if document.content_base64 and not (text and text.strip()):
-            text = self._extractor.extract(decode_content(document.content_base64))
-        elif text is None:
-            fields = ", ".join(f'"{name}"' for name in self._settings.text_fields)
-            raise ExtractionError(
-                "invalid_message",
-                f'the JSON has no {fields} and no "content_base64"; see the setting text_fields',
-            )
-        elif not text.strip():
-            raise ExtractionError("no_text", "the message's text is empty")
-        elif len(value) > self._max_bytes and len(text.encode()) > self._max_bytes:
-            raise too_large("the text", self._max_bytes)
-        return DecodedDocument(document.id or fallback_id(message), text, msgspec.json.encode(document.meta))
+        document = self._read(message, self._extractor.extract)
+        assert document
+        return document
+
+    def read_without_ocr(self, message: Message) -> DecodedDocument | None:
+        """As `read`, but None for a scan."""
+        return self._read(message, self._extractor.without_ocr)
+
+    def read_text(self, message: Message) -> DecodedDocument | None:
+        """As `read`, but None for a file, and so always quick."""
+        return self._read(message, None)
 
     def fetch(
         self, reader: Reader, sources: Iterable[Source]
@@ -69,6 +64,30 @@ class Decoder:
 
     def close(self) -> None:
         self._extractor.close()
+
+    def _read(
+        self, message: Message, extract: Callable[[bytes], str | None] | None
+    ) -> DecodedDocument | None:
+        value = message.value() or b""
+        if not is_json(value):
+            text = (extract or self._extractor.plain)(value)
+            return None if text is None else DecodedDocument(fallback_id(message), text, NO_META)
+        document = self._document(value)
+        text = document.text
+        if document.content_base64 and not (text and text.strip()):
+            if not extract or (text := extract(decode_content(document.content_base64))) is None:
+                return None
+        elif text is None:
+            fields = ", ".join(f'"{name}"' for name in self._settings.text_fields)
+            raise ExtractionError(
+                "invalid_message",
+                f'the JSON has no {fields} and no "content_base64"; see the setting text_fields',
+            )
+        elif not text.strip():
+            raise ExtractionError("no_text", "the message's text is empty")
+        elif len(value) > self._max_bytes and len(text.encode()) > self._max_bytes:
+            raise too_large("the text", self._max_bytes)
+        return DecodedDocument(document.id or fallback_id(message), text, msgspec.json.encode(document.meta))
 
     def _document(self, value: bytes) -> Document:
         given = parse_json(value)

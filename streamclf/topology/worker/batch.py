@@ -1,6 +1,6 @@
 """One batch of documents in; its results, reviews, labelled results and dead letters out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 from confluent_kafka import Message
@@ -11,7 +11,7 @@ from streamclf.kafka.headers import Headers
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.model import Model
-from streamclf.topology.codec.batch_decoder import BatchDecoder
+from streamclf.topology.codec.batch_decoder import Columns
 from streamclf.topology.codec.decoder import trace_of
 from streamclf.topology.codec.encoder import Encoder
 from streamclf.topology.runtime.dead_letters import DeadLetterWriter, Refused
@@ -25,33 +25,41 @@ _EXTRA_BYTES = 24 * 1024
 
 
 class BatchHandler:
-    """Serves one model."""
+    """Serves one model. The labels in `without_topic` are those whose topic Kafka will not make."""
 
     def __init__(
-        self, model: Model, settings: Settings, decoder: BatchDecoder, publisher: Publisher, metrics: Metrics
+        self,
+        model: Model,
+        settings: Settings,
+        publisher: Publisher,
+        metrics: Metrics,
+        without_topic: Container[str] = (),
     ) -> None:
-        self._model = model
+        self.model = model
         self._settings = settings
-        self._decoder = decoder
         self._publisher = publisher
         self._metrics = metrics
         self._dead_letters = DeadLetterWriter(settings.dead_letters_topic, publisher, metrics)
         self._encoder = Encoder(settings, model)
         self._counters = [metrics.results.labels(label) for label in ("", *model.labels)]
-        self._label_topics = [label_topic(settings.prefix, x) for x in model.labels if settings.label_topics]
-        self._outputs = [settings.results_topic, settings.review_topic, *self._label_topics]
+        self._label_topics = {
+            number: label_topic(settings.prefix, label)
+            for number, label in enumerate(model.labels)
+            if settings.label_topics and label not in without_topic
+        }
+        self._outputs = [settings.results_topic, settings.review_topic, *self._label_topics.values()]
 
-    def handle(self, batch: Batch) -> int:
-        """Returns how many of the batch's messages were dealt with."""
+    def answer(self, batch: Batch, documents: Columns) -> None:
         settings = self._settings
-        documents = self._decoder.read(batch.messages)
         messages, partitions, offsets = batch.messages, batch.partitions, batch.offsets
         if len(documents.rows) < len(messages):
-            self._metrics.tombstones.inc(documents.done - len(documents.rows) - len(documents.refused))
+            self._metrics.tombstones.inc(
+                len(messages) - len(documents.rows) - len(documents.refused) - len(documents.files)
+            )
             messages = [messages[row] for row in documents.rows]
             kept = np.array(documents.rows, np.intp)
             partitions, offsets = partitions[kept], offsets[kept]
-        ids, answers = documents.ids, self._model.classify(documents.texts)
+        ids, answers = documents.ids, self.model.classify(documents.texts)
         results = self._encoder.results(documents, answers, partitions, offsets)
 
         sendable = np.ones(len(results), np.bool_)
@@ -74,10 +82,14 @@ class BatchHandler:
         asked = np.flatnonzero((answers.review | sampled) & sendable)
         send(settings.review_topic, asked.tolist(), self._encoder.reviews(documents, results, asked, sampled))
         best = answers.top[:, 0]
-        if self._label_topics:
+        if settings.label_topics:
             sure = ~answers.review & sendable & (best >= 0)
             for label in np.unique(best[sure]).tolist():
-                send(self._label_topics[label], np.flatnonzero(sure & (best == label)).tolist())
+                rows = np.flatnonzero(sure & (best == label)).tolist()
+                if label in self._label_topics:
+                    send(self._label_topics[label], rows)
+                else:
+                    self._metrics.unrouted.inc(len(rows))
 
         counts = np.bincount(best[sendable] + 1)
         for label in np.flatnonzero(counts).tolist():
@@ -86,7 +98,6 @@ class BatchHandler:
         self._dead_letters.send(
             [Refused(message, why, Source.of(message)) for message, why in documents.refused]
         )
-        return documents.done
 
 
 def _traces(messages: list[Message]) -> list[Headers] | None:

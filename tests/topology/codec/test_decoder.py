@@ -39,7 +39,12 @@ def read(value, key=None, decoder=READER):
 
 
 def refusal(value, decoder=READER):
-    [(_, error)] = decoder.read([message(value)]).refused
+    found = decoder.read([message(value)])
+    for file in found.files:
+        with pytest.raises(ExtractionError) as refused:
+            DECODER.read(file)
+        found.refused.append((file, refused.value))
+    [(_, error)] = found.refused
     return error.reason, str(error)
 
 
@@ -65,7 +70,9 @@ def test_what_a_message_means(value, key, expected):
 def test_a_file_comes_as_bytes_or_as_base64():
     data = samples.docx("央行下调利率")
     wrapped = {"text": "", "content_base64": base64.encodebytes(data).decode(), "filename": "a.txt"}
-    assert read(data)[1].strip() == read(wrapped)[1].strip() == "央行下调利率"
+    found = READER.read([message(data), message("你好".encode()), message(wrapped)])
+    assert found.texts == ["你好"]
+    assert [DECODER.read(file).text.strip() for file in found.files] == ["央行下调利率"] * 2
 
 
 @pytest.mark.parametrize(
@@ -211,11 +218,17 @@ def test_the_fast_paths_agree_with_the_schema(pairs, before, after):
     metas = [json.loads(bytes(meta)) for meta in found.metas]
     actual = dict(zip(found.rows, zip(found.ids, found.texts, metas, strict=True), strict=True))
     actual |= {one.offset(): error.reason for one, error in found.refused}
-    assert (actual, found.done) == (expected, len(messages))
+    for one in found.files:
+        try:
+            name, text, meta = DECODER.read(one)
+            actual[one.offset()] = name, text, json.loads(meta)
+        except ExtractionError as error:
+            actual[one.offset()] = error.reason
+    assert actual == expected
 
 
 def test_a_refusal_leaves_no_cycle_that_would_keep_its_batch_alive():
-    messages = [message(b'{"text": "cut'), message(b"\x89PNG\r\n\x1a\n"), *map(message, [GOOD] * 100)]
+    messages = [message(b'{"text": "cut'), message(b"\x1f\x8b\x08"), *map(message, [GOOD] * 100)]
     gc.collect()
     gc.disable()
     try:
