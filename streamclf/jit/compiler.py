@@ -2,9 +2,8 @@
 
 import contextlib
 import hashlib
-import sys
+import os
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,32 +13,45 @@ from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-
-def _sources(module: str, found: set[str]) -> set[str]:
-    """The module and all those whose compiled functions it can reach."""
-    if module not in found and module in sys.modules:
-        found.add(module)
-        for value in list(vars(sys.modules[module]).values()):
-            if type(value).__module__.startswith("numba.") and hasattr(value, "__wrapped__"):
-                _sources(value.__wrapped__.__module__, found)
-    return found
+# The layers in docs/architecture.md that are above all compiled code, and so can give it nothing.
+ABOVE_KERNELS = (
+    "cli",
+    "demo",
+    "console",
+    *(f"topology/{x}" for x in ("client", "trainer", "worker", "runtime")),
+)
 
 
-@cache
-def _stamp(module: str) -> bytes:
-    files = (sys.modules[name].__file__ for name in sorted(_sources(module, {__name__})))
-    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in (*files, __file__) if file)).digest()
+def _stamp(package: Path) -> bytes:
+    """A kernel holds the functions that it inlines and the constants that it reads, from whatever module."""
+    digest, above = hashlib.sha256(), {str(package / name) for name in ABOVE_KERNELS}
+    for folder, inner, files in os.walk(package):
+        inner[:] = sorted(name for name in inner if name != "__pycache__" and f"{folder}/{name}" not in above)
+        for name in sorted(files):
+            # An editor's lock may be a link to nothing.
+            if name.endswith(".py") and name[:-3].isidentifier():
+                digest.update(Path(folder, name).read_bytes())
+    return digest.digest()
+
+
+# Taken now, since an upgrade may later change the files under a process that still runs the old code.
+_STAMP = _stamp(Path(__file__).parents[1])
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's cache, except that it notices a change in an inlined file and never fails a call."""
+    """numba's cache, except that it notices a change elsewhere in the package and never fails a call."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # By content, where numba goes by a file's time, which copying an installation changes.
+        own = hashlib.sha256(Path(function.__code__.co_filename).read_bytes()).digest()
+        self._cache_file._source_stamp = _STAMP, own, numba.config.BOUNDSCHECK
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba would first load its whole compiler, scipy.linalg with it: half a second that
         # machine code from the disk does not need.
         rtsys.initialize(context)
         try:
-            self._cache_file._source_stamp = _stamp(self._py_func.__module__), numba.config.BOUNDSCHECK
             loaded = self._load_overload(signature, context)
             # Two processes that compile for different types at once can file their code under one name.
             return loaded if loaded and loaded.signature.args == tuple(signature) else None

@@ -1,13 +1,18 @@
 """The kernels' disk cache, in real processes."""
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
+from streamclf.jit.compiler import ABOVE_KERNELS
+from tests.support.needs import ROOT
+from tests.test_layers import LAYERS
+
 OUTER = """
-from inner import part
+from streamclf.inner import part
 from streamclf.jit.compiler import kernel
 
 @kernel
@@ -16,17 +21,23 @@ def whole(x):
 """
 INNER = """
 from streamclf.jit.compiler import step
+from streamclf.constants import FACTOR
 
 @step
 def part(x):
-    return x * {}
+    return x * {} * FACTOR
 """
 
 
 @pytest.fixture
 def run(tmp_path):
     (tmp_path / "outer.py").write_text(OUTER)
-    (tmp_path / "inner.py").write_text(INNER.format(2))
+    shutil.copytree(
+        ROOT / "streamclf/jit", tmp_path / "streamclf/jit", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    (tmp_path / "streamclf/__init__.py").touch()
+    (tmp_path / "streamclf/inner.py").write_text(INNER.format(2))
+    (tmp_path / "streamclf/constants.py").write_text("FACTOR = 1")
 
     def run(first="", **variables):
         """The kernel's answer, and whether it came from the cache."""
@@ -44,12 +55,24 @@ def run(tmp_path):
 def test_the_cache_notices_a_change_in_an_inlined_file_and_damage_to_itself(run, tmp_path):
     assert run() == ["21", "0"]
     assert run() == ["21", "1"]
-    (tmp_path / "inner.py").write_text(INNER.format(3))
+    (tmp_path / "streamclf/inner.py").write_text(INNER.format(3))
     assert run() == ["31", "0"]
     for path in (tmp_path / "__pycache__").iterdir():
         path.write_bytes(path.read_bytes()[:40])
     assert run() == ["31", "0"]
     assert run() == ["31", "1"]
+
+
+def test_the_cache_notices_a_constant_in_a_module_without_kernels(run, tmp_path):
+    assert run() == ["21", "0"]
+    (tmp_path / "streamclf/constants.py").write_text("FACTOR = 5")
+    assert run() == ["101", "0"]
+
+
+def test_the_stamp_leaves_out_only_layers_above_every_kernel():
+    assert [name.replace("/", ".") for name in ABOVE_KERNELS] == LAYERS[: len(ABOVE_KERNELS)]
+    above = [path for name in ABOVE_KERNELS for path in (ROOT / "streamclf" / name).rglob("*.py")]
+    assert above and [path for path in above if "jit.compiler" in path.read_text()] == []
 
 
 def test_code_that_two_processes_filed_under_one_name_is_not_trusted(run, tmp_path):
