@@ -14,7 +14,7 @@ from streamclf.learning.dataset import FOLDS, Dataset, Progress, dataset_for, fo
 from streamclf.learning.lessons import WHOLE, Lessons
 from streamclf.learning.linear import Linear
 from streamclf.learning.pool.guesses import Guesses, lessons_with
-from streamclf.learning.pool.unfamiliar import unfamiliar_lift
+from streamclf.learning.pool.unfamiliar import settle_unfamiliar
 from streamclf.learning.rare import importance, lifts
 from streamclf.learning.recipes.forest import GrownForest
 from streamclf.learning.recipes.loader import Recipe
@@ -77,17 +77,16 @@ def to_score(recipe: Recipe, dataset: Dataset) -> tuple[Array, Array]:
     return scored, folds[scored]
 
 
-def _adjusted(learned: Linear, unseen: OutOfFold, targets: Array, times: Array) -> tuple[Linear, OutOfFold]:
-    """With the biases set for rare labels, and for the class of unfamiliar subjects if there is one."""
-    (scored, scores, known), labels = unseen, len(times)
-    answered = known > 0
-    lift = lifts(scores[answered, :labels], targets[answered], times)
-    own = scores[:, :labels] + lift
+def _adjust(scores: Array, known: Array, targets: Array, times: Array) -> tuple[Array, float]:
+    """What to add to the biases, for rare labels and any class of unfamiliar subjects, and the clear lead
+    over that class. The held-out scores are changed to match."""
+    labels, answered, clear_lead = len(times), known > 0, 0.0
+    lift = np.zeros(scores.shape[1], np.float32)
+    lift[:labels] = lifts(scores[answered, :labels], targets[answered], times)
+    scores += lift
     if scores.shape[1] > labels:
-        leads = own.max(axis=1) - scores[:, labels]
-        lift = np.append(lift, np.float32(unfamiliar_lift(leads[answered])))
-        known = np.where(leads < lift[-1], -known, known)
-    return learned.lifted(lift), OutOfFold(scored, own, known)
+        lift[labels], clear_lead = settle_unfamiliar(scores, known)
+    return lift, clear_lead
 
 
 def fit_dataset(
@@ -127,8 +126,13 @@ def fit_dataset(
         unseen.known[unseen.scores.max(axis=1) < reject] = 0
     targets, answered = dataset.targets[unseen.scored], unseen.known > 0
     times = importance(unseen.scores[answered, : len(labels)], targets[answered])
+    clear_lead = 0.0
     if recipe.learner.adjustable:
-        learned, unseen = _adjusted(cast(Linear, learned), unseen, targets, times)
+        lift, clear_lead = _adjust(unseen.scores, unseen.known, targets, times)
+        learned, unseen = (
+            cast(Linear, learned).lifted(lift),
+            unseen._replace(scores=unseen.scores[:, : len(labels)]),
+        )
     held_out = np.full(examples, NOT_SCORED, np.int32)
     held_out[unseen.scored] = np.where(answered, unseen.scores.argmax(axis=1), NO_ANSWER)
 
@@ -139,7 +143,7 @@ def fit_dataset(
     thresholds |= dict.fromkeys(np.setdiff1d(range(len(labels)), dataset.targets).tolist(), _NEVER)
     additions = Additions(
         guessed=lessons.guessed,
-        unfamiliar=lessons.classes > len(labels),
+        clear_lead=clear_lead,
         thresholds={labels[k]: threshold for k, threshold in thresholds.items()},
     )
     header = Header(

@@ -48,7 +48,9 @@ class Additions(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
     """What format 2 adds. A model that needs none of it is written in format 1."""
 
     guessed: Annotated[int, msgspec.Meta(ge=0)] = 0  # unlabelled texts that it learned from
-    unfamiliar: bool = False  # the weights have a last class, for subjects that no label covers
+    # Above 0, the weights have a last class for subjects that no label covers, and a label must lead it
+    # by this much to have its full confidence.
+    clear_lead: Size = 0.0
     # Labels whose answers need this confidence, whatever the threshold. Over 1, they are always flagged.
     thresholds: dict[str, Size] = {}
 

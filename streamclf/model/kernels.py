@@ -20,6 +20,7 @@ U, F = np.uint64, np.float32
 HIGHEST_COUNT = 0xFFFF
 TERM_WEIGHT, ROW_SCALE = 2, 3  # in a row seen as floats
 ROW_HEAD = 16  # bytes before the classes
+LEAST_SHRINK = 0.25
 GROUP_TEXTS, GROUP_KEYS = 32, 300
 
 
@@ -133,14 +134,20 @@ def score_linear(
 
 
 @lean_kernel
-def mark_unfamiliar(scores: Array, shares: Array, labels: int) -> None:
-    """Negate a text's share where the class after the labels beats them all, and take that class away."""
+def mark_unfamiliar(scores: Array, shares: Array, labels: int, clear_lead: float) -> None:
+    """Take away the class after the labels, that of unfamiliar subjects. Where it beats them all, negate
+    the text's share. Where the best label lacks a clear lead over it, shrink the scores, and so confidence.
+    """
     for i in range(len(shares)):
-        beaten = 0
+        best = scores[i, 0]
         for k in range(labels):
-            beaten += scores[i, k] < scores[i, labels]
-        shares[i] *= 1 - 2 * (beaten == labels)
-        scores[i, labels] = -np.inf
+            best = max(best, scores[i, k])
+        lead, scores[i, labels] = best - scores[i, labels], -np.inf
+        if lead < clear_lead:
+            shares[i] = -shares[i] if lead < 0 else shares[i]
+            shrink = F(LEAST_SHRINK + (1 - LEAST_SHRINK) * max(lead, 0) / clear_lead)
+            for k in range(labels):
+                scores[i, k] *= shrink
 
 
 @lean_kernel

@@ -24,7 +24,7 @@ def linear_arrays(matrix: Array, bias: Array) -> dict[str, Array]:
 
 class LinearScorer:
     def __init__(self, header: Header, arrays: dict[str, Array]) -> None:
-        classes = len(header.labels) + header.added.unfamiliar
+        classes = len(header.labels) + bool(header.added.clear_lead)
         terms = len(take(arrays, "keys", np.uint64, None))
         weights = take(arrays, "weights", np.int8, terms, classes)
         self.vocabulary = vocabulary = Vocabulary(header, arrays, classes)
@@ -36,15 +36,15 @@ class LinearScorer:
         bias = np.full(vocabulary.lanes, -np.inf, np.float32)
         bias[:classes] = take(arrays, "bias", np.float32, classes)
         self._arguments, self._classes = (rows, bias), len(header.labels)
-        self._unfamiliar = header.added.unfamiliar
+        self._clear_lead = header.added.clear_lead
 
     def score(self, codes: Array, sizes: Array) -> tuple[Array, Array]:
         vocabulary, count = self.vocabulary, len(sizes)
         scores, known = np.empty((count, vocabulary.lanes), np.float32), np.empty(count)
         scratch = vocabulary.scratch(len(codes) if len(codes) <= CHUNK else sizes.max())
         score_linear(codes, sizes, vocabulary.arguments, self._arguments, scratch, scores, known)
-        if self._unfamiliar:
-            mark_unfamiliar(scores, known, self._classes)
+        if self._clear_lead:
+            mark_unfamiliar(scores, known, self._classes, self._clear_lead)
         return scores, known
 
     def support(self, text: str, slots: Array, label: int) -> Array:

@@ -127,15 +127,13 @@ def guess(
         np.append(folds, parts),
     )
     scores, _ = lessons.out_of_fold(load_recipe("default"), real, all_folds)
-    strange = np.zeros(len(rows), np.bool_)
+    strange, familiar = np.zeros(len(rows), np.bool_), np.ones(len(rows), np.bool_)
     if recipe.learner.adjustable:
-        strange = find_unfamiliar(joined.rows(real), real < examples, all_folds, scores.max(axis=1))[
-            examples:
-        ]
+        strange, familiar = find_unfamiliar(joined.rows(real), dataset.targets, all_folds, scores)
     guessed[:, strange] = labels
     plain = guesses_of(np.where(described, named, LEFT_OUT), guessed)
 
-    usable = np.flatnonzero(~strange)
+    usable = np.flatnonzero(familiar)
     kept = np.append(np.arange(taught.shape[1]), taught.shape[1] + usable)
     embeddings, trust = None, 0.0
     if teacher:

@@ -1,19 +1,36 @@
 """The pool's texts whose subjects no label covers. They become a class that flags, and never answers."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from streamclf.jit.arrays import Array
 from streamclf.learning.counting import Counts
 from streamclf.learning.dataset import FOLDS
+from streamclf.learning.lessons import LEFT_OUT, Lessons
+from streamclf.learning.pool.guesses import EXAMPLE_WEIGHT, GUESS_WEIGHT
+from streamclf.learning.recipes.loader import load_recipe
 from streamclf.learning.recipes.svm import add_svms
 from streamclf.learning.weighting import Weighting
+from streamclf.model.kernels import mark_unfamiliar
 
 FEWEST = 20  # examples, or unfamiliar texts: fewer show nothing
+COST = 0.05
 SUREST = 0.3  # of the texts on either side; these are taken to be of taught subjects
-EXCESS = 2.5  # how many times as common in the pool as among the examples texts must be to count
-DOUBT = 2.0  # standard errors
-COST = 0.3
-FALSE_ALARMS = 0.05  # of held-out examples
+SAME_STYLE = 0.25  # standard deviations: untaught subjects alone move the pool's surest texts this far
+LEVELS = np.array([0.02, 0.1, 0.3, 0.5])  # shares of the examples, under which the pool's excess is counted
+DOUBT = 2.5  # standard errors
+TAKEN, SET_ASIDE = 1.0, 1.3  # times the untaught share
+MOST_SHARE = 0.5
+ROUNDS = 2
+FALSE_ALARMS, DOUBTED = 0.04, 0.25  # of held-out examples: called unfamiliar, and given less confidence
+
+
+class Strangers(NamedTuple):
+    """Masks of the pool."""
+
+    unfamiliar: Array
+    familiar: Array  # the others are in doubt
 
 
 def _like_examples(counts: Counts, is_example: Array, folds: Array) -> Array:
@@ -21,7 +38,7 @@ def _like_examples(counts: Counts, is_example: Array, folds: Array) -> Array:
     idf = np.log((len(folds) + 1) / np.maximum(counts.frequencies(), 1))
     vectors, found = Weighting(idf).apply(counts), np.zeros(len(folds))
     sides = is_example.astype(np.int32)
-    costs = (np.bincount(sides).min() / np.bincount(sides))[sides] * COST
+    costs = COST * (len(sides) / 2 / np.bincount(sides))[sides]
     for fold in range(FOLDS):
         rest, start = folds != fold, np.zeros((vectors.shape[1], 2), np.float32)
         learned = add_svms(start, vectors[rest], sides[rest], costs[rest], costs[rest], lambda: None)
@@ -29,30 +46,61 @@ def _like_examples(counts: Counts, is_example: Array, folds: Array) -> Array:
     return found
 
 
-def find_unfamiliar(counts: Counts, is_example: Array, folds: Array, best: Array) -> Array:
-    """Which rows are texts of the pool with an untaught subject: often none.
+def _untaught_share(examples: Array, pool: Array) -> float:
+    """How much of the pool is missing from above the examples' quantiles of familiarity, if beyond doubt."""
+    cuts = np.quantile(examples, LEVELS)[:, None]
+    under, pool_under = (examples < cuts).mean(axis=1), (pool < cuts).mean(axis=1)
+    variances = (under * (1 - under) + 1 / len(examples)) * (1 / len(examples) + 1 / len(pool))
+    clear = pool_under - under > DOUBT * np.sqrt(variances)
+    return min(float(((pool_under - under) / (1 - under))[clear].max(initial=0)), MOST_SHARE)
 
-    `best` is each row's highest score by a model of the examples outside its fold.
+
+def find_unfamiliar(counts: Counts, targets: Array, folds: Array, scores: Array) -> Strangers:
+    """The rows are the examples, which have `targets`, and then the pool. Each has `scores` by a model of
+    the examples outside its fold."""
+    examples, labels, best = len(targets), scores.shape[1], scores.max(axis=1)
+    is_example, size = np.arange(len(folds)) < examples, len(folds) - examples
+    none = Strangers(np.zeros(size, np.bool_), np.ones(size, np.bool_))
+    if min(examples, size) < FEWEST:
+        return none
+    surest = [side & (best >= np.quantile(best[side], 1 - SUREST)) for side in (is_example, ~is_example)]
+
+    def aligned(sign: Array) -> Array:
+        """What sets even the pool's surest texts apart from the examples is its style, and no subject."""
+        sign = sign / (sign[is_example].std() + 1e-9)
+        style = np.median(sign[surest[0]]) - np.median(sign[surest[1]])
+        return np.asarray(sign + style * (style > SAME_STYLE) * ~is_example)
+
+    likeness = aligned(_like_examples(counts, is_example, folds))
+    familiarity = aligned(best) + likeness
+    share = _untaught_share(familiarity[:examples], familiarity[examples:])
+    if share * size < FEWEST:
+        return none
+
+    def divided(familiarity: Array) -> Strangers:
+        low, high = np.quantile(familiarity[examples:], [TAKEN * share, SET_ASIDE * share])
+        return Strangers(familiarity[examples:] <= low, familiarity[examples:] > high)
+
+    # An untaught subject has words of its own, so its clearest texts lead to the others.
+    weights, answers = np.where(is_example, EXAMPLE_WEIGHT, GUESS_WEIGHT), scores[examples:].argmax(axis=1)
+    for _ in range(ROUNDS):
+        taught = np.append(targets, np.select(divided(familiarity), [labels, answers], LEFT_OUT))
+        runs = np.where(folds == np.arange(FOLDS)[:, None], LEFT_OUT, taught).astype(np.int32)
+        lessons = Lessons(counts, np.empty(0), runs, weights, labels + 1)
+        again, _ = lessons.out_of_fold(load_recipe("default"), np.arange(len(folds)), folds)
+        leads = again[:, :labels].max(axis=1) - again[:, labels]
+        familiarity = leads / (leads[is_example].std() + 1e-9) + likeness / 2
+    return divided(familiarity)
+
+
+def settle_unfamiliar(scores: Array, known: Array) -> tuple[float, float]:
+    """What to add to the last class's score, and the lead over it that is clear, by held-out examples.
+
+    Their scores and known shares are changed as the model will change a text's.
     """
-    sides, sizes = (is_example, ~is_example), np.array([is_example.sum(), (~is_example).sum()])
-    if sizes.min() < FEWEST:
-        return np.zeros(len(best), np.bool_)
-    familiarity = np.zeros(len(best))
-    surest = [side & (best >= np.quantile(best[side], 1 - SUREST)) for side in sides]
-    for sign in (best, _like_examples(counts, is_example, folds)):
-        # What sets even the pool's surest texts apart from the examples is its style, and no subject.
-        style = min(np.median(sign[surest[1]]) - np.median(sign[surest[0]]), 0)
-        familiarity += (sign - style * ~is_example) / (sign[is_example].std() + 1e-9)
-    pool = np.sort(familiarity[~is_example])
-    in_pool, in_examples = (
-        np.arange(1, len(pool) + 1),
-        np.searchsorted(np.sort(familiarity[is_example]), pool, "right"),
-    )
-    expected = (in_examples + DOUBT * np.sqrt(in_examples + 1)) * sizes[1] / sizes[0]
-    gain = np.where(in_pool >= FEWEST, in_pool - EXCESS * expected, 0)
-    return np.asarray(~is_example & (familiarity <= pool[gain.argmax()]) & (gain.max() > 0))
-
-
-def unfamiliar_lift(leads: Array) -> float:
-    """What to add to the class's score, given how far held-out examples' best labels lead it."""
-    return float(np.quantile(leads, FALSE_ALARMS)) if len(leads) else 0.0
+    labels = scores.shape[1] - 1
+    leads = (scores[:, :labels].max(axis=1) - scores[:, labels])[known > 0]
+    lift, clear = np.quantile(leads, [FALSE_ALARMS, DOUBTED]).tolist() if len(leads) else (0.0, 0.0)
+    scores[:, labels] += lift
+    mark_unfamiliar(scores, known, labels, clear_lead := max(clear - lift, 1e-6))
+    return lift, clear_lead
