@@ -9,15 +9,17 @@ if TYPE_CHECKING:
     from streamclf.corpus import read_corpus
     from streamclf.documents import extract
     from streamclf.learning import train
+    from streamclf.learning.suspects import audit
     from streamclf.model import Model
     from streamclf.topology.client import Client
 
-__all__ = ["Client", "ExtractionError", "Model", "StreamclfError", "extract", "read_corpus", "train"]
+__all__ = ["Client", "ExtractionError", "Model", "StreamclfError", "audit", "extract", "read_corpus", "train"]
 
 # Imported on first use: numba and Kafka would cost every command, and every parser process, a second.
 _HOMES = {
     "Client": "streamclf.topology.client",
     "Model": "streamclf.model",
+    "audit": "streamclf.learning.suspects",
     "extract": "streamclf.documents",
     "read_corpus": "streamclf.corpus",
     "train": "streamclf.learning",

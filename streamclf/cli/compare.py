@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from streamclf.cli.corpora import LabelColumn, TextColumn, show_report
+from streamclf.cli.corpora import Reading, show_report, with_corpus_flags
 from streamclf.cli.output import AsJson, note, print_json, print_table, printable, progress
 from streamclf.cli.targets import check_target
 
 
+@with_corpus_flags
 def compare(
     corpus: Annotated[Path, typer.Argument(help="Labelled texts: a table, JSON Lines, or a folder a label.")],
     recipe: Annotated[
@@ -21,9 +22,9 @@ def compare(
     hold_out: Annotated[float, typer.Option(help="The share of each label's texts to test on.")] = 0.2,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the texts that are held out.")] = 0,
     html: Annotated[Path | None, typer.Option(help="Also write a report, with plots, to this file.")] = None,
-    text_column: TextColumn = None,
-    label_column: LabelColumn = None,
     as_json: AsJson = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Train and test each recipe on a corpus, to see which suits it."""
     from streamclf.cli import report
@@ -35,11 +36,7 @@ def compare(
         check_target(html, "report", lambda start: start.startswith(report.OPENING.encode()))
     recipes = [load_recipe(each) for each in dict.fromkeys(recipe or recipe_names())]
     with progress("Comparing") as update:
-        corpora = [
-            open_corpus(path, text_column=text_column, label_column=label_column, progress=update)
-            for path in (corpus, test)
-            if path
-        ]
+        corpora = [open_corpus(path, **reading, progress=update) for path in (corpus, test) if path]
         try:
             result = comparison.compare(
                 corpora[0], recipes, *corpora[1:], share=hold_out, seed=seed, progress=update

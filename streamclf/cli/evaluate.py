@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamclf.cli.corpora import LabelColumn, TextColumn, show_report
+from streamclf.cli.corpora import Reading, show_report, with_corpus_flags
 from streamclf.cli.output import AsJson, note, print_json, print_table, progress
 
 if TYPE_CHECKING:
@@ -16,12 +16,13 @@ if TYPE_CHECKING:
 SHOWN = 10
 
 
+@with_corpus_flags
 def evaluate(
     model: Annotated[Path, typer.Argument(help="A model file, as `train` writes it.")],
     corpus: Annotated[Path, typer.Argument(help="Labelled texts that the model was not trained on.")],
-    text_column: TextColumn = None,
-    label_column: LabelColumn = None,
     as_json: AsJson = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Measure a model on a corpus: accuracy, precision, recall, F1 and the commonest confusions."""
     from streamclf.corpus import open_corpus
@@ -30,7 +31,7 @@ def evaluate(
 
     loaded = Model.load(model)
     with progress("Evaluating") as update:
-        examples = open_corpus(corpus, text_column=text_column, label_column=label_column, progress=update)
+        examples = open_corpus(corpus, **reading, progress=update)
         texts, labels = tee(examples)
         result = evaluation.evaluate(loaded, (each.text for each in texts), (each.label for each in labels))
     show_report(examples.report)

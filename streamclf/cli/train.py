@@ -7,34 +7,55 @@ from typing import Annotated
 
 import typer
 
-from streamclf.cli.corpora import LabelColumn, TextColumn, show_report
-from streamclf.cli.output import AsJson, print_json, printable, progress
+from streamclf.cli.corpora import Reading, show_report, with_corpus_flags
+from streamclf.cli.output import AsJson, counted, print_json, printable, progress
+from streamclf.cli.pools import read_pool
 from streamclf.cli.targets import check_target
+from streamclf.errors import SettingsError
 
 
+@with_corpus_flags
 def train(
-    corpus: Annotated[Path, typer.Argument(help="Labelled texts: a table, JSON Lines, or a folder a label.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    corpus: Annotated[
+        Path | None, typer.Argument(help="Labelled texts: a table, JSON Lines, or a folder a label.")
+    ] = None,
     recipe: Annotated[str, typer.Option(help="A recipe's name, or the path of its TOML file.")] = "default",
     precision: Annotated[
         float, typer.Option(help="The share of answers not flagged for review that should be right.")
     ] = 0.95,
-    text_column: TextColumn = None,
-    label_column: LabelColumn = None,
+    unlabelled: Annotated[
+        Path | None,
+        typer.Option(help="More texts to learn from: a table, a .txt with a text a line, or a folder."),
+    ] = None,
+    teacher: Annotated[
+        str | None, typer.Option(help="A sentence-transformers model that helps to label those texts.")
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option(help="A table of labels, with descriptions and keywords. They need no examples."),
+    ] = None,
     as_json: AsJson = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Train a model on a corpus and save it."""
     from streamclf.corpus import open_corpus
+    from streamclf.corpus.descriptions import read_descriptions
     from streamclf.learning import fit
     from streamclf.learning.evaluation import describe_weak_labels, score, weak_labels
     from streamclf.learning.pipeline import NOT_SCORED
     from streamclf.model.file import MAGIC
 
+    if not corpus and not labels:
+        raise SettingsError("name a corpus to train on, or a table of labels with --labels")
     check_target(output, "model", lambda start: start.startswith(MAGIC))
     started, given = time.perf_counter(), list[str]()
+    descriptions = read_descriptions(labels) if labels else []
+    pool = read_pool(unlabelled, reading) if unlabelled else None
     with progress("Training") as update:
-        examples = open_corpus(corpus, text_column=text_column, label_column=label_column, progress=update)
-        for_texts, for_labels = tee(examples)
+        examples = open_corpus(corpus, **reading, progress=update) if corpus else None
+        for_texts, for_labels = tee(examples or ())
         names: dict[str, str] = {}
 
         def keep(label: str) -> str:
@@ -47,11 +68,15 @@ def train(
                 (keep(example.label) for example in for_labels),
                 recipe,
                 precision=precision,
+                unlabelled=pool,
+                teacher=teacher,
+                descriptions=descriptions,
                 # While it reads, the corpus knows better how far it is.
                 progress=lambda done, total: update(done, total) if total else None,
             )
         finally:
-            show_report(examples.report)
+            if examples:
+                show_report(examples.report)
     model.save(output)
 
     answers, scored = (*model.labels, None), held_out != NOT_SCORED
@@ -63,6 +88,7 @@ def train(
         "version": model.version,
         "recipe": model.recipe,
         "examples": model.examples,
+        "guessed": model.guessed,
         "labels": list(model.labels),
         "held_out_examples": int(scored.sum()),
         "held_out_accuracy": result.accuracy if result else None,
@@ -77,9 +103,16 @@ def train(
     print(
         f"Trained on {model.examples:,} examples with {len(model.labels):,} labels in {summary['seconds']} s."
     )
+    if model.guessed:
+        print(f"It also learned from {model.guessed:,} unlabelled texts.")
+    elif unlabelled:
+        print("The unlabelled texts did not help on held-out examples, and were not used.")
+    if bare := len(model.labels) - len(names):
+        print(f"{counted(bare, 'label')} had no example. Such answers are always flagged for review.")
     if result:
         print(f"Of {result.examples:,} examples held out in turn, {result.accuracy:.1%} were answered right.")
     if weak:
         print(printable(f"Weak labels, which need more examples: {describe_weak_labels(weak)}."))
-    print(f"Answers with a confidence under {model.threshold:.3f} will be flagged for review.")
+    if model.examples:
+        print(f"Answers with a confidence under {model.threshold:.3f} will be flagged for review.")
     print(printable(f"Saved {output}: version {model.version}, {len(model.to_bytes()) / 1e6:.1f} MB."))

@@ -83,7 +83,8 @@ def calibrate(
     answered = answered[:: len(answered) // MOST_EXAMPLES + 1]
     scores, known = scores[answered].astype(np.float32), known[answered].astype(np.float64)
     right, spread = scores.argmax(axis=1) == targets[answered], float(np.median(scores.std(axis=1)))
-    counted = np.repeat(np.arange(len(answered)), times[targets[answered]])
+    repeats = np.diff(np.cumsum(times[targets[answered]]).astype(np.int64), prepend=0)
+    counted = np.repeat(np.arange(len(answered)), np.maximum(repeats, 1))
     # Laplace's rule keeps a faultless small corpus from claiming certainty.
     accuracy = (right[counted].sum() + 1) / (len(counted) + 2)
     fitted = Calibration(1.0, _familiar(abs(known)), 0.0, precision, relative, spread)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamclf.corpus.label_names import label_key
 from streamclf.errors import TrainingError
 from streamclf.jit.arrays import Array
 from streamclf.learning.counting import Counts, TermCounter
@@ -38,6 +39,12 @@ class Dataset(NamedTuple):
         """Some of the rows, with all the terms and labels."""
         parts = {name: getattr(self, name)[chosen] for name in ("hashes", "targets", "families")}
         return self._replace(counts=self.counts.rows(chosen), **parts)
+
+    def spelling(self, label: str) -> str:
+        """The label as the examples write it."""
+        if label in self.labels:
+            return label
+        return next((name for name in self.labels if label_key(name) == label_key(label)), label)
 
     def memory(self) -> dict[str, Array]:
         """Each distinct text's hash, and the last label that it was given."""
@@ -101,13 +108,11 @@ def dataset_for(
     report: Progress = unheard,
     described: Iterable[str] = (),
 ) -> Dataset:
-    """The `described` labels need no example."""
+    """The `described` labels need no example. One that an example spells differently is that example's."""
     if isinstance(texts, str | bytes) or isinstance(labels, str | bytes):
         raise TrainingError("texts and labels must each be a list of str, not one string")
     numbers: dict[str, int] = {}
     targets = array("i")
-    for place, name in enumerate(described):
-        _number(name, numbers, place)
 
     def labelled() -> Iterator[str]:
         for text, label in zip_longest(texts, labels, fillvalue=_MISSING):
@@ -119,6 +124,10 @@ def dataset_for(
             yield text
 
     counts, keys, hashes = count_texts(recipe, labelled(), report)
+    taught = set(map(label_key, numbers))
+    for place, name in enumerate(described):
+        if label_key(name) not in taught:
+            _number(name, numbers, place)
     if not numbers:
         raise TrainingError("there are no examples to train on")
     if len(numbers) == 1:

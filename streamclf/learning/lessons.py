@@ -35,7 +35,13 @@ class Learned(NamedTuple):
 
 
 def learn(
-    recipe: Recipe, counts: Counts, targets: Array, classes: int, weights: Array, tick: Tick = lambda: None
+    recipe: Recipe,
+    counts: Counts,
+    targets: Array,
+    classes: int,
+    weights: Array,
+    tick: Tick = lambda: None,
+    muted: Array | None = None,
 ) -> Learned | None:
     """From the rows that are not LEFT_OUT. None if they have no term that the selector keeps."""
     rows = np.flatnonzero(targets != LEFT_OUT)
@@ -55,6 +61,8 @@ def learn(
         )
     counts = counts.columns(columns)
     weighting = recipe.weighting(counts, targets, classes)
+    if muted is not None:
+        weighting = weighting._replace(terms=weighting.terms * ~muted[columns])
     vectors = weighting.apply(counts)
     del counts
     if recipe.learner.adjustable:
@@ -72,6 +80,7 @@ class Lessons(NamedTuple):
     weights: Array
     classes: int  # the labels, and one more if some rows are of unfamiliar subjects
     guessed: int = 0
+    muted: Array | None = None  # terms that the model knows, and gives no weight
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Lessons":
@@ -80,7 +89,7 @@ class Lessons(NamedTuple):
         return cls(dataset.counts, dataset.keys, targets, np.ones(len(dataset.targets)), len(dataset.labels))
 
     def run(self, recipe: Recipe, number: int, tick: Tick = lambda: None) -> Learned | None:
-        return learn(recipe, self.counts, self.targets[number], self.classes, self.weights, tick)
+        return learn(recipe, self.counts, self.targets[number], self.classes, self.weights, tick, self.muted)
 
     def out_of_fold(
         self, recipe: Recipe, rows: Array, folds: Array, tick: Tick = lambda: None

@@ -45,7 +45,7 @@ def fit(
     if unlabelled is not None or described:
         pool = () if unlabelled is None else unlabelled
         guesses = guess(recipe, dataset, pool, described, teacher=teacher, texts=texts, report=report)
-    precisions = {each.label: each.precision for each in described if each.precision}
+    precisions = {dataset.spelling(each.label): each.precision for each in described if each.precision}
     model, held_out, _ = fit_dataset(recipe, dataset, precision, report, guesses, precisions)
     return Fit(model, held_out)
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from streamclf import Model
+from streamclf import Model, train
 from tests.support.news import news, news_model
 from tests.support.subjects import written
 
@@ -55,6 +55,31 @@ def test_train_and_evaluate_name_a_weak_label(run, tmp_path):
     assert "weak labels: s1 (recall" in done.stderr and json.loads(done.stdout)["weak_labels"] == ["s1"]
 
 
+def test_train_learns_from_a_pool_however_it_is_stored(run, tmp_path):
+    examples, (pool, _) = written(100), written(1000, seed=1)
+    (tmp_path / "few.jsonl").write_bytes(lines(zip(*examples, strict=True)))
+    (tmp_path / "pool.txt").write_text("\r\n\r\n".join(pool), "utf-8-sig")
+    (tmp_path / "pool.csv").write_text("id,text\n0,\n" + "".join(f"1,{text}\n" for text in pool), "utf-8")
+    expected = train(*examples, unlabelled=pool)
+    for name in ("pool.txt", "pool.csv"):
+        done = run("train", "few.jsonl", "-o", "m", "--unlabelled", name)
+        assert expected.version in done.stdout and f"from {expected.guessed} unlabelled texts" in done.stdout
+    assert "left out 1 unlabelled text;" in done.stderr
+
+
+def test_train_starts_from_a_table_of_labels_and_a_folder_of_documents(run, tmp_path):
+    (tmp_path / "labels.csv").write_text(
+        "label,keywords\n体育,足球|球队\n财经,股市|银行\n科技,芯片|软件", "utf-8"
+    )
+    (tmp_path / "pool").mkdir()
+    for number, (text, _) in enumerate(news(60)):
+        (tmp_path / "pool" / f"{number}.txt").write_text(text, "utf-8")
+    done = run("train", "-o", "m", "--labels", "labels.csv", "--unlabelled", "pool")
+    assert "3 labels had no example" in done.stdout
+    out = Model.load(tmp_path / "m").classify(["奥运金牌决赛", "央行债券利率", "卫星网络数据"])
+    assert out.labels == ["体育", "财经", "科技"] and out.review.all()
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -63,6 +88,8 @@ def test_train_and_evaluate_name_a_weak_label(run, tmp_path):
         (("train", "train.jsonl.gz", "-o", "."), "is a folder"),
         (("train", "train.jsonl.gz", "-o", "m", "--precision", "95"), "such as 0.95"),
         (("train", "absent.jsonl", "-o", "m"), "no such file"),
+        (("train", "-o", "m"), "name a corpus"),
+        (("train", "train.jsonl.gz", "-o", "m", "--unlabelled", "absent.txt"), "no such file"),
         (("evaluate", "train.jsonl.gz", "train.jsonl.gz"), "not a streamclf model"),
     ],
 )

@@ -70,6 +70,14 @@ def test_a_rare_label_is_answered_or_flagged_and_is_named(sizes):
     assert np.mean(recalls) > 0.1
 
 
+def test_a_few_more_examples_never_undo_a_rare_label_s_lift():
+    (common, _), (rare, _) = written([450]), written([0, 100], seed=1)
+    fresh, _ = written([0, 1000], seed=2)
+    models = (train([*common, *rare[:size]], ["s0"] * 450 + ["s1"] * size) for size in range(30, 100, 5))
+    recalls = [model.classify(fresh).labels.count("s1") / 1000 for model in models]
+    assert min(recalls) > 0.3 and np.diff(recalls).min() > -0.15
+
+
 @pytest.mark.parametrize("wrong", ["random", "shifted", "one"])
 def test_some_wrong_labels_do_not_send_everything_to_review(wrong):
     (texts, labels), (fresh, true), chance = written(3200), written(3000, seed=1), random.Random(0)

@@ -95,7 +95,7 @@ class Scorer:
     def scores(self, text):
         """Each class's score, and the share of the text's features that are known."""
         arrays, counts = self.arrays, keys(text, self.header.features)
-        sums, square, known, distinct = np.zeros(len(self.header.labels)), 0, 0, 0
+        sums, square, known, distinct = np.zeros(len(arrays["bias"])), 0, 0, 0
         for key, count in counts.items():
             if (term := self.terms.get(key)) is None:
                 continue

@@ -31,6 +31,7 @@ class Guesses:
     labels: tuple[str, ...]
     example_hashes: Array
     example_targets: Array
+    style: Array  # keys that only mark a text as the pool's, and so would seem to mark it as unfamiliar
 
     def __len__(self) -> int:
         return len(self.hashes)
@@ -93,4 +94,12 @@ def lessons_with(recipe: Recipe, dataset: Dataset, guesses: Guesses) -> Lessons:
     classes = labels + bool((targets[WHOLE] == labels).any())
     targets[targets >= classes] = LEFT_OUT
     guessed = int((targets[WHOLE, of_pool] != LEFT_OUT).sum())
-    return Lessons(counts, keys, np.hstack([plain.targets, targets]), weights, classes, guessed)
+    return Lessons(
+        counts,
+        keys,
+        np.hstack([plain.targets, targets]),
+        weights,
+        classes,
+        guessed,
+        np.isin(keys, guesses.style),
+    )

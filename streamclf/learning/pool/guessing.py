@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count
 
 import numpy as np
+from msgspec import structs
 
 from streamclf.corpus.descriptions import LabelDescription
 from streamclf.errors import TrainingError
@@ -19,12 +20,12 @@ from streamclf.learning.pool.guesses import Guesses, lessons_with
 from streamclf.learning.pool.mix import examples_mix, pool_mix
 from streamclf.learning.pool.spreading import SHARES, Spreading, probabilities, standardised
 from streamclf.learning.pool.teacher import Teacher, ridge, unit
-from streamclf.learning.pool.unfamiliar import find_unfamiliar
+from streamclf.learning.pool.unfamiliar import Strangers, find_unfamiliar, no_strangers, style_terms
 from streamclf.learning.recipes.loader import Recipe, load_recipe
 
 MOST_SCORES = 100_000_000  # texts x labels
 BURST = 2.0  # a label is guessed at most this many times as often as the examples' mix says
-TRUST = 1.0
+MOST_TRUST = 1.5
 _JOINTS = re.compile(r"[_>/\-]+|(?<=[a-z])(?=[A-Z])")
 
 
@@ -38,7 +39,7 @@ def _phrases(labels: Sequence[str], descriptions: Iterable[LabelDescription]) ->
 
 
 def _trust(embeddings: Array, lessons: Lessons, targets: Array, folds: Array, answers: Array) -> float:
-    """What the teacher counts, by how its held-out answers compare with the model's."""
+    """What the teacher counts, by how its held-out answers compare with the model's. Nothing, at half."""
     taught = np.zeros(len(targets), np.int64)
     for fold in range(FOLDS):
         weights = ridge(embeddings, lessons.targets[fold], lessons.classes)
@@ -47,30 +48,99 @@ def _trust(embeddings: Array, lessons: Lessons, targets: Array, folds: Array, an
     ratio = (max((taught == targets).sum() - chance, 0) + doubt) / (
         max((answers == targets).sum() - chance, 0) + doubt
     )
-    return TRUST * float(np.clip(2 * ratio - 1, 0, 1.5))
+    return float(np.clip(4 * ratio - 2, 0, MOST_TRUST))
 
 
-def _right(recipe: Recipe, dataset: Dataset, guesses: Guesses) -> int:
+def _merit(recipe: Recipe, dataset: Dataset, guesses: Guesses) -> float:
+    """The share of right answers among the surest held-out examples, as a mean from half of them to all.
+
+    Accuracy alone would prefer a model that is a little more often right, and must flag many more texts.
+    """
     scored, folds = to_score(recipe, dataset)
+    if not len(scored):
+        return 0.0
     scores, known = lessons_with(recipe, dataset, guesses).out_of_fold(recipe, scored, folds)
-    return int(
-        ((scores[:, : len(dataset.labels)].argmax(axis=1) == dataset.targets[scored]) & (known > 0)).sum()
-    )
+    scores = scores[:, : len(dataset.labels)]
+    right = (scores.argmax(axis=1) == dataset.targets[scored]) & (known > 0)
+    order = np.argsort(-probabilities(standardised(scores)).max(axis=1), kind="stable")
+    return float(np.mean((np.cumsum(right[order]) / np.arange(1, len(order) + 1))[len(order) // 2 :]))
 
 
-def _trimmed(guesses: Guesses) -> Guesses:
-    """Without the rows that teach nothing, and the terms that only one text of the pool has."""
-    rows = np.flatnonzero((guesses.targets != LEFT_OUT).any(axis=0))
+def _trimmed(guesses: Guesses, targets: Array) -> Guesses:
+    """With these targets. Rows that teach nothing go, as do the terms that only one text of the pool has."""
+    rows = np.flatnonzero((targets != LEFT_OUT).any(axis=0))
     descriptions, counts = int((rows < guesses.descriptions).sum()), guesses.counts.rows(rows)
-    terms = np.flatnonzero(counts.frequencies() + counts.rows(np.arange(descriptions)).frequencies() > 1)
+    shared = counts.frequencies() + counts.rows(np.arange(descriptions)).frequencies() > 1
+    terms = np.flatnonzero(shared)
     return replace(
         guesses,
         counts=counts.columns(terms),
         keys=guesses.keys[terms],
         hashes=guesses.hashes[rows],
-        targets=guesses.targets[:, rows],
+        targets=targets[:, rows],
         descriptions=descriptions,
     )
+
+
+class _Guessing:
+    """One table of counts: the examples' rows, the phrases' that name and describe labels, and the pool's."""
+
+    def __init__(self, dataset: Dataset, blank: Guesses, parts: Array) -> None:
+        self._dataset, self._parts = dataset, parts
+        counts, keys = stacked((dataset.counts, dataset.keys), (blank.counts, blank.keys))
+        # A term that only one text has carries nothing from one text to another.
+        shared = np.flatnonzero(counts.frequencies() > 1)
+        targets = np.hstack([Lessons.of(dataset).targets, blank.targets])
+        weights = np.ones(targets.shape[1])
+        self._lessons = Lessons(counts.columns(shared), keys[shared], targets, weights, len(dataset.labels))
+        self._examples, self._first = len(dataset.targets), len(weights) - len(parts)
+        self._texts = np.r_[: self._examples, self._first : len(weights)]
+        self._folds = np.append(folds_of(dataset.families), parts)
+        self._scores = self._score(self._lessons)
+
+    def _score(self, lessons: Lessons) -> Array:
+        return lessons.out_of_fold(load_recipe("default"), self._texts, self._folds)[0]
+
+    def strangers(self) -> tuple[Strangers, Array]:
+        """And the keys of the pool's style, which a class of unfamiliar texts must not learn."""
+        lessons, scores = self._lessons, self._scores
+        style = style_terms(lessons.counts.rows(self._texts), self._examples, scores)
+        if style.any():
+            counts = lessons.counts.columns(np.flatnonzero(~style))
+            totals = counts.totals - lessons.counts.known() + counts.known()
+            scores = self._score(lessons := lessons._replace(counts=counts._replace(totals=totals)))
+        found = find_unfamiliar(lessons.counts.rows(self._texts), self._dataset.targets, self._folds, scores)
+        return found, self._lessons.keys[style & found.unfamiliar.any()]
+
+    def spread(self, usable: Array, embeddings: Array | None, report: Progress) -> Array:
+        """Runs x the usable texts of the pool. The embeddings are the whole table's."""
+        examples, targets, trust = self._examples, self._dataset.targets, 0.0
+        rows, folds = np.append(np.arange(self._first), self._first + usable), self._folds[:examples]
+        if embeddings is not None:
+            embeddings = unit(embeddings - embeddings[self._texts].mean(axis=0))
+            trust = _trust(embeddings, self._lessons, targets, folds, self._scores[:examples].argmax(axis=1))
+            embeddings = embeddings[rows] if trust else None
+        spreading = Spreading(self._lessons.counts.rows(rows), self._parts[usable], embeddings, trust)
+        chances, guessed = (
+            probabilities(standardised(self._scores)),
+            np.full((WHOLE + 1, len(usable)), LEFT_OUT),
+        )
+        runs, steps = range(WHOLE + 1) if examples else [WHOLE], count(1)
+
+        def tick() -> None:
+            report(next(steps), len(runs) * (len(SHARES) - 1))
+
+        for run in runs:
+            seen = np.flatnonzero(folds != run)
+            prior = examples_mix(np.bincount(targets[seen], minlength=self._lessons.classes))
+            mix = (
+                pool_mix(prior, chances[seen], targets[seen], chances[examples + usable])
+                if len(seen)
+                else prior
+            )
+            taught = self._lessons.targets[run, : self._first]
+            guessed[run] = spreading.run(taught, mix, BURST * prior * len(usable), tick)
+        return guessed
 
 
 def guess(
@@ -90,9 +160,9 @@ def guess(
     """
     if isinstance(pool, str | bytes):
         raise TrainingError("the unlabelled texts must be a list of str, not one string")
-    labels, examples = len(dataset.labels), len(dataset.targets)
-    phrases, pool = _phrases(dataset.labels, descriptions), list(pool) if teacher else pool
-    said, said_keys, said_hashes = count_texts(recipe, [text for text, _ in phrases])
+    descriptions = [structs.replace(each, label=dataset.spelling(each.label)) for each in descriptions]
+    labels, phrases = len(dataset.labels), _phrases(dataset.labels, descriptions)
+    pool = list(pool) if teacher else pool
     counts, keys, hashes = count_texts(recipe, pool, report, "unlabelled text")
     first = np.sort(np.unique(hashes, return_index=True)[1])
     rows = first[~np.isin(hashes[first], dataset.hashes) & (counts.totals[first] > 0)]
@@ -102,63 +172,27 @@ def guess(
             f"take a sample of at most {MOST_SCORES // labels:,}"
         )
     counts, hashes = counts.rows(rows), hashes[rows]
-    named = np.tile(np.array([k for _, k in phrases], np.int32), (WHOLE + 1, 1))
-    described = np.isin(named, [dataset.labels.index(each.label) for each in descriptions])
-    extra, extra_keys = stacked((said, said_keys), (counts, keys))
-
-    def guesses_of(*targets: Array) -> Guesses:
-        own = extra, extra_keys, np.append(said_hashes, hashes), np.hstack(targets), len(phrases)
-        return _trimmed(Guesses(*own, dataset.labels, dataset.hashes, dataset.targets))
-
-    guessed = np.full((WHOLE + 1, len(rows)), LEFT_OUT, np.int32)
+    said, said_keys, said_hashes = count_texts(recipe, [text for text, _ in phrases])
+    targets = np.tile(np.array([k for _, k in phrases] + [LEFT_OUT] * len(rows), np.int32), (WHOLE + 1, 1))
+    table = *stacked((said, said_keys), (counts, keys)), np.append(said_hashes, hashes), targets
+    blank = Guesses(*table, len(phrases), dataset.labels, dataset.hashes, dataset.targets, keys[:0])
+    # Without guesses, a bare name is not worth changing the plain model for.
+    described = [dataset.labels.index(each.label) for each in descriptions]
+    unguessed = np.where(np.isin(targets, described), targets, np.int32(LEFT_OUT))
     if not len(rows):
-        return guesses_of(np.where(described, named, LEFT_OUT), guessed)
+        return _trimmed(blank, unguessed)
 
-    # A term that only one text has carries nothing from one text to another.
-    joined, joined_keys = stacked((dataset.counts, dataset.keys), (extra, extra_keys))
-    shared = np.flatnonzero(joined.frequencies() > 1)
-    joined, taught = joined.columns(shared), np.hstack([Lessons.of(dataset).targets, named])
-    lessons = Lessons(
-        joined, joined_keys[shared], np.hstack([taught, guessed]), np.ones(len(joined.totals)), labels
+    guessing = _Guessing(dataset, blank, folds_of(families(counts, hashes)))
+    strangers, style = (
+        guessing.strangers() if recipe.learner.adjustable else (no_strangers(len(rows)), keys[:0])
     )
-    folds, parts = folds_of(dataset.families), folds_of(families(counts, hashes))
-    real, all_folds = (
-        np.append(np.arange(examples), taught.shape[1] + np.arange(len(rows))),
-        np.append(folds, parts),
-    )
-    scores, _ = lessons.out_of_fold(load_recipe("default"), real, all_folds)
-    strange, familiar = np.zeros(len(rows), np.bool_), np.ones(len(rows), np.bool_)
-    if recipe.learner.adjustable:
-        strange, familiar = find_unfamiliar(joined.rows(real), dataset.targets, all_folds, scores)
-    guessed[:, strange] = labels
-    plain = guesses_of(np.where(described, named, LEFT_OUT), guessed)
-
-    usable = np.flatnonzero(familiar)
-    kept = np.append(np.arange(taught.shape[1]), taught.shape[1] + usable)
-    embeddings, trust = None, 0.0
+    usable, embeddings, guessed = np.flatnonzero(strangers.familiar), None, targets.copy()
+    for each in (unguessed, guessed):
+        each[:, len(phrases) + np.flatnonzero(strangers.unfamiliar)] = labels
     if teacher:
-        unlabelled = list(pool)
-        embeddings = teacher.embed(
-            [*texts, *(text for text, _ in phrases), *(unlabelled[i] for i in rows)], report
-        )
-        embeddings = unit(embeddings - embeddings[real].mean(axis=0))
-        trust = _trust(embeddings, lessons, dataset.targets, folds, scores[:examples].argmax(axis=1))
-    spreading = Spreading(
-        joined.rows(kept),
-        parts[usable],
-        embeddings[kept] if embeddings is not None and trust else None,
-        trust,
-    )
-    chances, steps = probabilities(standardised(scores)), count(1)
-    for run in range(WHOLE + 1) if examples else [WHOLE]:
-        seen = folds != run
-        prior = examples_mix(np.bincount(dataset.targets[seen], minlength=labels))
-        mix = prior
-        if seen.any():
-            mix = pool_mix(prior, chances[:examples][seen], dataset.targets[seen], chances[examples + usable])
-        most = BURST * prior * len(usable)
-        guessed[run, usable] = spreading.run(
-            taught[run], mix, most, lambda: report(next(steps), (WHOLE + 1) * (len(SHARES) - 1))
-        )
-    guesses = guesses_of(named, guessed)
-    return guesses if _right(recipe, dataset, guesses) >= _right(recipe, dataset, plain) else plain
+        unlabelled = np.array(list(pool), object)[rows]
+        embeddings = teacher.embed([*texts, *(text for text, _ in phrases), *unlabelled], report)
+    if len(usable):
+        guessed[:, len(phrases) + usable] = guessing.spread(usable, embeddings, report)
+    choices = (_trimmed(replace(blank, style=style), each) for each in (guessed, unguessed))
+    return max(choices, key=lambda guesses: _merit(recipe, dataset, guesses))

@@ -17,7 +17,8 @@ from streamclf.model.kernels import mark_unfamiliar
 FEWEST = 20  # examples, or unfamiliar texts: fewer show nothing
 COST = 0.05
 SUREST = 0.3  # of the texts on either side; these are taken to be of taught subjects
-SAME_STYLE = 0.25  # standard deviations: untaught subjects alone move the pool's surest texts this far
+OTHER_STYLE = 0.5  # standard deviations; untaught subjects alone move the pool's surest texts less far
+STYLE_SHARE, STYLE_EXCESS = 0.05, 4  # a term of style is in so many texts, and so much commoner in the pool
 LEVELS = np.array([0.02, 0.1, 0.3, 0.5])  # shares of the examples, under which the pool's excess is counted
 DOUBT = 2.5  # standard errors
 TAKEN, SET_ASIDE = 1.0, 1.3  # times the untaught share
@@ -31,6 +32,27 @@ class Strangers(NamedTuple):
 
     unfamiliar: Array
     familiar: Array  # the others are in doubt
+
+
+def no_strangers(size: int) -> Strangers:
+    return Strangers(np.zeros(size, np.bool_), np.ones(size, np.bool_))
+
+
+def _surest(best: Array, examples: int) -> list[Array]:
+    """Among the examples, and in the pool."""
+    sides = np.split(np.arange(len(best)), [examples])
+    return [rows[np.argsort(-best[rows], kind="stable")[: int(SUREST * len(rows)) + 1]] for rows in sides]
+
+
+def style_terms(counts: Counts, examples: int, scores: Array) -> Array:
+    """Which terms are the pool's manner, such as a footer: rare in the examples, yet common even in texts
+    of taught subjects."""
+    sure = _surest(scores.max(axis=1), examples)[1]
+    usual = (counts.rows(np.arange(examples)).frequencies() + 1) / (examples + 1)
+    holders = counts.rows(sure).frequencies()
+    return np.asarray(
+        (holders > FEWEST / 2) & (holders / len(sure) > np.maximum(STYLE_SHARE, STYLE_EXCESS * usual))
+    )
 
 
 def _like_examples(counts: Counts, is_example: Array, folds: Array) -> Array:
@@ -60,22 +82,19 @@ def find_unfamiliar(counts: Counts, targets: Array, folds: Array, scores: Array)
     the examples outside its fold."""
     examples, labels, best = len(targets), scores.shape[1], scores.max(axis=1)
     is_example, size = np.arange(len(folds)) < examples, len(folds) - examples
-    none = Strangers(np.zeros(size, np.bool_), np.ones(size, np.bool_))
     if min(examples, size) < FEWEST:
-        return none
-    surest = [side & (best >= np.quantile(best[side], 1 - SUREST)) for side in (is_example, ~is_example)]
-
-    def aligned(sign: Array) -> Array:
-        """What sets even the pool's surest texts apart from the examples is its style, and no subject."""
-        sign = sign / (sign[is_example].std() + 1e-9)
-        style = np.median(sign[surest[0]]) - np.median(sign[surest[1]])
-        return np.asarray(sign + style * (style > SAME_STYLE) * ~is_example)
-
-    likeness = aligned(_like_examples(counts, is_example, folds))
-    familiarity = aligned(best) + likeness
+        return no_strangers(size)
+    signs = [
+        sign / (sign[:examples].std() + 1e-9) for sign in (best, _like_examples(counts, is_example, folds))
+    ]
+    sure, pool_sure = _surest(best, examples)
+    # Where even the pool's surest texts stand apart, all of it is in another style, which hides subjects.
+    if any(np.median(sign[sure]) - np.median(sign[pool_sure]) > OTHER_STYLE for sign in signs):
+        return no_strangers(size)
+    likeness, familiarity = signs[1], signs[0] + signs[1]
     share = _untaught_share(familiarity[:examples], familiarity[examples:])
     if share * size < FEWEST:
-        return none
+        return no_strangers(size)
 
     def divided(familiarity: Array) -> Strangers:
         low, high = np.quantile(familiarity[examples:], [TAKEN * share, SET_ASIDE * share])

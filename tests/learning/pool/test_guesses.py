@@ -147,6 +147,11 @@ def test_a_label_with_no_example_is_answered_but_flagged():
     assert model.decide(*model.scores(texts)).review.tolist() == out.review[:-1].tolist()
 
 
+def test_a_description_belongs_to_the_label_that_the_examples_spell_differently():
+    model = train(TEXTS, LABELS, descriptions=[LabelDescription("Ｓ0", "zebra crossing")])
+    assert len(model.labels) == 5 and model.classify(["zebra"]).labels == ["s0"]
+
+
 def test_a_label_may_have_a_precision_of_its_own():
     described = [LabelDescription("s0", precision=0.995), LabelDescription("s1", precision=0.7)]
     plain, out = (train(*written(3000), descriptions=d).classify(FRESH[0]) for d in ((), described))
