@@ -1,5 +1,6 @@
 """`streamclf labels` and `streamclf feedback`: changes to the training set."""
 
+from pathlib import Path
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from streamclf.topology.client.training_set import Change, TrainingSetClient
     from streamclf.topology.settings import Settings
 
-labels = typer.Typer(help="List, rename, merge and drop labels.", no_args_is_help=True)
+labels = typer.Typer(help="List, describe, rename, merge and drop labels.", no_args_is_help=True)
 feedback = typer.Typer(help="Send a correction; list, accept and retract feedback.", no_args_is_help=True)
 
 
@@ -52,8 +53,25 @@ def _report(change: "Change") -> None:
 @with_settings()
 def list_labels(settings: "Settings", as_json: AsJson = False) -> None:
     """Show each label with its number of examples."""
-    counts = _training_set(settings).summary().labels
+    training_set = _training_set(settings)
+    counts = training_set.summary().labels
+    counts |= {each.label: 0 for each in training_set.descriptions() if each.label not in counts}
     print_json(counts) if as_json else print_table(["label", "examples"], counts.items())
+
+
+@labels.command("import")
+@with_settings()
+def import_labels(
+    settings: "Settings",
+    file: Annotated[Path, typer.Argument(help="A table: label, and perhaps description, keywords, precision.")],
+) -> None:
+    """Describe labels. A first model follows from that and the stream, with no example."""
+    from streamclf.corpus.descriptions import read_descriptions
+
+    descriptions = read_descriptions(file)
+    applied = _training_set(settings).describe(descriptions).applied
+    then = "The next model follows." if applied else "They wait in Kafka for a trainer."
+    print(f"Described {counted(len(descriptions), 'label')}. {then}")
 
 
 @labels.command()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamclf.cli.corpora import LabelColumn, TextColumn, show_report
+from streamclf.cli.corpora import Reading, show_report, with_corpus_flags
 from streamclf.cli.output import printable, progress
 from streamclf.errors import CorpusError
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _LIMITS = "The embedded broker holds 5 MB a partition"
 
 
+@with_corpus_flags
 def demo(
     corpus: Annotated[
         Path | None, typer.Option(help="Your labelled examples, in place of the built-in Chinese ones.")
@@ -31,8 +32,8 @@ def demo(
     data: Annotated[
         Path | None, typer.Option(help="Where to keep what you teach it; your data folder by default.")
     ] = None,
-    text_column: TextColumn = None,
-    label_column: LabelColumn = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Watch the whole topology learn from a mistake, on an embedded broker, and then try it yourself."""
     screen = _Terminal()
@@ -43,7 +44,7 @@ def demo(
     from streamclf.demo.store import Store
     from streamclf.demo.story import Story
 
-    ignored, material = ignore_settings(), _material(corpus, text_column, label_column)
+    ignored, material = ignore_settings(), _material(corpus, reading)
     store = Store((data or user_data_path("streamclf") / "demo") / f"{material.name}.sqlite")
     with Stage(material, store, console=not once) as stage:
         _introduce(screen, stage, ignored)
@@ -66,14 +67,14 @@ def demo(
         screen.line(f"\nStopped. What you taught it is in {printable(store.path)}")
 
 
-def _material(corpus: Path | None, text_column: str | None, label_column: str | None) -> "Material":
+def _material(corpus: Path | None, reading: Reading) -> "Material":
     from streamclf.corpus import open_corpus
     from streamclf.demo.material import built_in, from_corpus
 
     if corpus is None:
         return built_in()
     with progress("Reading") as update:
-        examples = open_corpus(corpus, text_column=text_column, label_column=label_column, progress=update)
+        examples = open_corpus(corpus, **reading, progress=update)
         pairs = [(text, label) for text, label in examples]
     show_report(examples.report)
     return from_corpus(corpus, pairs)

@@ -22,6 +22,7 @@ from streamclf.cli import (
     services,
     status,
     stream,
+    subjects,
     teach,
     topics,
     train,
@@ -64,7 +65,7 @@ _panel("Without a broker", train.train, evaluate.evaluate, classify.classify, ex
 _panel("Recipes", compare.compare, segmenter.segmenter)
 _panel("Services", services.up, services.worker, services.trainer, console.console)
 _panel("With Kafka", teach.teach, stream.send, stream.tail, stream.export, status.status, status.settings)
-_panel("With Kafka", forget.forget, topics.topics)
+_panel("With Kafka", subjects.subjects, forget.forget, topics.topics)
 for name, group in (
     ("models", models.app),
     ("labels", curation.labels),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamclf.cli.corpora import LabelColumn, TextColumn, show_report
+from streamclf.cli.corpora import Reading, show_report, with_corpus_flags
 from streamclf.cli.flags import with_settings
 from streamclf.cli.output import AsJson, counted, note, print_json, printable, progress
 from streamclf.errors import CorpusError, ExtractionError, RequestError
@@ -17,15 +17,16 @@ if TYPE_CHECKING:
 
 
 @with_settings()
+@with_corpus_flags
 def teach(
     settings: "Settings",
     corpus: Annotated[Path, typer.Argument(help="Labelled examples: a table, or a folder for each label.")],
     annotator: Annotated[
         str | None, typer.Option(help="Whose labels these are; the corpus's name by default.")
     ] = None,
-    text_column: TextColumn = None,
-    label_column: LabelColumn = None,
     as_json: AsJson = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Send a corpus to the trainer, as feedback."""
     from streamclf.corpus import open_corpus
@@ -49,7 +50,7 @@ def teach(
         try:
             with progress("Teaching") as update, client.batch() as batch, batch.corpus(annotator) as add:
                 examples = open_corpus(
-                    corpus, text_column=text_column, label_column=label_column, progress=update
+                    corpus, **reading, progress=update
                 )
                 for number, (text, label) in enumerate(examples, 1):
                     try:

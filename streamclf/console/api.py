@@ -101,7 +101,7 @@ class Api:
         self._queue = monitor.filler.queue
         self._listed: tuple[object, Json] = None, {}
         self._extractor = Extractor(
-            Limits(max_bytes=settings.max_document_bytes, seconds=settings.extract_seconds)
+            Limits(max_bytes=settings.max_document_bytes, seconds=settings.extract_seconds, ocr=settings.ocr)
         )
 
     def close(self) -> None:

@@ -43,6 +43,8 @@ class Material:
     examples: list[Pair]
     shown: list[str | Path] = field(default_factory=list)
     unlabelled: list[str] = field(default_factory=list)
+    stream: list[str] = field(default_factory=list)
+    """Enough texts for a pool, of which the last are on the first of the subjects."""
     subjects: list[Subject] = field(default_factory=list)
     held_out: list[Pair] = field(default_factory=list)
     left_out: int = 0
@@ -56,6 +58,7 @@ def built_in() -> Material:
         list(zip(*read_corpus(DATA / "corpus.tsv"), strict=True)),
         shown=[*stories["shown"], DATA / "checkup.docx", DATA / "launch.pdf"],
         unlabelled=stories["unlabelled"],
+        stream=(DATA / "stream.txt").read_text(encoding="utf-8").splitlines()[1:],
         subjects=[Subject(**subject) for subject in stories["subjects"]],
     )
 

@@ -1,5 +1,6 @@
 """Documents flow, the model errs, a correction makes a new model. Every answer shown came through Kafka."""
 
+import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from itertools import count
@@ -14,6 +15,7 @@ from streamclf.topology.examples import key_of
 from streamclf.topology.registry import Manifest
 
 _SHOWN = 6
+_POOL_SECONDS = 120
 
 
 class Screen(Protocol):
@@ -64,6 +66,8 @@ class Story:
                 "You have taught it every subject that the demo has, so it has no mistake to show."
             )
         subject, wrong = found
+        if subject is material.subjects[0]:
+            wrong = self._find_in_the_stream(subject) or wrong
         screen.step(f"A mistake: nobody has taught it {subject.label}")
         screen.answer(subject.mistake, wrong, subject.label)
         if self._correct(wrong, (subject.mistake, subject.label), subject.lessons):
@@ -71,6 +75,20 @@ class Story:
             screen.answer(subject.mistake, again, subject.label)
             screen.say("And a text that nobody labelled:")
             screen.answer(subject.similar, similar, subject.label)
+
+    def _find_in_the_stream(self, subject: Subject) -> Result | None:
+        """The answer to the subject's text, from the model that has learned from the stream."""
+        screen, stream = self._screen, self._material.stream
+        screen.step("More documents come, and the trainer learns from them without labels")
+        self._classify(stream)
+        with screen.waiting("Learning from the stream"):
+            learned = self._new_model(self._saver.labels.total(), from_pool=True)
+            found = self._client.pool.subjects() if learned else []
+        if not (learned and found):
+            return None
+        screen.say(f"After {len(stream)} more, model {learned.version} is live, and it has noticed something:")
+        screen.say(f"{found[0].size} documents are on a subject that no label covers: {' '.join(found[0].terms[:6])}")
+        return self._classify([subject.mistake])[0]
 
     def _untaught_subject(self) -> tuple[Subject, Result] | None:
         given = {label for _, label in self._material.examples}
@@ -139,8 +157,11 @@ class Story:
         screen.step("The same document again")
         return True
 
-    def _new_model(self, examples: int) -> Manifest | None:
+    def _new_model(self, examples: int, from_pool: bool = False) -> Manifest | None:
         """The model of that many examples, once the worker answers with it; None if it was refused."""
+
+        # What a user has taught the demo may leave nothing for the pool to add.
+        deadline = time.monotonic() + _POOL_SECONDS
 
         def settled() -> Manifest | None:
             beats, catalogue = self._stage.heartbeats(), self._client.models.catalogue()
@@ -155,7 +176,9 @@ class Story:
             if newest is None or newest.verdict != "passed":
                 return newest
             serves = newest.examples >= examples and any(beat.model == newest.version for beat in beats)
-            return newest if serves else None
+            hopeless = time.monotonic() > deadline
+            ready = not from_pool or hopeless or (newest.judgement and newest.judgement.guesses)
+            return newest if serves and ready else None
 
         model = self._stage.until(settled, "a model")
         return model if model.verdict == "passed" else None

@@ -52,6 +52,7 @@ def assert_story(said, label):
     """A wrong answer, two models, and then the right answer twice: as taught, and by the model."""
     assert re.search(rf"✗ (?!{label}).*\(is {label}\)", said), said
     assert len(set(re.findall(r"Model (\w+) is live", said.partition("Your turn")[0]))) == 2
+    assert label != "天气" or re.search(r"a subject that no label covers: .*(气|雨)", said), said
     assert re.search(rf"✓ {label} +taught.*\n.*nobody labelled.*\n ✓ {label} +\d+%", said), said
 
 

@@ -1,5 +1,6 @@
 """`streamclf.Client`: what programs, the commands and the console use to talk to a topology."""
 
+from streamclf.topology.client.pool import PoolClient
 import os
 import threading
 import time
@@ -56,6 +57,10 @@ class Client:
     @cached_property
     def models(self) -> Registry:
         return Registry(self.topology, self.topology.publisher(patience=10.0))
+
+    @cached_property
+    def pool(self) -> PoolClient:
+        return PoolClient(self.topology, self.models.load)
 
     @contextmanager
     def batch(self) -> Iterator[Sender]:

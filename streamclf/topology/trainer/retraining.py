@@ -110,7 +110,9 @@ class Retraining:
     def _hinted(self, snapshot: Snapshot, hints: Hints, fingerprint: str, reason: str, anchor: int) -> Round:
         """The gate judges feedback on models of people's labels alone. What passed it gets the hints."""
         trial = self._trials.run(self._trials.rows(snapshot.examples, hints=hints), keep=False)
-        sample = {key: text for key, text in snapshot.sample.items() if not hints.guesses or is_reserved(key)}
+        sample = snapshot.sample
+        if hints.guesses:
+            sample = {key: text for key, text in sample.items() if is_reserved(key)}
         evidence = self._hinted_gatherer.gather(snapshot.examples, sample, trial)
         judgement = Judgement(
             serial=snapshot.serial,

@@ -41,6 +41,7 @@ _LONGEST_BURST_SECONDS = 2.0
 _LONGEST_CORPUS_SECONDS, _LONGEST_FIRST_CORPUS_SECONDS = 60.0, 3600.0
 _COMPACTION_SECONDS = 3600.0
 _NICENESS = 10
+_POOL_SECONDS = 1.0
 _POOL_REST = 4  # times as long as it worked
 _REASON_CHARS = 500
 
@@ -170,7 +171,7 @@ class Trainer(Service):
             self._pool = self._pool or Pool(self.topology)
             await asyncio.to_thread(self._pool.step, set(state.under(feedback.state, state.FORGOTTEN)))
             await asyncio.to_thread(self._survey, self._pool)
-            await asyncio.sleep(_POOL_REST * (time.monotonic() - started))
+            await asyncio.sleep(max(_POOL_REST * (time.monotonic() - started), self._pool.filled * _POOL_SECONDS))
         elif self._pool and self.consumer.joined and not self.consumer.active:
             self._pool.close()
             self._pool = None

@@ -1,5 +1,6 @@
 """The trainer learning from documents that nobody labelled. The texts are seeded and model-written."""
 
+import json
 from streamclf.corpus.descriptions import LabelDescription
 from streamclf.learning.evaluation import evaluate
 from tests.support.news import WORDS, news
@@ -37,12 +38,13 @@ def test_the_stream_alone_improves_the_model_and_no_guess_passes_for_a_label(top
     assert catalogue.find(line[line.index(plain.version) - 1]).examples == 102
 
 
-def test_a_first_model_follows_from_keywords_and_the_stream(topology):
+def test_a_first_model_follows_from_keywords_and_the_stream(topology, tmp_path):
     client, pairs = topology.client, news(100, list(WORDS))
     stream(topology, (text for text, _ in pairs))
-    client.training_set.describe(
-        LabelDescription(name, keywords=tuple(WORDS[name].split()[:2])) for name in WORDS
-    )
+    assert len({dict(pairs)[document.text] for document in client.pool.to_label(10)}) == len(WORDS)
+    rows = (f"{name},{'|'.join(WORDS[name].split()[:2])}\n" for name in WORDS)
+    (tmp_path / "labels.csv").write_text("label,keywords\n" + "".join(rows))
+    topology.run("labels", "import", "labels.csv")
     topology.start("trainer"), topology.start("worker")
     results = topology.results(len(pairs))
     assert all(result["review"] and result["by"] == "model" for result in results)
@@ -69,3 +71,7 @@ def test_a_new_subject_is_flagged_and_shown_as_rising(topology):
     client.send(news(1, ["天气"], 3)[0][0], id="storm")
     [result] = [result for result in topology.results(751) if result["id"] == "storm"]
     assert (result["review"], result["review_reason"]) == (True, "unfamiliar")
+    first = json.loads(topology.run("subjects", "--json").stdout)[0]
+    assert first["trend"]["rising"] and first["size"] > 100
+    assert any(term in WORDS["天气"] for term in first["terms"])
+    assert client.document(first["sources"][0]).text in dict(news(150, ["天气"], 2))

@@ -93,7 +93,7 @@ export default {
   try: {
     placeholder: "Paste a text, or drop a file anywhere on this page",
     choose: "Choose a file",
-    formats: (limit) => `Word, WPS, PDF, RTF, ODT, HTML or TXT, up to ${limit}`,
+    formats: (limit) => `Word, WPS, PDF, OFD, slides, workbooks, email, HTML or TXT, up to ${limit}`,
     limit: (limit) => `The limit is ${limit}, set by max_document_mb.`,
     empty: "The answer appears here",
     emptyWhy: "Nothing is sent to Kafka unless you give a label.",
@@ -217,7 +217,7 @@ export default {
     advice: {
       invalid_message:
         "The JSON is broken or lacks its text. Mend the producer, or set text_fields and replay.",
-      unsupported: "This kind of file is not read. Send it as Word, PDF, RTF, ODT, HTML or text.",
+      unsupported: "This kind of file is not read. Send it as Word, PDF, OFD, PPTX, email, HTML or text.",
       encrypted: "The file needs a password. Send a copy without one.",
       no_text: "There is no text in it. A scan needs OCR first.",
       corrupt: "The file is damaged or cut short. Send it again from its origin.",

@@ -85,7 +85,7 @@ export default {
   try: {
     placeholder: "粘贴一段文本，或把文件拖到页面任意位置",
     choose: "选择文件",
-    formats: (limit) => `支持 Word、WPS、PDF、RTF、ODT、HTML、TXT，最大 ${limit}`,
+    formats: (limit) => `支持 Word、WPS、PDF、OFD、幻灯片、表格、邮件、HTML、TXT，最大 ${limit}`,
     limit: (limit) => `上限为 ${limit}，由 max_document_mb 设定。`,
     empty: "结果会显示在这里",
     emptyWhy: "只要不给出标签，就不会向 Kafka 发送任何内容。",
@@ -194,7 +194,7 @@ export default {
     older: "这里只读取最近的死信。查看全部：",
     advice: {
       invalid_message: "JSON 格式有误或缺少文本。请修正生产者，或设置 text_fields 后重放。",
-      unsupported: "不支持这种文件。请改用 Word、PDF、RTF、ODT、HTML 或纯文本。",
+      unsupported: "不支持这种文件。请改用 Word、PDF、OFD、PPTX、邮件、HTML 或纯文本。",
       encrypted: "文件有密码保护，请发送未加密的副本。",
       no_text: "文件里没有文字。扫描件需要先做文字识别。",
       corrupt: "文件已损坏或不完整，请从源头重新发送。",
