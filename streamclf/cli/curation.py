@@ -1,7 +1,7 @@
 """`streamclf labels` and `streamclf feedback`: changes to the training set."""
 
-from pathlib import Path
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -63,7 +63,9 @@ def list_labels(settings: "Settings", as_json: AsJson = False) -> None:
 @with_settings()
 def import_labels(
     settings: "Settings",
-    file: Annotated[Path, typer.Argument(help="A table: label, and perhaps description, keywords, precision.")],
+    file: Annotated[
+        Path, typer.Argument(help="A table: label, and perhaps description, keywords, precision.")
+    ],
 ) -> None:
     """Describe labels. A first model follows from that and the stream, with no example."""
     from streamclf.corpus.descriptions import read_descriptions

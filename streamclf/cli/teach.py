@@ -49,9 +49,7 @@ def teach(
             overrules = None
         try:
             with progress("Teaching") as update, client.batch() as batch, batch.corpus(annotator) as add:
-                examples = open_corpus(
-                    corpus, **reading, progress=update
-                )
+                examples = open_corpus(corpus, **reading, progress=update)
                 for number, (text, label) in enumerate(examples, 1):
                     try:
                         add(text, label)

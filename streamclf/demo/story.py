@@ -86,8 +86,12 @@ class Story:
             found = self._client.pool.subjects() if learned else []
         if not (learned and found):
             return None
-        screen.say(f"After {len(stream)} more, model {learned.version} is live, and it has noticed something:")
-        screen.say(f"{found[0].size} documents are on a subject that no label covers: {' '.join(found[0].terms[:6])}")
+        screen.say(
+            f"After {len(stream)} more, model {learned.version} is live, and it has noticed something:"
+        )
+        screen.say(
+            f"{found[0].size} documents are on a subject that no label covers: {' '.join(found[0].terms[:6])}"
+        )
         return self._classify([subject.mistake])[0]
 
     def _untaught_subject(self) -> tuple[Subject, Result] | None:

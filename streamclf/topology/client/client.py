@@ -1,6 +1,5 @@
 """`streamclf.Client`: what programs, the commands and the console use to talk to a topology."""
 
-from streamclf.topology.client.pool import PoolClient
 import os
 import threading
 import time
@@ -17,6 +16,7 @@ from streamclf.kafka.cluster import OffsetRange
 from streamclf.kafka.source import Source
 from streamclf.model.results import Result, Review, read_result, read_review
 from streamclf.topology.client.dead_letters import DeadLetterClient
+from streamclf.topology.client.pool import PoolClient
 from streamclf.topology.client.sender import Sender
 from streamclf.topology.client.training_set import TrainingSetClient
 from streamclf.topology.codec.decoder import DecodedDocument, Decoder

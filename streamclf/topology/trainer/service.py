@@ -171,7 +171,9 @@ class Trainer(Service):
             self._pool = self._pool or Pool(self.topology)
             await asyncio.to_thread(self._pool.step, set(state.under(feedback.state, state.FORGOTTEN)))
             await asyncio.to_thread(self._survey, self._pool)
-            await asyncio.sleep(max(_POOL_REST * (time.monotonic() - started), self._pool.filled * _POOL_SECONDS))
+            await asyncio.sleep(
+                max(_POOL_REST * (time.monotonic() - started), self._pool.filled * _POOL_SECONDS)
+            )
         elif self._pool and self.consumer.joined and not self.consumer.active:
             self._pool.close()
             self._pool = None

@@ -1,7 +1,7 @@
 """The trainer learning from documents that nobody labelled. The texts are seeded and model-written."""
 
 import json
-from streamclf.corpus.descriptions import LabelDescription
+
 from streamclf.learning.evaluation import evaluate
 from tests.support.news import WORDS, news
 from tests.support.subjects import written
