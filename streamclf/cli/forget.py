@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamclf.cli.flags import with_settings
-from streamclf.cli.output import local_time, print_table
+from streamclf.cli.output import counted, local_time, print_table
 
 if TYPE_CHECKING:
     from streamclf.topology.settings import Settings
@@ -27,9 +27,12 @@ def forget(
 
     with Client(settings) as client:
         change = client.training_set.forget(id=id, source=source, text=text)
-        when = "is withdrawn" if change.applied else "will be withdrawn, as soon as a trainer takes this in,"
-        places = "training set, the pool" if change.examples else "pool"
-        print(f"The text {when} from the {places} and the console's queue.")
+        if change.examples:
+            when = "Withdrew" if change.applied else "As soon as a trainer takes this in, it withdraws"
+            print(f"{when} {counted(change.examples, 'example')} from the training set.")
+        else:
+            print("No example has exactly this text, so the training set is unchanged.")
+        print("A document with exactly this text is kept out of the pool and the console's queue.")
         print("streamclf cannot delete single messages from Kafka. Where there are copies, they remain:")
         print_table(["topic", "may hold", "until"], _copies(client.topology))
     print(

@@ -28,6 +28,7 @@ class NewLabels(NamedTuple):
     answers: Array
     sure: Array
     emphatic: Array
+    ranks: Array
     annotators: Array
     times: Array
 
@@ -98,17 +99,22 @@ def blame(feedback: NewLabels, harms: Iterable[Mapping[Move, int]], mends: Calla
 
 
 def _suspects(feedback: NewLabels, moves: set[Move]) -> Iterator[Array]:
-    """One annotator's runs, then those of several, then every hit: many people may have a few each."""
-    suspects = []
+    """One annotator's runs, then those of several, then all of one's labels, then every hit,
+    since many people may have a few each.
+    """
+    suspects, spread = [], []
     for rows in feedback.by_annotator():
         hits = feedback.hits(rows, moves)
         if (inside := _runs(hits, feedback.times[rows])).any():
             suspects.append((-(hits * (1 + 4 * feedback.sure[rows]))[inside].sum(), rows[inside]))
+        elif hits.sum() >= _LEAST_HITS:
+            spread.append(rows)
     ranked = [rows for _, rows in sorted(suspects, key=lambda suspect: suspect[0])]
     yield from ranked[:_TRIED_ALONE]
     for count in range(2, len(ranked) + 1):
         if count <= _TRIED_ALONE or count == len(ranked):
             yield np.concatenate(ranked[:count])
+    yield from sorted(spread, key=lambda rows: -feedback.hits(rows, moves).sum())[:1]
     yield np.flatnonzero(feedback.hits(np.arange(len(feedback.labels)), moves))
 
 
@@ -117,7 +123,7 @@ def repeats(feedback: NewLabels, aside: Array) -> Array:
     found = [np.empty(0, np.int64)]
     for rows in feedback.by_annotator():
         record, rest = rows[aside[rows]], rows[~aside[rows]]
-        if len(record) and len(rest):
+        if len(rest) and feedback.disputes(record):
             against = record[feedback.sure[record] & (feedback.answers[record] != feedback.labels[record])]
             moves = _main(Counter(feedback.moves(against)))
             run = rest[_runs(feedback.hits(rest, moves), feedback.times[rest])]

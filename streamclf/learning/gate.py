@@ -23,7 +23,9 @@ MOST_CHANGED_OF_A_LABEL = 0.25
 MOST_TAKEN_BY_NEW_LABELS = 0.2
 MOST_NEWLY_FLAGGED = 0.15
 ESTABLISHED = 10
-_LEAST_DISPUTES = 14
+# The share of confident real mistakes that are in the surer half: of one move, and of all.
+_EMPHATIC_OF_A_MOVE, _EMPHATIC_OF_ALL = 0.3, 0.36
+_DOUBTFUL = 0.35  # the quantile of confidence that most real mistakes are under
 
 Move = tuple[str, str | None]
 """From one answer to another."""
@@ -69,7 +71,7 @@ def new_labels(trusted: Counter[str], present: Counter[str]) -> frozenset[str]:
 def disputes(answers: Answers, labels: Array, emphatic: Array) -> Counter[Move]:
     """The moves that new labels ask for, against confident answers, in a way that real mistakes do not.
 
-    Real mistakes crowd just above the threshold. Swapped labels contradict the `emphatic` answers, the
+    Real mistakes crowd just above the threshold. Swapped or random labels contradict the `emphatic` answers, the
     surer half of each label's confident ones, as often as the others.
     """
     against = answers.sure & (answers.labels != labels)
@@ -77,7 +79,22 @@ def disputes(answers: Answers, labels: Array, emphatic: Array) -> Counter[Move]:
         Counter(zip(answers.labels[rows], labels[rows], strict=True))
         for rows in (against, against & emphatic)
     )
-    return Counter({move: n for move, n in asked.items() if deep[move] >= max(_LEAST_DISPUTES, 0.36 * n)})
+    if _is_deep(deep.total(), asked.total(), _EMPHATIC_OF_ALL):
+        return asked
+    return Counter({move: n for move, n in asked.items() if _is_deep(deep[move], n, _EMPHATIC_OF_A_MOVE)})
+
+
+def _is_deep(emphatic: int, confident: int, share: float) -> bool:
+    return emphatic >= share * confident + 2 * math.sqrt(share * (1 - share) * confident) + 3
+
+
+def are_corrections(contradicting: Array, ranks: Array) -> bool:
+    """Whether these labels mostly contradict answers, and doubtful ones. `ranks` are quantiles of confidence.
+
+    Corrections are the texts that the trusted examples misled the model on. So they pull against those very
+    examples, whose out-of-fold accuracy falls even as the model gets better.
+    """
+    return bool(2 * contradicting.sum() > len(ranks) and np.median(ranks[contradicting]) < _DOUBTFUL)
 
 
 def _exceeds(count: float, variance: float, total: int, limit: float) -> bool:
@@ -88,8 +105,11 @@ def _clearly_over(count: int, total: int, limit: float) -> bool:
     return count > limit * total + NOISE * math.sqrt(limit * (1 - limit) * total) + 1
 
 
-def judge(comparison: PairedAnswers, disputed: Iterable[Move] = ()) -> Finding:
-    """Disputed labels get no benefit of the doubt: any loss beyond noise is a harm."""
+def judge(comparison: PairedAnswers, disputed: Iterable[Move] = (), flags: bool = True, corrections: bool = False) -> Finding:
+    """Disputed labels get no benefit of the doubt: any loss beyond noise is a harm.
+
+    `flags` says that both thresholds rest on the same evidence, so that the flagged shares can be compared.
+    """
     before, after, trusted, present, new, recalled = comparison
     examples, harms = len(trusted), []
     # Users get a relabelled example's new label from the model's memory.
@@ -101,7 +121,7 @@ def judge(comparison: PairedAnswers, disputed: Iterable[Move] = ()) -> Finding:
     gained = ~was_right & np.where(present != trusted, mended, given[:examples] == trusted)
     loss, differing = int(lost.sum() - gained.sum()), int(lost.sum() + gained.sum())
     summary = f"accuracy {-100 * loss / max(examples, 1):+.1f} points on {examples} trusted examples"
-    if _exceeds(loss, differing, examples, MOST_LOST):
+    if _exceeds(loss, differing, examples, MOST_LOST * (1 + corrections)):
         harms.append(summary)
     doubted = sorted({label for move in disputed for label in move if label and not new.intersection(move)})
     theirs = np.isin(trusted, doubted)
@@ -136,7 +156,7 @@ def judge(comparison: PairedAnswers, disputed: Iterable[Move] = ()) -> Finding:
 
     stream = slice(examples if len(given) > 2 * examples else 0, None)
     was, will = ~before.sure[stream], ~after.sure[stream]
-    if _exceeds(int(will.sum() - was.sum()), int((was != will).sum()), len(was), MOST_NEWLY_FLAGGED):
+    if flags and _exceeds(int(will.sum() - was.sum()), int((was != will).sum()), len(was), MOST_NEWLY_FLAGGED):
         harms.append(f"the share flagged for review would rise from {was.mean():.0%} to {will.mean():.0%}")
     changed[:examples] |= lost
     changes: dict[Move, list[int]] = {}

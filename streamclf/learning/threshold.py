@@ -49,7 +49,10 @@ def reviewed(
             least = _CONFIRMED_IF_ASKED if asked[rows[0]] else _CONFIRMED_IF_UNASKED
             for window in np.array_split(rows, max(1, len(rows) // _WINDOW)):
                 excess = np.bincount(labels[window], minlength=len(mix)) / len(window) - mix
-                confirming = confirmed[window].sum() >= least * confidence[window].sum()
+                expected = confidence[window].sum()
+                # Whoever approves answers unread finds hardly any of the mistakes that must be there.
+                doubted, found = len(window) - expected, len(window) - confirmed[window].sum()
+                confirming = confirmed[window].sum() >= least * expected and found >= (doubted - 5) / 4
                 kept[window] = confirming and excess.max() < _LOPSIDED
     return kept
 

@@ -103,8 +103,8 @@ def with_opinion(
     if example is None:
         return Example.of(text.strip(), [opinion], audit)
     said = opinion.label, opinion.annotator
-    # What was set aside and is said again is judged afresh.
-    opinions = [o for o in example.opinions if not (o.aside and (o.label, o.annotator) == said)]
+    # An annotator's new word replaces what they had set aside, so that is never accepted later by mistake.
+    opinions = [o for o in example.opinions if not (o.aside and o.annotator == opinion.annotator)]
     place = sum(earlier.time <= opinion.time for earlier in opinions) if late else len(opinions)
     earlier = [o for o in opinions[:place] if not o.aside]
     if opinion.corpus:

@@ -28,7 +28,7 @@ from streamclf.topology.messages import (
 )
 from streamclf.topology.status import read_heartbeats
 from streamclf.topology.topics import Topology
-from streamclf.topology.trainer.lookup import find_results
+from streamclf.topology.trainer.lookup import find_sources
 from streamclf.topology.trainer.pending import read_pending
 from streamclf.topology.trainer.state import (
     DESCRIPTIONS,
@@ -123,7 +123,7 @@ class TrainingSetClient:
         command = _valid(Describe, labels=msgspec.to_builtins(list(descriptions)))
         if len(command.model_dump_json().encode()) > DESCRIPTIONS_BYTES:
             raise RequestError(f"the descriptions are over {DESCRIPTIONS_BYTES // 1000} kB; shorten them")
-        return self._issue(command, 0)
+        return self._issue(0, command)
 
     def descriptions(self) -> tuple[LabelDescription, ...]:
         return self._state(DESCRIPTIONS, Descriptions).labels
@@ -133,17 +133,18 @@ class TrainingSetClient:
         if sum(name is not None for name in (text, source, id)) != 1:
             raise RequestError("name the document by one of its text, its source and its id")
         self.catch_up()
-        known, waiting = read_examples(self._topology), 0
+        if text is not None and not text.strip():
+            raise RequestError("the text to forget is empty")
+        known, waiting, sources = read_examples(self._topology), 0, {source} if source else set()
         if id is not None:
-            waiting = sum(
-                isinstance(m.content, Feedback) and m.content.id == id for m in read_pending(self._topology)
-            )
-            spans = self._topology.cluster.spans(self._topology.settings.results_topic)
-            source = result.source if (result := find_results(self._topology, {id}, spans).get(id)) else None
-        key = key_of(text) if text is not None else source and self._key_at(source, id, known)
-        if not (key or waiting):
+            pending = (received.content for received in read_pending(self._topology))
+            waiting = sum(isinstance(feedback, Feedback) and feedback.id == id for feedback in pending)
+            sources = find_sources(self._topology, id)
+        keys = {key_of(text)} if text else self._keys_at(sources, id, known)
+        if not (keys or waiting):
             raise RequestError(f"Kafka holds no document {id or source}; name it by its text")
-        return self._issue(_valid(Forget, key=key, id=id), (key in known) + waiting)
+        commands = [_valid(Forget, key=key, id=id) for key in keys or [None]]
+        return self._issue(len(keys & known.keys()) + waiting, *commands)
 
     def summary(self) -> Summary:
         return summarise(read_examples(self._topology).values())
@@ -169,12 +170,14 @@ class TrainingSetClient:
             )
         return self._change(_settle("retract", which, set_aside_only), self._present())
 
-    def _key_at(self, source: str, id: str | None, known: dict[str, Example]) -> str | None:
+    def _keys_at(self, sources: set[str], id: str | None, known: dict[str, Example]) -> set[str]:
+        """An example knows its sources, even where Kafka has deleted the documents."""
+        keys = {key for key, example in known.items() if sources.intersection(example.sources)}
         with closing(Decoder(self._topology.settings)) as decoder:
-            for _, document in decoder.fetch(self._topology.reader, filter(None, [Source.parse(source)])):
+            for _, document in decoder.fetch(self._topology.reader, filter(None, map(Source.parse, sources))):
                 if isinstance(document, DecodedDocument) and id in (None, document.id):
-                    return key_of(document.text)
-        return next((key for key, example in known.items() if source in example.sources), None)
+                    keys.add(key_of(document.text))
+        return keys
 
     def _renames(self) -> dict[str, str]:
         return self._state(RENAMES, Renames).names
@@ -193,7 +196,7 @@ class TrainingSetClient:
             raise RequestError(f"no example has the label {missing[0]}; `streamclf labels list` shows them")
         if must_be_new and to and to.strip() in known:
             raise RequestError(f"the label {to} exists; `streamclf labels merge` joins labels")
-        return self._issue(command, sum(revised(example, command) != example for example in examples))
+        return self._issue(sum(revised(example, command) != example for example in examples), command)
 
     def _present(self) -> list[Example]:
         """With the feedback that still waits for its document."""
@@ -204,11 +207,12 @@ class TrainingSetClient:
     def _change(self, command: Relabel | Settle, examples: list[Example]) -> Change:
         if not (affected := sum(revised(example, command) != example for example in examples)):
             raise RequestError("no feedback in the training set matches, so nothing was changed")
-        return self._issue(command, affected)
+        return self._issue(affected, command)
 
-    def _issue(self, command: AnyCommand, affected: int) -> Change:
+    def _issue(self, affected: int, *commands: AnyCommand) -> Change:
         sender = Sender(self._topology)
-        sender.command(command)
+        for command in commands:
+            sender.command(command)
         sender.flush()
         return Change(affected, self.catch_up())
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamclf.jit.arrays import Array
 from streamclf.learning.blame import NewLabels, blame, repeats
-from streamclf.learning.gate import Finding, judge
+from streamclf.learning.gate import Finding, are_corrections, judge
 from streamclf.topology.examples import Example, Opinion
 from streamclf.topology.registry import Verdict
 from streamclf.topology.trainer.evidence import Evidence
@@ -29,10 +29,14 @@ class Baseline:
         """With the keys of the finding's first rows, which are examples."""
         comparison, keys = compare(self._served, candidate, self._evidence.sample)
         counting = np.setdiff1d(np.flatnonzero(~self._aside), [] if without is None else without)
-        return judge(comparison, self._feedback.disputes(counting)), keys
+        feedback = self._feedback
+        corrections = are_corrections((feedback.labels != feedback.answers)[counting], feedback.ranks[counting])
+        return judge(comparison, feedback.disputes(counting), bool(self._evidence.curve), corrections), keys
 
     def blame(self, finding: Finding) -> tuple[Verdict, frozenset[int]]:
-        """Feedback that redraws the labels themselves is beyond what trusted labels can judge: it is held."""
+        """Feedback is refused for contradicting the baseline. If it redraws the labels, or harms by its bulk
+        alone, it may well be right, and is held.
+        """
         feedback, counting = self._feedback, np.flatnonzero(~self._aside)
 
         def mends(rows: Array) -> bool:
@@ -51,9 +55,8 @@ class Baseline:
         against = rows[feedback.labels[rows] != feedback.answers[rows]]
         known = self._served.trial.training.model.labels
         redrawn = self._relabels[against] | ~np.isin(feedback.labels[against], known)
-        return "held" if 2 * redrawn.sum() > len(against) else "refused", frozenset(
-            self._serials[rows].tolist()
-        )
+        wrong = 2 * redrawn.sum() <= len(against) and 2 * len(against) > len(rows)
+        return "refused" if wrong else "held", frozenset(self._serials[rows].tolist())
 
     def repeated(self) -> frozenset[int]:
         return frozenset(self._serials[repeats(self._feedback, self._aside)].tolist())
@@ -72,6 +75,7 @@ class Baseline:
             np.array(taught.labels, object),
             taught.human | ~out.review,
             out.confidence >= middles[out.top[:, 0]],
+            np.searchsorted(np.sort(own.confidence), out.confidence) / max(len(own), 1),
             np.array([opinion.annotator for _, opinion in later], object),
             np.array([opinion.time for _, opinion in later]),
         )

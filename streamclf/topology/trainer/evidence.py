@@ -57,8 +57,8 @@ class Evidence(NamedTuple):
 
 
 class EvidenceGatherer:
-    def __init__(self, trials: Trials, on: bool) -> None:
-        self._trials, self._on = trials, on
+    def __init__(self, trials: Trials) -> None:
+        self._trials = trials
         self._first: tuple[str, Trial | None] = "", None
 
     def gather(self, examples: Mapping[str, Example], sample: Sample, candidate: Trial) -> Evidence:
@@ -66,7 +66,7 @@ class EvidenceGatherer:
         later = [
             (key, example) for key, example in examples.items() if example.label and example.first_answer
         ]
-        if not (self._on and later) or max(len(sample), len(first.keys)) < ENOUGH:
+        if not later or max(len(sample), len(first.keys)) < ENOUGH:
             return Evidence(None, sample, [], _OWN)
         streamed = len(sample) >= ENOUGH
         mix = candidate.training.model.classify(sample.values()).labels if streamed else first.labels
@@ -138,4 +138,4 @@ def _reviews(later: list[tuple[str, Example]], mix: Counter[Any], first: int, ca
 
 def _of_first_corpus(example: Example) -> Opinion | None:
     """Examples that came before any model could answer them were not picked by one."""
-    return None if example.first_answer else next((o for o in example.opinions if not o.aside), None)
+    return None if example.first_answer else example.opinion()

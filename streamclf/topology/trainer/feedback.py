@@ -214,6 +214,8 @@ class FeedbackHandler:
         if not (label := self._meant(feedback.label or "")):
             raise ExtractionError("invalid_message", "label: it has only invisible characters")
         key, serial = key_of(text), self.training_set.next_serial()
+        if row and state.FORGOTTEN + key in self.state.rows:
+            return None
         opinion = Opinion(label, feedback.annotator, found.received.sent, serial, corpus=bool(row))
         before = self.training_set.examples.get(key)
         after = examples.with_opinion(

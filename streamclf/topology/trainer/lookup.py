@@ -44,6 +44,16 @@ def find_results(
     return found
 
 
+def find_sources(topology: Topology, name: str) -> set[str]:
+    """Of every document that had this id, among the last `lookup_depth` results of each partition."""
+    sources, key = set(), name.encode()
+    for message in topology.reader.latest(topology.settings.results_topic, topology.settings.lookup_depth):
+        if message.key() == key:
+            with suppress(*UNREADABLE):
+                sources.add(read_result(message.value() or b"").source)
+    return sources
+
+
 def _follows(one: tuple[int, Result], other: tuple[int, Result]) -> bool:
     """A file is answered after the texts behind it, so within a partition the documents' order decides."""
     here, there = Source.parse(one[1].source), Source.parse(other[1].source)

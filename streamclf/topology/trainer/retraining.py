@@ -58,8 +58,8 @@ class Round:
 class Retraining:
     def __init__(self, settings: Settings) -> None:
         self._trials = Trials(settings)
-        self._gatherer = EvidenceGatherer(self._trials, settings.pool_size > 0)
-        self._hinted_gatherer = EvidenceGatherer(self._trials, settings.pool_size > 0)
+        self._gatherer = EvidenceGatherer(self._trials)
+        self._hinted_gatherer = EvidenceGatherer(self._trials)
 
     def run(self, snapshot: Snapshot, load: Callable[[str], Model]) -> Round | None:
         """None where these examples were already dealt with. Raises TrainingError if they make no model."""

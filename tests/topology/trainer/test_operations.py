@@ -226,10 +226,12 @@ def test_forget_withdraws_a_text_from_the_examples_and_the_pool(apache_kafka, to
     said = topology.run("forget", "--id", "a").stdout
     assert "training set" in said and client.settings.examples_topic in said and "unknown" not in said
     topology.run("forget", "--text", "私人的信b")
+    assert "No example has" in topology.run("forget", "--text", "打错的字").stdout
+    client.teach([("私人的信a", "体育")])
     assert "by its text" in topology.run("forget", "--id", "nobody", check=False).stderr
     topology.until(lambda: pooled() == 1, "the pool to lose them")
     assert not taught(topology) and len(topology.results()) == 4
-    assert not any("私人".encode() in message.value() for message in topology.read("feedback"))
+    assert sum("私人".encode() in message.value() for message in topology.read("feedback")) == 1
     assert trainer.terminate() == 0
     topology.start("trainer")
     client.send("另一封信")

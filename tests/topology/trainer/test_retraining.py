@@ -1,5 +1,7 @@
 """The gate's verdicts, from real training runs, and the bookkeeping of people's labels."""
 
+import numpy as np
+from tests.support.subjects import written
 import random
 from datetime import UTC, datetime
 
@@ -104,3 +106,46 @@ def test_dropping_a_label_does_not_revive_one_that_it_corrected():
     example = history(("a", "x", 1), ("b", "y", 2))
     assert revised(example, Relabel(labels=["b"], to=None)) is None
     assert [o.label for o in revised(example, Relabel(labels=["a"], to=None)).opinions] == ["b"]
+
+
+def test_a_repaired_row_replaces_its_set_aside_label():
+    example = set_aside(history(("a", "x", 1), ("b", "x", 2)), {2}, "worse")
+    repaired = with_opinion(example, "文", Opinion("a", "x", 3, 3, corpus=True), None, False)
+    assert revised(repaired, Settle(command="accept")).label == "a"
+
+
+def texts_of(size, seed):
+    return list(zip(*written(size, seed), strict=True))
+
+
+def flagged_and_right(model):
+    texts, labels = written(2000, 99)
+    out = model.classify(texts)
+    return out.review.mean(), (np.array(out.labels) == np.array(labels))[~out.review].mean()
+
+
+def test_a_first_corpus_that_was_cleaned_counts_as_clean():
+    clean, chance = texts_of(1500, 0), random.Random(0)
+    noisy = [(text, f"s{chance.randrange(5)}" if chance.random() < 0.3 else label) for text, label in clean]
+    loop = Loop().teach(noisy, "corpus").stream(written(1000, 1)[0])
+    assert loop.settle() + loop.teach(clean, "corpus").settle() == ["passed", "passed"]
+    before, _ = flagged_and_right(loop.live)
+    loop.teach(texts_of(5, 2), "person").train()
+    assert flagged_and_right(loop.live)[0] < before + 0.02
+
+
+def test_answers_approved_unread_do_not_lower_the_threshold():
+    loop = Loop().teach(texts_of(1000, 0), "corpus")
+    loop.train()
+    for seed in (1, 2, 3):
+        out = loop.stream(texts := written(1500, seed)[0]).live.classify(texts)
+        loop.teach([row[:2] for row in zip(texts, out.labels, out.review, strict=True) if row[2]], "idle").settle()
+    assert flagged_and_right(loop.live)[1] > 0.93
+
+
+def test_a_drip_of_random_labels_under_many_names_is_stopped():
+    loop, chance = Loop().teach(texts_of(1000, 0), "corpus").stream(written(1000, 1)[0]), random.Random(0)
+    loop.train()
+    for seed in range(2, 12):
+        loop.teach([(text, f"s{chance.randrange(5)}") for text in written(100, seed)[0]], f"name {seed}").settle()
+    assert sum(loop.aside().values()) > 700

@@ -21,7 +21,7 @@ class Plain:
 
     def label(self, text, label, annotator, row):
         label, history = self.renames.get(label, label), self.histories[text]
-        history[:] = [entry for entry in history if not (entry[3] and entry[:2] == [label, annotator])]
+        history[:] = [entry for entry in history if not (entry[3] and entry[1] == annotator)]
         said = [entry for entry in history if not entry[3]]
         if row:
             own = [entry for entry in said if entry[1] == annotator]
