@@ -32,7 +32,7 @@ class NewLabels(NamedTuple):
     annotators: Array
     times: Array
 
-    def disputes(self, rows: Array) -> Counter[Move]:
+    def disputes(self, rows: Array) -> list[Counter[Move]]:
         return disputes(Answers(self.answers, self.sure).at(rows), self.labels[rows], self.emphatic[rows])
 
     def moves(self, rows: Array) -> list[Move]:

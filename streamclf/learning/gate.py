@@ -68,20 +68,21 @@ def new_labels(trusted: Counter[str], present: Counter[str]) -> frozenset[str]:
     return frozenset(label for label, count in present.items() if trusted[label] < min(few, count / 2))
 
 
-def disputes(answers: Answers, labels: Array, emphatic: Array) -> Counter[Move]:
+def disputes(answers: Answers, labels: Array, emphatic: Array) -> list[Counter[Move]]:
     """The moves that new labels ask for, against confident answers, in a way that real mistakes do not.
 
     Real mistakes crowd just above the threshold. Swapped or random labels contradict the `emphatic` answers, the
-    surer half of each label's confident ones, as often as the others.
+    surer half of each label's confident ones, as often as the others. The first of the counts has
+    the moves that do so each by itself; the next has all moves, where they do so together.
     """
     against = answers.sure & (answers.labels != labels)
     asked, deep = (
         Counter(zip(answers.labels[rows], labels[rows], strict=True))
         for rows in (against, against & emphatic)
     )
-    if _is_deep(deep.total(), asked.total(), _EMPHATIC_OF_ALL):
-        return asked
-    return Counter({move: n for move, n in asked.items() if _is_deep(deep[move], n, _EMPHATIC_OF_A_MOVE)})
+    each = Counter({move: n for move, n in asked.items() if _is_deep(deep[move], n, _EMPHATIC_OF_A_MOVE)})
+    together = _is_deep(deep.total(), asked.total(), _EMPHATIC_OF_ALL)
+    return [moves for moves in (each, together and asked) if moves]
 
 
 def _is_deep(emphatic: int, confident: int, share: float) -> bool:
@@ -105,7 +106,7 @@ def _clearly_over(count: int, total: int, limit: float) -> bool:
     return count > limit * total + NOISE * math.sqrt(limit * (1 - limit) * total) + 1
 
 
-def judge(comparison: PairedAnswers, disputed: Iterable[Move] = (), flags: bool = True, corrections: bool = False) -> Finding:
+def judge(comparison: PairedAnswers, disputed: Iterable[Iterable[Move]] = (), flags: bool = True, corrections: bool = False) -> Finding:
     """Disputed labels get no benefit of the doubt: any loss beyond noise is a harm.
 
     `flags` says that both thresholds rest on the same evidence, so that the flagged shares can be compared.
@@ -123,15 +124,14 @@ def judge(comparison: PairedAnswers, disputed: Iterable[Move] = (), flags: bool 
     summary = f"accuracy {-100 * loss / max(examples, 1):+.1f} points on {examples} trusted examples"
     if _exceeds(loss, differing, examples, MOST_LOST * (1 + corrections)):
         harms.append(summary)
-    doubted = sorted({label for move in disputed for label in move if label and not new.intersection(move)})
-    theirs = np.isin(trusted, doubted)
-    fewer, differ = (
-        int((lost & theirs).sum() - (gained & theirs).sum()),
-        int(((lost | gained) & theirs).sum()),
-    )
-    if _exceeds(fewer, differ, int(theirs.sum()), MOST_LOST / 3):
-        named = ", ".join(doubted) if len(doubted) < 5 else f"{len(doubted)} labels"
-        harms.append(f"accuracy on {named} would fall {100 * fewer / theirs.sum():.0f} points")
+    for moves in disputed:
+        doubted = sorted({label for move in moves for label in move if label and not new.intersection(move)})
+        theirs = np.isin(trusted, doubted)
+        worse, better = int((lost & theirs).sum()), int((gained & theirs).sum())
+        if _exceeds(worse - better, worse + better, int(theirs.sum()), MOST_LOST / 3):
+            named = ", ".join(doubted) if len(doubted) < 5 else f"{len(doubted)} labels"
+            harms.append(f"accuracy on {named} would fall {100 * (worse - better) / theirs.sum():.0f} points")
+            break
     is_new = np.fromiter(map(new.__contains__, given), np.bool_, len(given))
     # A real subject gets back far more of its own examples than it takes from others.
     if (won := int((lost & is_new[:examples]).sum())) > recalled / 2 + NOISE * math.sqrt(won + ESTABLISHED):

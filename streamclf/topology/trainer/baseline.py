@@ -50,7 +50,7 @@ class Baseline:
             return not self.judge(self._evidence.serve(trial), counting[rows])[0].harms
 
         changes = {move: len(rows) for move, rows in finding.changes.items()}
-        harms = filter(None, [feedback.disputes(counting), changes])
+        harms = filter(None, [*feedback.disputes(counting), changes])
         rows = counting[blame(NewLabels(*(column[counting] for column in feedback)), harms, mends)]
         against = rows[feedback.labels[rows] != feedback.answers[rows]]
         known = self._served.trial.training.model.labels

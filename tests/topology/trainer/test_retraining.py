@@ -1,5 +1,6 @@
 """The gate's verdicts, from real training runs, and the bookkeeping of people's labels."""
 
+from streamclf.learning.evaluation import evaluate
 import numpy as np
 from tests.support.subjects import written
 import random
@@ -145,7 +146,8 @@ def test_answers_approved_unread_do_not_lower_the_threshold():
 
 def test_a_drip_of_random_labels_under_many_names_is_stopped():
     loop, chance = Loop().teach(texts_of(1000, 0), "corpus").stream(written(1000, 1)[0]), random.Random(0)
-    loop.train()
+    before = evaluate(loop.train().model, *written(2000, 99)).accuracy
     for seed in range(2, 12):
         loop.teach([(text, f"s{chance.randrange(5)}") for text in written(100, seed)[0]], f"name {seed}").settle()
-    assert sum(loop.aside().values()) > 700
+    assert sum(loop.aside().values()) > 500
+    assert evaluate(loop.live, *written(2000, 99)).accuracy > before - 0.03
