@@ -78,6 +78,7 @@ def running(name, corpus, topics, topic, prefix, folder, launcher=()):
         process = Process([*launcher, rivals_python(), "-m", module, json.dumps(job)], log)
     else:
         with streamclf.Client(brokers, prefix=prefix, documents_topic=topic) as client:
+            client.topology.connect()
             client.models.publish(trained(corpus))
         process = Service(
             "worker", log, launcher=launcher, brokers=brokers, prefix=prefix, documents_topic=topic

@@ -72,8 +72,8 @@ def disputes(answers: Answers, labels: Array, emphatic: Array) -> list[Counter[M
     """The moves that new labels ask for, against confident answers, in a way that real mistakes do not.
 
     Real mistakes crowd just above the threshold. Swapped or random labels contradict the `emphatic` answers, the
-    surer half of each label's confident ones, as often as the others. The first of the counts has
-    the moves that do so each by itself; the next has all moves, where they do so together.
+    surer half of each label's confident ones, as often as the others. One count has the moves that do
+    so each by itself, and another all moves, where they do so together.
     """
     against = answers.sure & (answers.labels != labels)
     asked, deep = (
@@ -106,7 +106,12 @@ def _clearly_over(count: int, total: int, limit: float) -> bool:
     return count > limit * total + NOISE * math.sqrt(limit * (1 - limit) * total) + 1
 
 
-def judge(comparison: PairedAnswers, disputed: Iterable[Iterable[Move]] = (), flags: bool = True, corrections: bool = False) -> Finding:
+def judge(
+    comparison: PairedAnswers,
+    disputed: Iterable[Iterable[Move]] = (),
+    flags: bool = True,
+    corrections: bool = False,
+) -> Finding:
     """Disputed labels get no benefit of the doubt: any loss beyond noise is a harm.
 
     `flags` says that both thresholds rest on the same evidence, so that the flagged shares can be compared.
@@ -156,7 +161,9 @@ def judge(comparison: PairedAnswers, disputed: Iterable[Iterable[Move]] = (), fl
 
     stream = slice(examples if len(given) > 2 * examples else 0, None)
     was, will = ~before.sure[stream], ~after.sure[stream]
-    if flags and _exceeds(int(will.sum() - was.sum()), int((was != will).sum()), len(was), MOST_NEWLY_FLAGGED):
+    if flags and _exceeds(
+        int(will.sum() - was.sum()), int((was != will).sum()), len(was), MOST_NEWLY_FLAGGED
+    ):
         harms.append(f"the share flagged for review would rise from {was.mean():.0%} to {will.mean():.0%}")
     changed[:examples] |= lost
     changes: dict[Move, list[int]] = {}

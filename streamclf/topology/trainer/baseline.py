@@ -1,5 +1,6 @@
 """The model of the feedback up to a serial number, against which all later feedback is judged."""
 
+from itertools import chain
 from collections.abc import Mapping
 
 import numpy as np
@@ -30,7 +31,9 @@ class Baseline:
         comparison, keys = compare(self._served, candidate, self._evidence.sample)
         counting = np.setdiff1d(np.flatnonzero(~self._aside), [] if without is None else without)
         feedback = self._feedback
-        corrections = are_corrections((feedback.labels != feedback.answers)[counting], feedback.ranks[counting])
+        corrections = are_corrections(
+            (feedback.labels != feedback.answers)[counting], feedback.ranks[counting]
+        )
         return judge(comparison, feedback.disputes(counting), bool(self._evidence.curve), corrections), keys
 
     def blame(self, finding: Finding) -> tuple[Verdict, frozenset[int]]:
@@ -39,7 +42,12 @@ class Baseline:
         """
         feedback, counting = self._feedback, np.flatnonzero(~self._aside)
 
+        disputed = feedback.disputes(counting)
+
         def mends(rows: Array) -> bool:
+            # Stopping as soon as the harm is under the limit would leave most of a slow drip in.
+            if disputed and disputed[0].keys() & chain(*feedback.disputes(np.delete(counting, rows))):
+                return False
             left_out = set(self._serials[counting[rows]].tolist())
 
             def remaining(example: Example) -> Opinion | None:
@@ -50,7 +58,7 @@ class Baseline:
             return not self.judge(self._evidence.serve(trial), counting[rows])[0].harms
 
         changes = {move: len(rows) for move, rows in finding.changes.items()}
-        harms = filter(None, [*feedback.disputes(counting), changes])
+        harms = filter(None, [*disputed, changes])
         rows = counting[blame(NewLabels(*(column[counting] for column in feedback)), harms, mends)]
         against = rows[feedback.labels[rows] != feedback.answers[rows]]
         known = self._served.trial.training.model.labels

@@ -1,17 +1,17 @@
 """The gate's verdicts, from real training runs, and the bookkeeping of people's labels."""
 
-from streamclf.learning.evaluation import evaluate
-import numpy as np
-from tests.support.subjects import written
 import random
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 
+from streamclf.learning.evaluation import evaluate
 from streamclf.topology.examples import Opinion, revised, set_aside, with_opinion
 from streamclf.topology.messages import Relabel, Settle
 from tests.support.loop import Loop
 from tests.support.news import WORDS, headline, news
+from tests.support.subjects import written
 
 SWAP = {"体育": "财经", "财经": "体育"}
 
@@ -140,7 +140,9 @@ def test_answers_approved_unread_do_not_lower_the_threshold():
     loop.train()
     for seed in (1, 2, 3):
         out = loop.stream(texts := written(1500, seed)[0]).live.classify(texts)
-        loop.teach([row[:2] for row in zip(texts, out.labels, out.review, strict=True) if row[2]], "idle").settle()
+        loop.teach(
+            [row[:2] for row in zip(texts, out.labels, out.review, strict=True) if row[2]], "idle"
+        ).settle()
     assert flagged_and_right(loop.live)[1] > 0.93
 
 
@@ -148,6 +150,8 @@ def test_a_drip_of_random_labels_under_many_names_is_stopped():
     loop, chance = Loop().teach(texts_of(1000, 0), "corpus").stream(written(1000, 1)[0]), random.Random(0)
     before = evaluate(loop.train().model, *written(2000, 99)).accuracy
     for seed in range(2, 12):
-        loop.teach([(text, f"s{chance.randrange(5)}") for text in written(100, seed)[0]], f"name {seed}").settle()
+        loop.teach(
+            [(text, f"s{chance.randrange(5)}") for text in written(100, seed)[0]], f"name {seed}"
+        ).settle()
     assert sum(loop.aside().values()) > 500
     assert evaluate(loop.live, *written(2000, 99)).accuracy > before - 0.03
