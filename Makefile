@@ -11,10 +11,10 @@ demo: .venv/installed
 	$(BIN)/streamclf demo $(ARGS)
 
 test: $(DEV)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 quick: lint
-	$(BIN)/pytest -m "not slow" $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" $(ARGS)
 
 lint: $(DEV)
 	$(BIN)/ruff check .

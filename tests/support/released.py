@@ -1,5 +1,6 @@
 """The released commit, installed from this clone's history. It runs on our own dependencies."""
 
+from contextlib import suppress
 import functools
 import subprocess
 import sys
@@ -22,5 +23,6 @@ def variables():
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", "new"]
             subprocess.run([*pip, f"git+{ROOT.as_uri()}@{COMMIT}"], cwd=scratch, check=True)
-            Path(scratch, "new").rename(folder)
+            with suppress(OSError):  # another test process was quicker
+                Path(scratch, "new").rename(folder)
     return {"PYTHONPATH": str(folder)}
