@@ -12,7 +12,8 @@ import streamclf
 from benchmarks import corpora
 from streamclf.kafka import batches, publisher
 from streamclf.topology.settings import Settings
-from tests.support.process import ROOT, Process, Service
+from tests.support.paths import ROOT
+from tests.support.process import Process, Service
 
 PARTITIONS = Settings().partitions
 

@@ -4,7 +4,7 @@ import gzip
 import json
 import sys
 
-from tests.support.needs import SHARED
+from tests.support.paths import SHARED
 
 FOLDER = SHARED / "corpora"
 SEVEN = ("thucnews_titles", "zh10", "sogou", "products", "csldcp", "tncc_titles", "banking77")

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from tests.deploy.image import built, run
-from tests.support.needs import ROOT, need, program
+from tests.support.needs import need, program
+from tests.support.paths import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 

@@ -4,7 +4,7 @@ import ast
 import graphlib
 from collections import Counter
 
-from tests.support.needs import ROOT
+from tests.support.paths import ROOT
 
 LAYERS = [
     "cli",

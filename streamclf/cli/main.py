@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from streamclf.cli import (
+    audit,
     classify,
     compare,
     console,
@@ -61,7 +62,7 @@ def _panel(title: str, *commands: Command) -> None:
 
 
 _panel("Start here", demo.demo)
-_panel("Without a broker", train.train, evaluate.evaluate, classify.classify, extract.extract)
+_panel("Without a broker", train.train, evaluate.evaluate, audit.audit, classify.classify, extract.extract)
 _panel("Recipes", compare.compare, segmenter.segmenter)
 _panel("Services", services.up, services.worker, services.trainer, console.console)
 _panel("With Kafka", teach.teach, stream.send, stream.tail, stream.export, status.status, status.settings)

@@ -9,7 +9,8 @@ from pathlib import Path
 from confluent_kafka.admin import AclBinding, AclBindingFilter
 
 from tests.support import kafka
-from tests.support.needs import ROOT, program
+from tests.support.needs import program
+from tests.support.paths import ROOT
 from tests.support.topics import Topics, until
 
 USERS = ("worker", "trainer", "console", "operator", "sender", "annotator")

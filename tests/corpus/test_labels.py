@@ -10,7 +10,8 @@ from streamclf import read_corpus
 from streamclf.corpus import CorpusWarning, open_corpus, read_inputs, write_corpus
 from streamclf.errors import CorpusError
 from tests.support import expected, samples
-from tests.support.needs import SHARED, shared
+from tests.support.needs import shared
+from tests.support.paths import SHARED
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import urllib.request
 import yaml
 
 from tests.deploy.image import run
-from tests.support.needs import ROOT, need, program
+from tests.support.needs import need, program
+from tests.support.paths import ROOT
 
 DEPLOY = ROOT / "deploy"
 SCHEMAS = ROOT / ".cache" / "schemas"

@@ -16,7 +16,8 @@ import tempfile
 from pathlib import Path
 from string import Template
 
-from tests.support.needs import ROOT, need, program
+from tests.support.needs import need, program
+from tests.support.paths import ROOT
 from tests.support.process import Process
 
 # What pip needs to find its index and its cache.

@@ -2,7 +2,8 @@ import sys
 
 from streamclf.topology.topics import label_topic
 from tests.support.news import news_model
-from tests.support.process import ROOT, Process
+from tests.support.paths import ROOT
+from tests.support.process import Process
 
 
 def test_the_example_drops_repeats_and_keeps_every_correction(topology, tmp_path):

@@ -17,8 +17,9 @@ import streamclf
 from tests.deploy.files import compose, get, manifests, queries
 from tests.deploy.image import built, run
 from tests.support import kafka, samples
-from tests.support.needs import ROOT, need, program
+from tests.support.needs import need, program
 from tests.support.news import news
+from tests.support.paths import ROOT
 from tests.support.process import Process
 from tests.support.topics import until
 

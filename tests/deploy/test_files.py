@@ -12,7 +12,8 @@ import yaml
 from streamclf.topology.settings import Settings
 from tests.deploy.files import DEPLOY, SCHEMAS, compose, manifests, npm_package, queries
 from tests.deploy.image import run, stages
-from tests.support.needs import ROOT, program
+from tests.support.needs import program
+from tests.support.paths import ROOT
 
 CHECK_KEDA = """
 import { readFileSync } from "node:fs";

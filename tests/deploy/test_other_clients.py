@@ -11,8 +11,9 @@ import yaml
 
 from tests.deploy.image import run
 from tests.support import samples
-from tests.support.needs import ROOT, program
+from tests.support.needs import program
 from tests.support.news import news
+from tests.support.paths import ROOT
 from tests.support.process import Process
 from tests.support.topology import Topology
 

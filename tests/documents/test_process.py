@@ -13,7 +13,7 @@ import pytest
 from streamclf import ExtractionError, StreamclfError
 from streamclf.documents import Extractor, Limits
 from tests.support import samples
-from tests.support.needs import ROOT
+from tests.support.paths import ROOT
 
 GOOD = samples.docx("好")
 

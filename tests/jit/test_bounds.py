@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.needs import ROOT
+from tests.support.paths import ROOT
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from streamclf.jit.compiler import ABOVE_KERNELS
-from tests.support.needs import ROOT
+from tests.support.paths import ROOT
 from tests.test_layers import LAYERS
 
 OUTER = """

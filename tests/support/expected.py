@@ -4,7 +4,8 @@ import json
 import unicodedata
 
 from streamclf.documents import ocr
-from tests.support.needs import SHARED, need
+from tests.support.needs import need
+from tests.support.paths import SHARED
 
 FOLDER = SHARED / "documents"
 OFFICE_FOLDER = SHARED / "inputs" / "documents"

@@ -12,8 +12,7 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.kafka import free_ports
-
-ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
 
 
 class Process:

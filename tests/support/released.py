@@ -1,13 +1,14 @@
 """The released commit, installed from this clone's history. It runs on our own dependencies."""
 
-from contextlib import suppress
 import functools
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
-from tests.support.needs import ROOT, need, program
+from tests.support.needs import need, program
+from tests.support.paths import ROOT
 
 COMMIT = "8ec0151"
 

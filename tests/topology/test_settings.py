@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from streamclf.errors import SettingsError
 from streamclf.topology.settings import Settings
 from streamclf.topology.topics import label_topic
-from tests.support.needs import ROOT
+from tests.support.paths import ROOT
 
 
 @pytest.fixture(autouse=True)

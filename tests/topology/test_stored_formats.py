@@ -7,7 +7,7 @@ import pytest
 
 from streamclf import Model
 from streamclf.errors import StreamclfError
-from tests.support.needs import ROOT
+from tests.support.paths import ROOT
 
 MODEL = gzip.decompress((ROOT / "tests" / "model" / "format_1.model.gz").read_bytes())
 SCORES = {"precision": 0.5, "recall": 0.5, "f1": 0.5, "support": 2}

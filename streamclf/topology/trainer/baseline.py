@@ -1,7 +1,7 @@
 """The model of the feedback up to a serial number, against which all later feedback is judged."""
 
-from itertools import chain
 from collections.abc import Mapping
+from itertools import chain
 
 import numpy as np
 

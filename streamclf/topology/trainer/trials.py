@@ -148,7 +148,7 @@ class Trials:
             dataset, (descriptions, guesses) = self.dataset(rows), rows.hints
             if descriptions and not guesses:
                 guesses = guess(self.recipe, dataset, [], descriptions)
-            own = {each.label: each.precision for each in descriptions if each.precision}
+            own = {dataset.spelling(each.label): each.precision for each in descriptions if each.precision}
             trial = Trial(
                 rows, fit_dataset(self.recipe, dataset, self._precision, guesses=guesses, precisions=own)
             )

@@ -11,7 +11,7 @@ import pytest
 from streamclf.topology.topics import label_topic
 from tests.support import samples
 from tests.support.news import news_model
-from tests.support.process import ROOT
+from tests.support.paths import ROOT
 from tests.support.recreate import recreate
 from tests.support.topology import Topology
 
