@@ -1,10 +1,11 @@
-"""Learning from unlabelled texts, on the test sets. Figures are means of three shuffles.
+"""Learning from unlabelled texts. Accuracies and shares are means of $SHUFFLES runs, 3 by default.
 
 python -m benchmarks.pool accuracy|teacher|traps|names|untaught|subjects|audit|speed [CORPUS...]
 
 `teacher` needs the extra of that name, and keeps embeddings in .cache/. `audit` needs cleanlab.
 """
 
+import os
 import random
 import sys
 import time
@@ -21,11 +22,11 @@ from streamclf.learning.pool.guessing import guess
 from streamclf.learning.pool.subjects import find_subjects
 from streamclf.learning.pool.teacher import Teacher
 from streamclf.learning.recipes.loader import load_recipe
-from tests.support.needs import ROOT
+from tests.support.paths import ROOT
 
 SIX = ("thucnews_titles", "products", "banking77", "csldcp", "zh10", "tncc_titles")
 TEACHER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-SEEDS = range(3)
+SEEDS = range(int(os.environ.get("SHUFFLES", 3)))
 read = cache(load)
 
 
@@ -182,7 +183,7 @@ def audit(names=("thucnews_titles", "products", "banking77")):
     print("Planted labels found, by audit and by cleanlab's two scores; seconds of each")
     for name in names:
         runs = []
-        for seed in SEEDS:
+        for seed in SEEDS[:1]:
             (texts, labels), chance = columns(shuffled(name, seed)), random.Random(seed)
             planted, classes = len(texts) // 20, sorted(set(labels))
             for i in (places := chance.sample(range(len(texts)), planted)):
