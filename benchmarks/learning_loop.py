@@ -108,21 +108,29 @@ def replay(brokers, folder):
         unlabelled, curve = dict(enumerate(pool[ROUND:])), []
         with topology_of(brokers, folder, pool[:ROUND], 1, 0) as (topology, trainer):
             client = topology.client
+            most_doubtful(topology, unlabelled)
+            guessed = refreshed(topology, ROUND, None)
             for _ in itertools.count():
                 curve.append(evaluate(client.models.load(), *test).accuracy)
                 if curve[-1] >= goal or ROUND * len(curve) == MOST:
                     break
-                live = client.status().model.version
                 for review in most_doubtful(topology, unlabelled):
                     client.feedback(unlabelled.pop(int(review["id"]))[1], source=review["source"])
                 topology.until(client.training_set.catch_up, "the feedback")
-                size = client.training_set.summary().examples
-                topology.serving(
-                    1, lambda model, old=live, size=size: model.version != old and model.examples == size
-                )
+                guessed = refreshed(topology, client.training_set.summary().examples, guessed)
             aside = trainer.metric("streamclf_set_aside_feedback")
         needed = f"{ROUND * len(curve):,}" if curve[-1] >= goal else "more"
         say(f"| {corpus} | {100 * curve[0]:.1f} | {100 * goal:.1f} | {needed} | {aside:.0f} |")
+
+
+def refreshed(topology, size, earlier):
+    """Wait for the model of that many examples, and for the new guesses that a tenth more of them bring."""
+    grown = size > 1.1 * (size - ROUND)
+
+    def is_current(model):
+        return model.examples == size and not (grown and model.judgement.guesses == earlier)
+
+    return topology.serving(1, is_current).judgement.guesses
 
 
 def most_doubtful(topology, unlabelled):

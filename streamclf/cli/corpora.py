@@ -19,8 +19,6 @@ def _column(role: str) -> object:
     )
 
 
-TextColumn = Annotated[str | None, _column("text")]
-LabelColumn = Annotated[str | None, _column("label")]
 IdColumn = Annotated[str | None, _column("id")]
 
 

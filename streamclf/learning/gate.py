@@ -71,9 +71,9 @@ def new_labels(trusted: Counter[str], present: Counter[str]) -> frozenset[str]:
 def disputes(answers: Answers, labels: Array, emphatic: Array) -> list[Counter[Move]]:
     """The moves that new labels ask for, against confident answers, in a way that real mistakes do not.
 
-    Real mistakes crowd just above the threshold. Swapped or random labels contradict the `emphatic` answers, the
-    surer half of each label's confident ones, as often as the others. One count has the moves that do
-    so each by itself, and another all moves, where they do so together.
+    Real mistakes crowd just above the threshold. Swapped or random labels contradict the `emphatic`
+    answers, the surer half of each label's confident ones, as often as the others. One count has the moves
+    that do so each by itself, and another all moves, where they do so together.
     """
     against = answers.sure & (answers.labels != labels)
     asked, deep = (

@@ -173,6 +173,12 @@ class Registry:
             )
             self._put(_MANIFEST + model.version, manifest)
 
+    def restore(self, model: "Model") -> None:
+        """Write a kept version's file again, into a chunks topic that has lost it."""
+        with self._lock:
+            if self.catalogue().find(model.version):
+                self._log.write(model.version, model.to_bytes())
+
     def point_at(self, version: str) -> None:
         """Make a stored version live, as soon as no rollback holds another."""
         with self._lock:
@@ -192,16 +198,14 @@ class Registry:
         """Make a model that was trained elsewhere live, and return its version."""
         with self._lock:
             self.store(model, "published", "published from a file")
-            self.promote(model.version)
+            self._choose(model.version)
             self._prune()
         return model.version
 
     def promote(self, version: str) -> str:
         """Make a kept version live, whatever its verdict. This ends a rollback."""
         with self._lock:
-            version = self._manifest(version).version
-            self.point_at(version)
-            self._log.put("hold", None)
+            self._choose(version := self._whole(version))
         return version
 
     def rollback(self, version: str | None = None) -> str:
@@ -210,7 +214,7 @@ class Registry:
             version = version or next(iter(self.catalogue().earlier), None)
             if version is None:
                 raise ModelError("there is no earlier model to roll back to")
-            version = self._manifest(version).version
+            version = self._whole(version)
             self._put("hold", Rollback(version=version))
         return version
 
@@ -223,6 +227,16 @@ class Registry:
                     self.point_at(version)
                 self._log.put("hold", None)
             return self.catalogue().live
+
+    def _choose(self, version: str) -> None:
+        self.point_at(version)
+        self._log.put("hold", None)
+
+    def _whole(self, version: str) -> str:
+        """Its full name. Raises ModelError where no worker could load it."""
+        found = self._manifest(version)
+        self._log.read(found.version, Stored(found.chunks, found.size, found.sha256))
+        return found.version
 
     def _manifest(self, version: str | None) -> Manifest:
         catalogue = self.catalogue()

@@ -141,6 +141,11 @@ def read_status(topology: Topology, registry: Registry) -> Status:
             *topology.warnings(),
             *registry.problems,
             *(
+                f"{beat.instance} is of an earlier release, and cannot load new models; upgrade it"
+                for beat in beats
+                if not beat.topics
+            ),
+            *(
                 f"Kafka deleted {beat.deleted_unread} messages before {beat.instance} read them"
                 for beat in beats
                 if beat.deleted_unread

@@ -132,6 +132,9 @@ class TrainingSetClient:
         """Withdraw a text, and keep it out of the trainer's pool and the console's queue."""
         if sum(name is not None for name in (text, source, id)) != 1:
             raise RequestError("name the document by one of its text, its source and its id")
+        settings = self._topology.settings
+        if not self._topology.cluster.exists(settings.examples_topic):
+            raise RequestError(f"no service has run with the prefix {settings.prefix}; check it")
         self.catch_up()
         if text is not None and not text.strip():
             raise RequestError("the text to forget is empty")

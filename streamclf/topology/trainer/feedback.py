@@ -91,6 +91,9 @@ class FeedbackHandler:
         place, left = self.bookmark.place, len(self.training_set.examples)
         if lost := 2 * left < place.examples:
             log.error("the examples topic has %d of its %d examples left", left, place.examples)
+        if lost or (place.orphan and place.orphan == self._version):
+            # The place stood for the lost examples. Now a person may reset the group, to rebuild them.
+            self.bookmark.follow_group()
         self.bookmark.advance([], examples=left, orphan=self._version if lost else place.orphan)
 
     @property

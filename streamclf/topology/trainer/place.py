@@ -16,10 +16,14 @@ class Bookmark:
         self._cluster, self._topic = topology.cluster, topology.settings.feedback_topic
         self._publisher, self._state = publisher, state
         self.place = record(state, PLACE, FeedbackPlace)
+        self._group = topology.settings.trainers_group
         self._check_topic()
         if not self.place.offsets:
-            backlog = self._cluster.backlog(self._topic, topology.settings.trainers_group)
-            self.place = replace(self.place, offsets={number: span.start for number, span in backlog.items()})
+            self.follow_group()
+
+    def follow_group(self) -> None:
+        backlog = self._cluster.backlog(self._topic, self._group)
+        self.place = replace(self.place, offsets={number: span.start for number, span in backlog.items()})
 
     def unread(self, messages: Sequence[Message]) -> list[bool]:
         if not all(map(self._is_unread, messages)):

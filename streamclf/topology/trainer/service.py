@@ -75,6 +75,7 @@ class Trainer(Service):
         self._trained: tuple[FeedbackHandler, int] | None = None
         self._marked = ""
         self._passed = 0
+        self._chunks_id: str | None = None
         self._summarised: tuple[FeedbackHandler, int] | None = None
         self._summary: Summary | None = None
         self._fed_at = 0.0
@@ -155,6 +156,7 @@ class Trainer(Service):
             if time.monotonic() > self._compact_at:
                 self.topology.prompt_compaction(self.publisher)
                 self._compact_at = time.monotonic() + _COMPACTION_SECONDS
+            self._repair_chunks()
             self._live.refresh()
             catalogue = self._registry.catalogue()
             newest = catalogue.find(catalogue.pointer.version) if catalogue.pointer else None
@@ -164,6 +166,13 @@ class Trainer(Service):
                 self._marked, self._trained = catalogue.trained.fingerprint, None
             feedback.maintain(retrained=self._trained == (feedback, feedback.training_set.changes))
             self.metrics.waiting.set(len(feedback.pending.messages))
+
+    def _repair_chunks(self) -> None:
+        identity = self.topology.cluster.topic_id(self.settings.chunks_topic)
+        if self._chunks_id not in (None, identity) and self._live.model:
+            log.error("%s was made anew; writing the live model back", self.settings.chunks_topic)
+            self._registry.restore(self._live.model)
+        self._chunks_id = identity
 
     async def _sample(self) -> None:
         feedback, started = self._feedback, time.monotonic()

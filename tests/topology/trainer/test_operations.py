@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from streamclf.topology.examples import key_of
@@ -87,12 +88,38 @@ def test_lost_offsets_replay_nothing_and_lost_examples_ruin_nothing(apache_kafka
     assert trainer.terminate() == 0
     topology.topics.delete([settings.examples_topic])
     topology.until(lambda: settings.examples_topic not in topology.topics.names(), "the topic to go")
-    topology.start("trainer")
+    trainer = topology.start("trainer")
     client.teach(few.items())
     topology.until(lambda: "promote" in topology.run("status").stdout, "the advice")
     assert (
         "lost its examples" in topology.run("status").stdout and topology.serving(0).version == live.version
     )
+
+    # Only now does a reset of the group replay the feedback, which rebuilds them.
+    assert trainer.terminate() == 0
+    start = ConsumerGroupTopicPartitions(
+        settings.trainers_group, [TopicPartition(settings.feedback_topic, 0, 0)]
+    )
+    admin.alter_consumer_group_offsets([start])[settings.trainers_group].result()
+    topology.start("trainer")
+    assert taught(topology).keys() == (expected | few).keys()
+
+
+def test_the_live_model_outlasts_the_chunks_topic(apache_kafka, topology):
+    client = topology.client
+    first = client.models.publish(news_model())
+    live = client.models.publish(news_model(seed=1))
+    trainer = topology.start("trainer")
+    client.feedback("体育", text="足球")
+    topology.until(
+        lambda: trainer.metric("streamclf_examples") == 1 and "stays" in trainer.said(), "the trainer"
+    )
+    topology.topics.delete([client.settings.chunks_topic])
+    topology.until(lambda: "writing the live model back" in trainer.said(), "the trainer to notice")
+    topology.start("worker")
+    assert topology.serving().version == live
+    assert "incomplete" in topology.run("models", "rollback", first, check=False).stderr
+    assert "no service" in topology.run("forget", "--text", "a", "--prefix", "typo", check=False).stderr
 
 
 def test_commands_apply_to_feedback_that_waits_for_its_document(topology):
