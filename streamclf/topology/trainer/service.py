@@ -136,6 +136,7 @@ class Trainer(Service):
             self._earlier = self._feedback or self._earlier
             self._feedback = self._summary = None
             if self.consumer.active:
+                self._repair_chunks()
                 self._live.refresh()
                 feedback = FeedbackHandler(
                     self.topology, self.publisher, self.decoder, self.metrics, self._live, self._earlier

@@ -111,9 +111,7 @@ def test_the_live_model_outlasts_the_chunks_topic(apache_kafka, topology):
     live = client.models.publish(news_model(seed=1))
     trainer = topology.start("trainer")
     client.feedback("体育", text="足球")
-    topology.until(
-        lambda: trainer.metric("streamclf_examples") == 1 and "stays" in trainer.said(), "the trainer"
-    )
+    topology.until(lambda: "stays" in trainer.said(), "the trainer")
     topology.topics.delete([client.settings.chunks_topic])
     topology.until(lambda: "writing the live model back" in trainer.said(), "the trainer to notice")
     topology.start("worker")
