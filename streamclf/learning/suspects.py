@@ -17,7 +17,7 @@ DISTRUSTED = 0.3  # of the suspects
 
 @dataclass(frozen=True)
 class Suspect:
-    """`score` is how far the suggested label beats the given one, by models that never saw the text."""
+    """`score` is how far the given label trails the best and the mean one, by models that never saw it."""
 
     index: int
     text: str
@@ -40,8 +40,10 @@ def audit(texts: Iterable[str], labels: Iterable[str], *, progress: Progress | N
         lessons = Lessons.of(dataset)._replace(targets=runs)
         found, known = lessons.out_of_fold(recipe, rows, folds, lambda: report(next(steps), total))
         scores += found * (known > 0)[:, None] / len(ROUND_FOLDS)
-        gaps = scores.max(axis=1) - scores[rows, dataset.targets]
-        order = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
+        # The mean tells a label that is far off from one that is only the runner-up.
+        own, best = scores[rows, dataset.targets], scores.max(axis=1)
+        gaps, doubted = (best + scores.mean(axis=1)) / 2 - own, np.flatnonzero(own < best)
+        order = doubted[np.argsort(-gaps[doubted], kind="stable")]
         taught = np.where(np.isin(rows, order[: int(DISTRUSTED * len(order))]), LEFT_OUT, dataset.targets)
     names = dataset.labels
     return [
