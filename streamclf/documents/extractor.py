@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # How a file of some format can start and still be valid UTF-8.
 _may_be_a_file = re.compile(
-    rb"[\0- <%{\[]|\xef\xbb\xbf|[A-Za-z][\w.-]*+:|From |GIF8|JVBERi0|UEsDB|0M8R4KGx|\Z"
+    rb"[\0- <%{\[]|\xef\xbb\xbf|[A-Za-z][\w.-]*+:|From |\d++ *+\r?\n|GIF8|JVBERi0|UEsDB|0M8R4KGx|\Z"
 ).match
 
 

@@ -44,16 +44,24 @@ _MARKUP = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
-# Fields, up to an empty line or to where the data is cut off. Some programs save a mailbox's first line too.
+# Fields, up to an empty line or to where the data is cut off. A mailbox's first line may stand before them,
+# or the length that Apple Mail writes.
 _HEADERS = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*+(?:From [^\n]*+\n)?"
-    rb"((?:[A-Za-z][\w.-]*+:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)++)(?:(\r?\n)|[^\n]*+\Z)"
+    rb"(?:\xef\xbb\xbf)?\s*+(?:From [^\n]*+\n|\d++ *+\r?\n)?"
+    rb"((?:[A-Za-z][\w.-]*+:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)++)(?:\r?\n|[^\n]*+\Z)"
 )
-_MIME_FIELD = re.compile(
-    rb"^(?:mime-version:\s*1|content-type:\s*multipart/|received:\s*(?:from|by)\s)", re.I | re.M
+_WRITTEN_BY_A_PROGRAM = re.compile(
+    rb"""^(?:mime-version:\s*+1\.0\s*?(?:\(|$)
+    | content-type:\s*+multipart/[\w-]++\s*+;
+    | content-transfer-encoding:\s*+(?:base64|quoted-printable|[78]bit)\s*?$
+    | received:(?:[^\n]|\n[ \t]){0,1000}?;\s*+(?:\w{3},\s++)?\d\d?\s\w{3}\s\d{4}\s\d\d:\d\d:\d\d\s[-+A-Z]
+    | subject:[^\n]{0,100}?=\?[\w-]++\?[bq]\?
+    )""",
+    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
-_SENDER = re.compile(rb"^from:(?:[^\n]|\n[ \t]){0,1000}?@", re.I | re.M)
-_MAIL_FIELD = re.compile(rb"^(?:subject|date|to|message-id|content-type):", re.I | re.M)
+# A ticket may quote one of these, so they count only beside a sender.
+_TRACE = re.compile(rb"^(?:message-id|return-path):\s*+<[^\s@>]++@[^\s>]++>\s*?$", re.I | re.M)
+_SENDER = re.compile(rb"^from:", re.I | re.M)
 
 
 def unsupported(what: str) -> ExtractionError:
@@ -91,14 +99,12 @@ def signature(data: bytes) -> str | None:
 
 
 def _is_mail(data: bytes) -> bool:
-    """A note that a person starts with "From:" and "Subject:" is not, unless it has all of a mail's form."""
+    """Reading a mail drops its fields, so those that a person might type in a note or a form do not count."""
     found = _HEADERS.match(data if b"\n" in data else data.replace(b"\r", b"\n"), 0, 1 << 18)
     if not found:
         return False
-    fields, has_body = found.groups()
-    return bool(
-        _MIME_FIELD.search(fields) or (has_body and _SENDER.search(fields) and _MAIL_FIELD.search(fields))
-    )
+    fields = found[1]
+    return bool(_WRITTEN_BY_A_PROGRAM.search(fields) or (_TRACE.search(fields) and _SENDER.search(fields)))
 
 
 def recognise(data: bytes) -> str:

@@ -8,7 +8,7 @@ from streamclf import ExtractionError, extract
 from streamclf.documents import Extractor, Limits
 from tests.support import samples
 
-HEAD = b"Received: from a.example\r\n\tby b.example\r\nFrom: a@example.com\r\n"
+HEAD = b"Received: from a.example\r\n\tby b.example; 1 Jan 2027 09:00:00 +0800\r\nFrom: a@example.com\r\n"
 
 
 def part(kind, content, more=b""):
@@ -54,6 +54,10 @@ def test_subjects(subject):
     [
         ("주가가 크게 올랐다", "cp949", b"ks_c_5601-1987"),
         ("会議のお知らせ", "iso2022_jp", b"ISO-2022-JP"),
+        ("会議①", "cp932", b"Windows-31J"),
+        ("ประชุมพรุ่งนี้", "cp874", b"windows-874"),
+        ("פגישה מחר", "iso8859-8", b"iso-8859-8-i"),
+        ("Grüße", "cp850", b"cp-850"),
         ("全市各级部门认真落实防汛责任", "utf-8", b"gb2312"),
         ("全市各级部门认真落实防汛责任", "gbk", b"x-unknown"),
     ],
@@ -86,3 +90,44 @@ def test_depth_is_limited():
         mail = samples.mail(text, mail)
     with Extractor(Limits(depth=2)) as extractor:
         assert extractor.extract(mail).split() == ["第一", "第二", "第三"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "From: Li <li@example.com>\nSent: Monday\nTo: Han\nSubject: invoice\nProblem: it is late\n\nThanks",
+        "From: bo@example.com\nDate: 2024-05-01\nMessage: I was charged twice\n\n",
+        "Received: by courier on 3 May\nItem: a broken screen\n",
+        "Complaint: it came damaged\nReceived: from the customer; 3 May 2024\n\nHandled by Anna",
+        "Problem: this mail never came\nMessage-ID: <1@example.com>\n\nPlease look",
+        "Bug: the upload fails\nContent-Type: multipart/form-data\n\nSince Monday",
+    ],
+)
+def test_fields_that_a_person_types_stay_text(text):
+    assert extract(text.encode()) == text
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [HEAD, b"MIME-Version: 1.0 (Mac OS X)\r\n", b"From: a@example.com\nMessage-ID: <1@example.com>\n"],
+)
+def test_fields_that_a_program_writes_make_a_mail(fields):
+    assert extract(fields + b"Subject: Hi\r\n\r\nText") == "Hi\nText"
+
+
+def test_windows_characters_in_jis():
+    body = part(b"text/plain; charset=ISO-2022-JP", b"\x1b$B2q5D-!-j|b\x1b(B.")
+    assert extract(HEAD + body) == "会議①㈱髙."
+
+
+def test_an_attachment_among_the_forms_of_the_body():
+    attached = part(b"application/msword", samples.docx("附件"), b"Content-Disposition: attachment\r\n")
+    forms = part(b"text/plain", b"plain"), part(b"text/html", b"<p>rich"), attached
+    assert extract(HEAD + multipart(b"alternative", *forms)) == "rich\n附件"
+
+
+def test_apple_mail():
+    mail = HEAD + b"Subject: Hi\r\n\r\nText\r\n"
+    assert (
+        extract(b'%-10d\n%b<?xml version="1.0"?>\n<plist><dict/></plist>\n' % (len(mail), mail)) == "Hi\nText"
+    )

@@ -29,6 +29,7 @@ _SUPERSETS = {
     "shift_jis": "cp932",
     "iso2022_jp": "iso2022_jp_ext",
     "iso8859-1": "cp1252",
+    "tis-620": "cp874",
 }
 _BODIES = ("text/plain", "text/html")
 # Signatures, and what a program is meant to read.
@@ -37,6 +38,7 @@ _NOT_WRITING = re.compile(
 ).search
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
 _NEXT_IN_MAILBOX = re.compile(rb"\n\r?\nFrom \S+ +\w{3} \w{3} [ \d]\d \d\d:[^\n]*\n[\w-]+:")
+_APPLE_LENGTH = re.compile(rb"\d+ *\r?\n")
 _FIELD_END = re.compile(r"\r?\n(?=[ \t])")
 
 
@@ -44,6 +46,9 @@ def read(data: bytes, parsing: Parsing) -> str:
     data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
+    if length := _APPLE_LENGTH.match(data):
+        end = data.rfind(b"<?xml") if data.rstrip().endswith(b"</plist>") else len(data)
+        data = data[length.end() : end]
     if data.startswith(b"From ") and _NEXT_IN_MAILBOX.search(data):
         raise unsupported("a mailbox of several mails, each of which is a document")
     if b"\n\r\n" not in data and b"\n\n" not in data:
@@ -107,21 +112,20 @@ def _shown(part: Message) -> Iterator[Message]:
             yield from _shown(child)
         return
     # The last form is the richest. A plain one before it may only say that the mail is in HTML.
-    for child in reversed(children):
-        found = list(_shown(child))
-        if any(_is_body(each) and _body(each) for each in found):
-            yield from found
-            return
-    for child in children[-1:]:
-        yield from _shown(child)
+    forms = [list(_shown(child)) for child in children]
+    written = (form for form in reversed(forms) if any(_is_body(each) and _body(each) for each in form))
+    richest = next(written, forms[-1] if forms else [])
+    yield from richest
+    # Some programs put attachments among the forms.
+    yield from (each for form in forms if form is not richest for each in form if _is_attached(each))
+
+
+def _is_attached(part: Message) -> bool:
+    return part.get_content_disposition() == "attachment" or bool(part.get_filename())
 
 
 def _is_body(part: Message) -> bool:
-    return (
-        part.get_content_type() in _BODIES
-        and part.get_content_disposition() != "attachment"
-        and not part.get_filename()
-    )
+    return part.get_content_type() in _BODIES and not _is_attached(part)
 
 
 def _is_decoration(part: Message) -> bool:
@@ -169,14 +173,33 @@ def _body(part: Message) -> str:
 def _decoded(data: bytes, charset: str | None) -> str:
     """By the declared encoding, unless the bytes belie it."""
     with suppress(LookupError, ValueError):
-        name = codecs.lookup(charset or "ascii").name
-        name = _SUPERSETS.get(name, name)
+        name = _codec(charset or "ascii")
         # A word or two of GBK, such as 通知, can be valid UTF-8, but then hardly with three-byte characters.
         if data.isascii() or not is_utf8(data) or (name == "gb18030" and max(data) < 0xE0):
-            return data.decode(name)
+            return data.decode(name, "windows-jis" if name == "iso2022_jp_ext" else "strict")
     if is_utf8(data):
         return data.decode("utf-8-sig")
     return data.decode(txt.encoding_of(data), "replace")
+
+
+def _codec(charset: str) -> str:
+    """Python lacks names such as x-gbk, windows-874 and iso-8859-8-i, though it has their encodings."""
+    name = re.sub(r"^x-|-[ie]$", "", charset.lower()).replace("windows-31j", "cp932")
+    name = codecs.lookup(re.sub(r"^(?:windows|cp)-(?=\d)", "cp", name)).name
+    return _SUPERSETS.get(name, name)
+
+
+def _windows_jis(error: UnicodeError) -> tuple[str, int]:
+    """Windows writes characters such as ① in rows that JIS leaves empty. CP932 has them in the same rows."""
+    if not isinstance(error, UnicodeDecodeError) or error.object[error.start] > 0x7E:
+        raise error
+    row, cell = error.object[error.start : error.start + 2].ljust(2)
+    lead = (row + 1) // 2 + (0x70 if row < 0x5F else 0xB0)
+    trail = cell + (0x1F + (cell >= 0x60) if row % 2 else 0x7E)
+    return bytes([lead, trail]).decode("cp932", "replace"), error.end
+
+
+codecs.register_error("windows-jis", _windows_jis)
 
 
 def _attachment(part: Message, parsing: Parsing) -> str:
