@@ -6,7 +6,7 @@ import io
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import IO, cast
@@ -18,6 +18,7 @@ from streamclf.corpus.tables import suffix_of
 from streamclf.errors import CorpusError
 
 Destination = str | os.PathLike[str] | None
+_MODEL_START = b"STREAMCLF MODEL\n"
 
 
 def wants_csv(destination: Destination) -> bool:
@@ -40,6 +41,8 @@ def open_output(destination: Destination) -> Iterator[IO[bytes]]:
             yield device
         return
     target = path.resolve()
+    if _is_model(target):
+        raise CorpusError(f"{path} is a model, and would be overwritten; name a .jsonl or .csv file")
     partial = target.with_name(f".{os.getpid()}.streamclf.partial{id(path)}")
     try:
         file = partial.open("xb")
@@ -61,6 +64,12 @@ def open_output(destination: Destination) -> Iterator[IO[bytes]]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _is_model(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(_MODEL_START)) == _MODEL_START
+    return False
 
 
 def _holds_something(path: Path) -> bool:

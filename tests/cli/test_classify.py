@@ -2,10 +2,13 @@ import csv
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import streamclf
+from streamclf.corpus import write_corpus
+from streamclf.errors import CorpusError
 from streamclf.model.results import read_result
 from tests.support import samples
 
@@ -100,3 +103,12 @@ def test_the_output_is_never_an_input(classify, command, tmp_path):
     assert (tmp_path / "a.csv").read_text() == f"text\n{SPORT}\n"
     assert classify(".", "-o", "out.jsonl").returncode == 0
     assert [row["id"] for row in rows_of((tmp_path / "out.jsonl").read_text())] == ["a.csv:2"]
+
+
+def test_a_model_is_never_overwritten(classify, command, tmp_path):
+    model = Path(command[-1]).read_bytes()
+    (tmp_path / "other").write_bytes(model)
+    assert b"is a model" in classify("-", "-o", "other", piped=SPORT.encode()).stderr
+    with pytest.raises(CorpusError, match="is a model"):
+        write_corpus([(SPORT, "体育")], tmp_path / "other")
+    assert (tmp_path / "other").read_bytes() == model
