@@ -113,6 +113,10 @@ def as_text(value: object) -> str | None:
     return None if value is None or isinstance(value, list | tuple | dict) else str(value)
 
 
+def never_repeats(cells: list[Any]) -> bool:
+    return len(cells) >= 5 and len(set(map(str, cells))) > 0.9 * len(cells)
+
+
 def is_garbled(text: str) -> bool:
     try:
         text.encode("utf-16-le")  # several times faster than UTF-8 on Chinese

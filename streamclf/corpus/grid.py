@@ -10,6 +10,7 @@ from statistics import mean
 from typing import Any
 
 from streamclf.corpus.columns import Flaw, Row, Wanted, absent, choose, is_garbled, listed, matches, undecided
+from streamclf.corpus.exports import refuse_imported_label
 from streamclf.corpus.layout import Layout, layout_of, numbered
 from streamclf.errors import CorpusError
 
@@ -59,6 +60,7 @@ def grid_rows(cells: Cells, wanted: Wanted, file: str, note: Callable[[str], obj
     else:
         start, names = header, rows[header]
         below = [row + [""] * (len(names) - len(row)) for row in rows[header + 1 :] if row != names]
+        refuse_imported_label(names, below, wanted, file)
         layout = layout_of(names, below, wanted, file, note)
         if any(
             _cell(row, layout.text[-1]) and _cell(row, max(layout.second, default=0)) for row in rows[:header]

@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 _UNSEEN = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]")
-# White space, what joins two words, and what ends a Tibetan one.
-_SLIGHT = re.compile(r"\s+|(?<=[^\W\d])[_-](?=[^\W\d])|[\u0f0b-\u0f0d]+\s*$")
+# White space but between digits, what joins two words, and what ends a Tibetan one.
+_SLIGHT = re.compile(r"(?<!\d)\s|\s(?!\d)|(?<=[^\W\d])[_-](?=[^\W\d])|[\u0f0b-\u0f0d]+\s*$")
 
 
 def visible(label: str) -> str:

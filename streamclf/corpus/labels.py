@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable
 
 from streamclf.corpus.columns import Flaw, as_text, is_garbled
+from streamclf.corpus.exports import answered
 from streamclf.corpus.label_names import label_key
 
 # What pandas, databases and failed formulas leave in an empty cell. "None" and "NA" may be real labels.
@@ -14,10 +15,12 @@ _MISSING = re.compile(
     r"nan|NaN|NAN|NaT|null|Null|NULL|<NA>|\\N|N/A|n/a|Err:\d{3}"
     r"|#(?:N/A|NAME\?|(?:REF|VALUE|NUM|NULL|DIV/0|SPILL|CALC)!)"
 ).fullmatch
-_PRINTED = re.compile(r"""\[\s*(?:\d|\])|[\[({]\s*['"]""").match
+_PRINTED = re.compile(r"""\[\s*(?:\d|\]|\{)|[\[({]\s*['"]""").match
+_BRACKETED_NUMBER = re.compile(r"\[\s*[\d.]+\s*\]").fullmatch
 _LONGEST_PRINTED = 10_000
-_LISTING = "#,;|、，；"
-_ALSO_IN_NAMES = "/+& \n"
+_LISTING = "#,;|、，；\n"
+_ALSO_IN_NAMES = "/+& "
+_SEVERAL = 3
 _MARKS = re.compile(f"[{re.escape(_LISTING + _ALSO_IN_NAMES)}]")
 
 
@@ -25,14 +28,14 @@ def may_be_joined(label: str) -> bool:
     return _MARKS.search(label) is not None
 
 
-def names_in(value: object, separator: str | None) -> list[str]:
+def names_in(value: object, separator: str | None, multi_label: bool = False) -> list[str]:
     """Raises ValueError where the label is missing. An empty list is a text that has none."""
     if isinstance(value, Flaw):
         raise ValueError(value.why)
     if isinstance(value, str) and _PRINTED(value.strip()):
-        value = _unprinted(value.strip())
-    if isinstance(value, dict):
-        value = value.get("choices")  # Label Studio's
+        # "[3]" is a name, unless lists are expected.
+        value = value if _BRACKETED_NUMBER(value.strip()) and not multi_label else _unprinted(value.strip())
+    value = answered(value)
     if isinstance(value, list | tuple | set):
         written = sorted(value, key=str) if isinstance(value, set) else list(value)
     else:
@@ -74,14 +77,15 @@ class Spellings:
 
 
 def find_joined(labels: Iterable[str]) -> tuple[str, str] | None:
-    """A label that is made of other labels, and what joins them."""
+    """A label whose parts all stand alone as labels too, and what joins them.
+
+    A mark that is usual in names, as in "card payment" beside "card" and "payment", needs several of them.
+    """
     labels = list(dict.fromkeys(labels))
     alone = set(map(label_key, labels))
     for mark in _LISTING + _ALSO_IN_NAMES:
         cut = {label: [*filter(None, map(label_key, label.split(mark)))] for label in labels if mark in label}
-        later = {part for parts in cut.values() for part in parts[1:]}
-        for label, parts in cut.items():
-            known = [part in alone for part in parts]
-            if len(parts) > 1 and (all(known) or (mark in _LISTING and (any(known) or parts[0] in later))):
-                return label, mark
+        joined = [label for label, parts in cut.items() if len(parts) > 1 and alone.issuperset(parts)]
+        if len(joined) >= (1 if mark in _LISTING else _SEVERAL):
+            return joined[0], mark
     return None

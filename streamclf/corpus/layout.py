@@ -5,14 +5,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from streamclf.corpus.columns import Flaw, Wanted, as_text, choose, listed, matches, plain, undecided
+from streamclf.corpus.columns import (
+    Flaw,
+    Wanted,
+    as_text,
+    choose,
+    listed,
+    matches,
+    never_repeats,
+    plain,
+    undecided,
+)
+from streamclf.corpus.exports import STUDIO_FIELDS
 from streamclf.corpus.labels import name_of
 from streamclf.errors import CorpusError
 
 _TITLE = re.compile(r".*(?:title|标题|標題)|headline|题目|題目").fullmatch
 _SUBJECT = ("subject", "主题", "主題")  # a title where it stands before the body, and otherwise a label
 # What pandas and Label Studio add to an export.
-_BOOKKEEPING = re.compile(r"|unnamed\d+|index|annotationid|annotator|createdat|updatedat|leadtime").fullmatch
+_BOOKKEEPING = re.compile("|".join(["", r"unnamed\d+", "index", *STUDIO_FIELDS])).fullmatch
 _YES, _NO = {"1", "true", "yes", "y", "x", "是", "√", "✓"}, {"0", "false", "no", "n", "否", ""}
 
 
@@ -76,7 +87,7 @@ def layout_of(
     if not text and len(others) == 1:
         text = others
     elif text and wanted.labelled and not second:
-        if len(others) != 1 or _never_repeats([row[others[0]] for row in rows]):
+        if len(others) != 1 or never_repeats([row[others[0]] for row in rows]):
             advice = "; choose one with --label-column" if others else ""
             raise CorpusError(f"{file} has no label column: its columns are {listed(names)}{advice}")
         second = others
@@ -116,7 +127,3 @@ def numbered(given: str, width: int, role: str, file: str) -> int:
 
 def _mark(cell: object) -> str:
     return "?" if isinstance(cell, list | tuple | dict) else (as_text(cell) or "").strip().casefold()
-
-
-def _never_repeats(cells: list[Any]) -> bool:
-    return len(cells) >= 5 and len(set(map(str, cells))) > 0.9 * len(cells)

@@ -80,7 +80,8 @@ class Corpus:
             if names is None or type(text) is not str or not text or text.isspace():
                 try:
                     text = _text(text)
-                    names = tuple(dict.fromkeys(map(spellings.usual, names_in(written, self._separator))))
+                    spelt = names_in(written, self._separator, multi_label)
+                    names = tuple(dict.fromkeys(map(spellings.usual, spelt)))
                 except ValueError as error:
                     report.unreadable.append(Problem(f"{prefix}{place}", str(error)))
                     continue

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from streamclf.corpus.columns import GARBLED, Flaw, Row, Wanted, is_garbled, matches, plain, undecided
-from streamclf.corpus.exports import as_cell, flattened_task, frame_rows, is_task
+from streamclf.corpus.exports import as_cell, flattened_task, frame_rows, is_task, refuse_imported_label
 from streamclf.corpus.grid import grid_rows
 from streamclf.corpus.layout import Layout, layout_of
 from streamclf.corpus.source import MAX_ROW, InputFile
@@ -40,7 +40,7 @@ def json_rows(source: InputFile, wanted: Wanted, note: Callable[[str], object]) 
     spread_out = array or re.match(r"\s*\{[ \t]*[\r\n]", opening)
     records = _values(source, array) if spread_out else _lines(source.json_lines())
     sample = list(islice(records, 1 if source.live else _SAMPLE))
-    if len(sample) == 1 and not array and (frame := frame_rows(sample[0][1])):
+    if len(sample) == 1 and not array and (frame := frame_rows(sample[0][1], wanted)):
         yield from grid_rows(iter(enumerate(frame)), wanted, source.name, note)
     elif array and sample and all(type(record) is list for _, record in sample):
         rows = (row if type(row) is list else [row] for _, row in chain(sample, records))
@@ -83,6 +83,7 @@ def _layout(
     for name in dict.fromkeys(name for record in records for name in record):
         spellings.setdefault(plain(name), name)
     names = list(spellings.values())
+    refuse_imported_label(names, [[record.get(name) for name in names] for record in records], wanted, file)
     if not names:
         names = [*(wanted.text or ["text"]), *(wanted.second or [wanted.second_role])]
     if "content_base64" in names and "text" not in names:

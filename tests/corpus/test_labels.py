@@ -44,7 +44,7 @@ def test_shared_corpus(case):
     assert found == {name: wanted[name] for name in found}
 
 
-@pytest.mark.parametrize("mark", "#,;|、/+")
+@pytest.mark.parametrize("mark", "#,;|、")
 def test_a_joined_label_is_never_handed_on(save, mark):
     path = save(f"text\tlabel\nboth\t甲{mark}乙\none\t甲\ntwo\t乙\n")
     with pytest.raises(CorpusError, match="--label-separator"):
@@ -55,10 +55,10 @@ def test_a_joined_label_is_never_handed_on(save, mark):
     assert read_corpus(path, label_separator="")[1][0] == f"甲{mark}乙"
 
 
-@pytest.mark.parametrize(("last", "said"), [("C#", "['辞/离职', '辞', 'C#']"), ("离职", "--label-separator")])
+@pytest.mark.parametrize(("last", "said"), [("C#", "['辞#离职', '辞', 'C#']"), ("离职", "--label-separator")])
 def test_a_pipes_labels_are_judged_too(last, said):
     program = "import streamclf; print(streamclf.read_corpus('-')[1])"
-    piped = f"text,label\nx,辞/离职\ny,辞\nz,{last}\n"
+    piped = f"text,label\nx,辞#离职\ny,辞\nz,{last}\n"
     done = subprocess.run([sys.executable, "-c", program], input=piped, capture_output=True, text=True)
     assert said in done.stdout + done.stderr
 
@@ -140,3 +140,76 @@ def test_no_examples_replace_no_file(save, name):
     with pytest.raises(CorpusError, match="nothing to write"):
         write_corpus([], path)
     assert path.read_text() == "mine"
+
+
+def table_of(labels):
+    return "text\tlabel\n" + "".join(f"t{n}\t{label}\n" for n, label in enumerate(labels))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["card", "payment", "card payment"],
+        ["arts", "culture", "arts & culture"],
+        ["A", "B", "A/B"],
+        ["财经|股票", "财经", "体育|足球"],
+        ["科学、教育", "教育"],
+        ["R&D, Sales", "Sales"],
+        ["[1] 投诉", "[3]", "3"],
+        ["1 1", "11"],
+    ],
+)
+def test_ordinary_names_are_read_as_written(save, labels):
+    assert read_corpus(save(table_of(labels)))[1] == labels
+
+
+@pytest.mark.parametrize("mark", "/+& ")
+def test_several_combinations_are_joined_labels_whatever_the_mark(save, mark):
+    with pytest.raises(CorpusError, match="--label-separator"):
+        read_corpus(save(table_of([*"abc", *map(mark.join, ["ab", "ac", "bc"])])))
+
+
+def test_printed_lists_of_numbers(save):
+    assert read_corpus(save(table_of(["[3]", "[1, 3]"])), multi_label=True)[1] == [["3"], ["1", "3"]]
+    assert read_corpus(save('{"text": {"0": "T"}, "label": {"0": [3]}}', "a.json"))[1] == ["3"]
+
+
+def json_min(data, answers):
+    return json.dumps([data | {"id": 1} | answers | {"annotator": 1, "annotation_id": 1, "lead_time": 2.5}])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "answer"),
+    [
+        ("a.json", json_min({"text": "T", "label": "old"}, {"mood": "new"}), "mood"),
+        ("a.json", json_min({"id": 0, "text": "T", "label": "old"}, {"category": "new"}), "category"),
+        ("a.csv", "annotation_id,annotator,choice,id,label,text\n1,1,new,1,old,T\n", "choice"),
+    ],
+)
+def test_a_label_that_may_have_been_imported_is_not_trusted(save, name, content, answer):
+    with pytest.raises(CorpusError, match=f"'label', '{answer}'.*--label-column"):
+        read_corpus(save(content, name))
+    assert read_corpus(save(content, name), label_column=answer) == (["T"], ["new"])
+
+
+@pytest.mark.parametrize(
+    ("data", "answers", "label"),
+    [
+        ({"text": "T", "label": "a", "source": "web"}, {}, "a"),
+        ({"text": "T", "source": "web"}, {"label": "a", "remark": "hard"}, "a"),
+        ({"text": "T"}, {"label": [{"taxonomy": [["x", "a"]]}]}, "x > a"),
+    ],
+)
+def test_json_min(save, data, answers, label):
+    assert read_corpus(save(json_min(data, answers), "a.json")) == (["T"], [label])
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        {"d1": {"text": "T", "label": "a"}, "d2": {"text": "U", "label": "b"}},
+        {"text": {"d1": "T", "d2": "U"}, "label": {"d1": "a", "d2": "b"}},
+    ],
+)
+def test_a_frame_whose_index_is_names(save, frame):
+    assert read_corpus(save(json.dumps(frame), "a.json")) == (["T", "U"], ["a", "b"])
