@@ -17,12 +17,12 @@ def extract(
     as_json: AsJson = False,
 ) -> None:
     """Print the text of a document: Word, PDF, OFD, slides, a workbook, a mail, a scan, HTML or text."""
-    from streamclf import documents
-    from streamclf.corpus.source import InputFile, read_whole, recoded
+    from streamclf.corpus.source import InputFile, read_whole, recoded, text_of
+    from streamclf.documents import Limits
 
     with InputFile(str(file)) as source:
         try:
-            text = documents.extract(recoded(read_whole(source, documents.Limits.max_bytes), encoding))
+            text = text_of(recoded(read_whole(source, Limits.max_bytes), encoding))
         except ExtractionError as error:
             if as_json:
                 print_json({"file": source.name, "reason": error.reason, "message": str(error)})

@@ -6,8 +6,8 @@ from typing import IO, Any
 import msgspec
 
 from streamclf.corpus import Input
+from streamclf.corpus.source import text_of
 from streamclf.corpus.writer import csv_header, csv_lines
-from streamclf.documents import extract
 from streamclf.errors import ExtractionError
 from streamclf.model import Model
 from streamclf.model.results import Result, model_results
@@ -106,6 +106,6 @@ class ResultWriter:
 
 def _extracted(item: Input, data: bytes) -> Input:
     try:
-        return item._replace(text=extract(data), data=None)
+        return item._replace(text=text_of(data), data=None)
     except ExtractionError as error:
         return item._replace(error=error.detached(), data=None)

@@ -10,9 +10,18 @@ from typing import Any, NamedTuple
 from streamclf.corpus.columns import Columns, Flaw, Row, Wanted, as_given, as_text
 from streamclf.corpus.labels import Spellings, find_joined, may_be_joined, names_in
 from streamclf.corpus.report import Problem, Report, warn
-from streamclf.corpus.source import STDIN, InputFile, codec_name, display_name, read_document, recoded, walk
+from streamclf.corpus.source import (
+    STDIN,
+    InputFile,
+    codec_name,
+    display_name,
+    read_document,
+    recoded,
+    text_of,
+    walk,
+)
 from streamclf.corpus.tables import table_rows
-from streamclf.documents import Limits, extract
+from streamclf.documents import Limits
 from streamclf.errors import CorpusError, ExtractionError
 
 Progress = Callable[[float, float | None], object]
@@ -140,7 +149,7 @@ class Corpus:
             text: str | Flaw = Flaw("is not inside a label's folder")
             if len(path.parts) > depth + 1:
                 try:
-                    text = extract(recoded(read_document(path, Limits.max_bytes), self._encoding)).strip()
+                    text = text_of(recoded(read_document(path, Limits.max_bytes), self._encoding)).strip()
                 except ExtractionError as error:
                     text = Flaw(f"{error.reason}: {error}")
             yield display_name(path), text, display_name("".join(path.parts[depth : depth + 1])), None

@@ -12,8 +12,9 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, AnyStr
 
-from streamclf.documents.formats.txt import encoding_of
-from streamclf.documents.kinds import is_utf8, signature
+from streamclf.documents import extract
+from streamclf.documents.formats.txt import UNDECODED, encoding_of
+from streamclf.documents.kinds import is_jis, is_utf8, signature
 from streamclf.documents.limits import too_large
 from streamclf.errors import CorpusError, ExtractionError
 
@@ -132,7 +133,7 @@ class InputFile:
         sample = ahead[-1] if len(ahead) == 1 else b"".join(ahead[-2:])[-_BLOCK:].partition(b"\n")[2]
         # A few damaged lines of UTF-8 are reported one by one, and must not change how the rest is read.
         sound = [is_utf8(line) for line in sample.splitlines() if not line.isascii()]
-        if sum(sound) * 2 >= len(sound) and sample.count(0) <= sample.count(b"\n") / 2:
+        if sum(sound) * 2 >= len(sound) and sample.count(0) <= sample.count(b"\n") / 2 and not is_jis(sample):
             return "utf-8"
         return encoding_of(sample)
 
@@ -177,6 +178,17 @@ def recoded(data: bytes, encoding: str | None) -> bytes:
         return data.decode(codec_name(encoding)).encode()
     except UnicodeError:
         raise ExtractionError("corrupt", f"the file is not {encoding} text") from None
+
+
+def text_of(data: bytes) -> str:
+    """As `extract`, for the commands that have --encoding."""
+    try:
+        return extract(data)
+    except ExtractionError as error:
+        if UNDECODED not in str(error):
+            raise
+        advice = f"this seems to be {UNDECODED}; if it is text, name its encoding with --encoding"
+        raise ExtractionError(error.reason, advice) from None
 
 
 def display_name(path: str | os.PathLike[str]) -> str:

@@ -46,7 +46,12 @@ class Extractor:
             data = bytes(memoryview(data))
         # Binary formats show control bytes early, so the start is enough to look at.
         start = data[:256]
-        if not _may_be_a_file(start) and start.translate(None, CONTROLS) == start and 0 not in data:
+        if (
+            not _may_be_a_file(start)
+            and start.translate(None, CONTROLS) == start
+            and 0 not in data
+            and 27 not in data
+        ):
             try:
                 return require_text(data.decode())
             except UnicodeDecodeError:

@@ -118,6 +118,8 @@ def recognise(data: bytes) -> str:
     controls = len(start) - len(start.translate(None, CONTROLS))
     if controls and _is_protobuf(data):
         raise unsupported("a Protobuf message")
+    if is_jis(data):
+        return "txt"
     # A stray control character is common in scraped text. Many mean UTF-16, or no text at all.
     return "utf8" if controls <= (len(start) + 42) // 50 and 0 not in data and is_utf8(data) else "txt"
 
@@ -128,6 +130,11 @@ def is_utf8(data: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return True
+
+
+def is_jis(data: bytes) -> bool:
+    """ISO-2022-JP is made of ASCII's bytes, so it is valid UTF-8 too."""
+    return b"\x1b$B" in data and data.isascii()
 
 
 def _json_refusal(data: bytes) -> ExtractionError:

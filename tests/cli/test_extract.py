@@ -33,3 +33,9 @@ def test_a_missing_file(tmp_path):
     assert (
         extract(tmp_path / "gone").stderr.decode() == f"error: {tmp_path}/gone: No such file or directory\n"
     )
+
+
+def test_text_in_an_unknown_encoding_points_to_the_flag():
+    text = "Центральный банк снизил ставку"
+    assert b"--encoding" in extract("-", piped=text.encode("cp866")).stderr
+    assert extract("-", "--encoding", "cp866", piped=text.encode("cp866")).stdout.decode() == f"{text}\n"

@@ -213,3 +213,9 @@ def test_json_min(save, data, answers, label):
 )
 def test_a_frame_whose_index_is_names(save, frame):
     assert read_corpus(save(json.dumps(frame), "a.json")) == (["T", "U"], ["a", "b"])
+
+
+@pytest.mark.parametrize("encoding", ["euc_jp", "iso2022_jp"])
+def test_japanese_tables(save, encoding):
+    path = save("text,label\n株価が上がり、為替は円高に進んだ,経済\n", encoding=encoding)
+    assert read_corpus(path) == (["株価が上がり、為替は円高に進んだ"], ["経済"])

@@ -10,7 +10,7 @@ from email.header import decode_header
 from email.message import Message
 
 from streamclf.documents.formats import html, txt
-from streamclf.documents.kinds import is_utf8, unsupported
+from streamclf.documents.kinds import is_jis, is_utf8, unsupported
 from streamclf.documents.parsing import Parsing
 from streamclf.errors import ExtractionError
 
@@ -173,7 +173,7 @@ def _body(part: Message) -> str:
 def _decoded(data: bytes, charset: str | None) -> str:
     """By the declared encoding, unless the bytes belie it."""
     with suppress(LookupError, ValueError):
-        name = _codec(charset or "ascii")
+        name = _codec("iso-2022-jp" if is_jis(data) else charset or "ascii")
         # A word or two of GBK, such as 通知, can be valid UTF-8, but then hardly with three-byte characters.
         if data.isascii() or not is_utf8(data) or (name == "gb18030" and max(data) < 0xE0):
             return data.decode(name, "windows-jis" if name == "iso2022_jp_ext" else "strict")

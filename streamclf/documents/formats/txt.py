@@ -10,8 +10,9 @@ from streamclf.errors import ExtractionError
 # Every further encoding makes short Chinese texts go wrong more often.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("gb18030", "big5hkscs", "cp932", "cp949", "cp1251", "cp1252"),
+    *("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "iso2022_jp_2", "cp949", "cp1251", "cp1252"),
 )
+UNDECODED = "binary data, or text that is damaged or in an encoding that was not recognised"
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _EVERYDAY = re.compile(
     r"[\s -~\u0370-\u0fff\u2010-\u2027\u20ac\u3000-\u30ff\uff01-\uff5e]+|(?<![^ -~])[¡-ÿ]{1,2}"
@@ -40,7 +41,7 @@ def decode(data: bytes, self_declared: bool = False) -> str:
     except UnicodeDecodeError as error:
         if error.end == len(data) and len(data) > 8 and not is_noise(data[: error.start].decode(encoding)):
             raise ExtractionError("corrupt", "the text is cut off inside a character") from None
-        raise unsupported("binary data, or text that is damaged") from None
+        raise unsupported(UNDECODED) from None
     if "\0" in text:
         raise unsupported("binary data, or text with NUL bytes in it")
     return text
@@ -73,5 +74,5 @@ def read(data: bytes, parsing: Parsing) -> str:
     if kind not in ("utf8", "txt"):
         return parsing.read(kind, utf8)
     if kind == "txt" or (not data.startswith(_UTF16_MARKS) and is_noise(text)):
-        raise unsupported("binary data, or text that is damaged")
+        raise unsupported(UNDECODED)
     return text
