@@ -19,7 +19,7 @@ from streamclf.learning.rare import importance, lifts
 from streamclf.learning.recipes.forest import GrownForest
 from streamclf.learning.recipes.loader import Recipe
 from streamclf.model import Model
-from streamclf.model.file import Additions, Header, encode
+from streamclf.model.file import Additions, Header, OwnThreshold, encode
 from streamclf.text.folding import current_folding
 
 __all__ = ["NOT_SCORED", "NO_ANSWER", "Fit", "OutOfFold", "Training", "dataset_for", "fit_dataset"]
@@ -28,7 +28,6 @@ ENOUGH_HELD_OUT = 20_000
 # Other learners run only the folds that a temperature needs, and score no more than ENOUGH_HELD_OUT.
 FEW_HELD_OUT = 700
 NO_ANSWER, NOT_SCORED = -1, -2
-_NEVER = 2.0  # a threshold that no confidence reaches
 
 
 class Fit(NamedTuple):
@@ -77,7 +76,9 @@ def to_score(recipe: Recipe, dataset: Dataset) -> tuple[Array, Array]:
     return scored, folds[scored]
 
 
-def _adjust(scores: Array, known: Array, targets: Array, times: Array) -> tuple[Array, float]:
+def _adjust(
+    scores: Array, known: Array, targets: Array, times: Array, lessons: Lessons
+) -> tuple[Array, float]:
     """What to add to the biases, for rare labels and any class of unfamiliar subjects, and the clear lead
     over that class. The held-out scores are changed to match."""
     labels, answered, clear_lead = len(times), known > 0, 0.0
@@ -85,7 +86,9 @@ def _adjust(scores: Array, known: Array, targets: Array, times: Array) -> tuple[
     lift[:labels] = lifts(scores[answered, :labels], targets[answered], times)
     scores += lift
     if scores.shape[1] > labels:
-        lift[labels], clear_lead = settle_unfamiliar(scores, known)
+        lift[labels], clear_lead = settle_unfamiliar(
+            scores, known, (lessons.targets[WHOLE] == labels).sum() / lessons.guessed
+        )
     return lift, clear_lead
 
 
@@ -128,7 +131,7 @@ def fit_dataset(
     times = importance(unseen.scores[answered, : len(labels)], targets[answered])
     clear_lead = 0.0
     if recipe.learner.adjustable:
-        lift, clear_lead = _adjust(unseen.scores, unseen.known, targets, times)
+        lift, clear_lead = _adjust(unseen.scores, unseen.known, targets, times, lessons)
         learned, unseen = (
             cast(Linear, learned).lifted(lift),
             unseen._replace(scores=unseen.scores[:, : len(labels)]),
@@ -139,13 +142,10 @@ def fit_dataset(
     calibration = calibrate(unseen.scores, unseen.known, targets, times, precision, recipe.learner.relative)
     wanted = {k: precisions[name] for k, name in enumerate(labels) if precisions and name in precisions}
     thresholds = own_thresholds(unseen.scores, unseen.known, targets, calibration, wanted)
+    own = {labels[k]: OwnThreshold(threshold, wanted[k]) for k, threshold in thresholds.items()}
     # Nothing vouches for a label that has only been described.
-    thresholds |= dict.fromkeys(np.setdiff1d(range(len(labels)), dataset.targets).tolist(), _NEVER)
-    additions = Additions(
-        guessed=lessons.guessed,
-        clear_lead=clear_lead,
-        thresholds={labels[k]: threshold for k, threshold in thresholds.items()},
-    )
+    own |= {labels[k]: OwnThreshold() for k in np.setdiff1d(range(len(labels)), dataset.targets)}
+    additions = Additions(guessed=lessons.guessed, clear_lead=clear_lead)
     header = Header(
         recipe=recipe.name,
         labels=labels,
@@ -157,7 +157,7 @@ def fit_dataset(
         unknown_weight=weighting.unknown,
         scorer=learned.name,
         reject=reject,
-        calibration=calibration,
+        calibration=msgspec.structs.replace(calibration, own=own or msgspec.UNSET),
         additions=msgspec.UNSET if additions == Additions() else additions,
     )
     terms = {"keys": lessons.keys[columns], "term_weights": weighting.terms.astype(np.float32)}

@@ -6,15 +6,17 @@ That curve is fitted to answers that were given before their labels came, and su
 stream. It is unbiased however texts were picked for labelling, unless they were picked by their true label.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec import UNSET
 from msgspec.structs import replace
 from scipy.special import expit
 
 from streamclf.jit.arrays import Array
 from streamclf.model import Model
-from streamclf.model.file import Calibration
+from streamclf.model.file import Calibration, OwnThreshold
 
 ENOUGH = 300
 """Answers to fit the curve to, and texts to sum it over."""
@@ -26,6 +28,7 @@ _LOPSIDED = 0.35
 _CAUTION = 1.0  # standard errors
 _LOWEST_THRESHOLD = 0.5
 _PRIOR = np.eye(2) / 25
+_PRIOR_OF_A_LABEL = np.eye(2) * 4
 
 
 def margins(scores: Array) -> Array:
@@ -65,13 +68,15 @@ class ErrorCurve(NamedTuple):
     unit: float
 
     @classmethod
-    def fit(cls, margin: Array, wrong: Array, weights: Array) -> Self:
-        unit = float(np.median(margin)) or 1.0
-        inputs, coefficients = np.column_stack([np.ones(len(margin)), margin / unit]), np.zeros(2)
+    def fit(cls, margin: Array, wrong: Array, weights: Array, like: Self | None = None) -> Self:
+        """One label's curve is `like` that of all, as far as its own answers do not show otherwise."""
+        unit = like.unit if like else float(np.median(margin)) or 1.0
+        prior, expected = (_PRIOR_OF_A_LABEL, like.coefficients) if like else (_PRIOR, np.zeros(2))
+        inputs, coefficients = np.column_stack([np.ones(len(margin)), margin / unit]), expected
         for _ in range(20):  # Newton's method
             chances = expit(inputs @ coefficients)
-            curvature = (inputs.T * (weights * chances * (1 - chances))) @ inputs + _PRIOR
-            gradient = inputs.T @ (weights * (wrong - chances)) - _PRIOR @ coefficients
+            curvature = (inputs.T * (weights * chances * (1 - chances))) @ inputs + prior
+            gradient = inputs.T @ (weights * (wrong - chances)) - prior @ (coefficients - expected)
             coefficients = coefficients + np.linalg.solve(curvature, gradient)
         return cls(coefficients, np.linalg.inv(curvature), unit)
 
@@ -83,14 +88,33 @@ class ErrorCurve(NamedTuple):
         return np.cumsum(chances) / seen, np.sqrt(((slopes @ self.covariance) * slopes).sum(axis=1))
 
 
+def _threshold(
+    confidence: Array, margin: Array, curve: ErrorCurve, precision: float, least: int = 0
+) -> float:
+    """The confidence that passes as many of these answers as stay precise, and at `least` so many."""
+    order = np.argsort(-confidence, kind="stable")
+    error, doubt = curve.running_error(margin[order])
+    precise = np.flatnonzero(error + _CAUTION * doubt <= 1 - precision)
+    passing = min(max(precise[-1] + 1 if len(precise) else 0, least), len(order))
+    return min(max(float(confidence[order[passing - 1]]), _LOWEST_THRESHOLD), 1.0) if passing else 1.0
+
+
 def follow_stream(
-    model: Model, scores: Array, known: Array, curve: ErrorCurve, least: float = 0
+    model: Model,
+    scores: Array,
+    known: Array,
+    curve: ErrorCurve,
+    least: float = 0,
+    own_curves: Mapping[str, ErrorCurve] = {},
 ) -> Calibration:
     """The calibration under which the texts with these scores get the model's promised precision.
 
-    `least` is a share of them that is known to be safe to pass.
+    `least` is a share of them that is known to be safe to pass. `own_curves` are those of the labels that
+    have a precision of their own.
     """
-    calibration = replace(model.calibration, threshold=0.0)
+    own = model.calibration.own or {}
+    never = {label: each for label, each in own.items() if label not in own_curves}
+    calibration = replace(model.calibration, threshold=0.0, own=never)
     # What is flagged at any threshold, as too strange, has no part in this.
     usable = ~model.decide(scores, known, calibration).review
     if usable.sum() < ENOUGH:
@@ -103,10 +127,15 @@ def follow_stream(
         calibration = replace(calibration, sharpness=float(np.exp(middle := (low + high) / 2)))
         timid = model.decide(scores[few], known[few], calibration).confidence.mean() < accuracy
         low, high = (middle, high) if timid else (low, middle)
-    confidence = model.decide(scores, known, calibration).confidence
-    order = np.argsort(-confidence, kind="stable")
-    error, doubt = curve.running_error(margin[order])
-    precise = np.flatnonzero(error + _CAUTION * doubt <= 1 - calibration.precision)
-    passing = min(max(precise[-1] + 1 if len(precise) else 0, int(least * len(usable))), len(order))
-    lowest = float(confidence[order[passing - 1]]) if passing else 1.0
-    return replace(calibration, threshold=min(max(lowest, _LOWEST_THRESHOLD), 1.0))
+    out, common = model.decide(scores, known, calibration), np.ones(len(scores), np.bool_)
+    for label, its_curve in own_curves.items():
+        given, precision = out.top[:, 0] == model.labels.index(label), own[label].precision or 1.0
+        threshold = _threshold(out.confidence[given], margin[given], its_curve, precision)
+        # A label that the sample hardly has is held to a confidence as high as its precision.
+        own = own | {
+            label: OwnThreshold(threshold if given.sum() >= _SHORTEST_WINDOW else precision, precision)
+        }
+        common &= ~given
+    safe = int(least * len(usable) * common.mean())
+    threshold = _threshold(out.confidence[common], margin[common], curve, calibration.precision, safe)
+    return replace(calibration, threshold=threshold, own=own or UNSET)

@@ -24,6 +24,13 @@ Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Size = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 
 
+class OwnThreshold(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The confidence that one label's answers need. With no `precision` to reach, they are always flagged."""
+
+    threshold: Size = 2.0
+    precision: Share | None = None
+
+
 class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Confidence is a softmax of the scores, with `sharpness` as one over its temperature.
 
@@ -37,6 +44,7 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     precision: Share
     relative: Share = 0.0  # for cosines: the power of the best score that all are divided by
     spread: Size = 0.0  # the usual standard deviation of a text's scores
+    own: dict[str, OwnThreshold] | msgspec.UnsetType = msgspec.UNSET  # by label; from format 2
 
     def arguments(self, reject: float | None = None) -> tuple[float, ...]:
         """As `decide` takes it."""
@@ -51,8 +59,6 @@ class Additions(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
     # Above 0, the weights have a last class for subjects that no label covers, and a label must lead it
     # by this much to have its full confidence.
     clear_lead: Size = 0.0
-    # Labels whose answers need this confidence, whatever the threshold. Over 1, they are always flagged.
-    thresholds: dict[str, Size] = {}
 
 
 class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -82,7 +88,7 @@ def encode(header: Header, arrays: dict[str, Array]) -> bytes:
     text = msgspec.json.encode(header, order="deterministic")
     tensors = safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
     content = _LENGTH.pack(len(text)) + text + tensors
-    number = FORMAT if header.additions else 1
+    number = FORMAT if header.additions or header.calibration.own else 1
     return _PREFIX.pack(MAGIC, number, hashlib.sha256(content).digest()) + content
 
 

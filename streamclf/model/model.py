@@ -45,8 +45,7 @@ class Model:
         self.threshold = header.calibration.threshold
         self.calibration, self._reject = header.calibration, header.reject
         self.guessed = header.added.guessed
-        own = header.added.thresholds
-        self._own_thresholds = np.array([own.get(label, np.nan) for label in self.labels]) if own else None
+        self._own_thresholds = self._thresholds(self.calibration)
         if header.scorer not in SCORERS:
             raise ModelError(f"the model needs the scorer {header.scorer!r}; upgrade streamclf")
         self._scorer = SCORERS[header.scorer](header, arrays)
@@ -132,11 +131,19 @@ class Model:
         self, scores: Array, known: Array, calibration: file.Calibration, first: int, out: Predictions
     ) -> None:
         decide(scores, known, len(self.labels), calibration.arguments(self._reject), first, out.arguments())
-        if self._own_thresholds is not None:
+        if calibration.own:
+            thresholds = (
+                self._own_thresholds if calibration is self.calibration else self._thresholds(calibration)
+            )
             rows = slice(first, first + len(scores))
-            own = self._own_thresholds[out.top[rows, 0]]
+            own = thresholds[out.top[rows, 0]]
             flagged = out.unfamiliar[rows] | (out.top[rows, 0] < 0) | (out.confidence[rows] < own)
             out.review[rows] = np.where(np.isnan(own), out.review[rows], flagged)
+
+    def _thresholds(self, calibration: file.Calibration) -> Array:
+        """Each label's own, or NaN."""
+        own = calibration.own or {}
+        return np.array([own[label].threshold if label in own else np.nan for label in self.labels])
 
     def recalibrated(self, calibration: file.Calibration) -> "Model":
         _, header, arrays = file.decode(self._data)

@@ -8,6 +8,7 @@ from streamclf.topology.examples import Opinion, key_of, set_aside, with_opinion
 from streamclf.topology.registry import Catalogue, Live, Manifest, Trained
 from streamclf.topology.settings import Settings
 from streamclf.topology.trainer.evidence import first_answers
+from streamclf.topology.trainer.guesser import Guesser
 from streamclf.topology.trainer.retraining import Retraining, Snapshot
 
 
@@ -16,6 +17,7 @@ class Loop:
         self.examples, self.sample, self.serial, self.clock = {}, {}, time.time_ns() // 1000, 0.0
         self.catalogue = Catalogue(versions=[], pointer=None, hold=None, trained=Trained())
         self.retraining, self.live = Retraining(Settings()), None
+        self.descriptions, self.guesser, self.forgotten = (), Guesser(Settings()), frozenset()
 
     def stream(self, texts):
         self.sample |= {key_of(text): text for text in texts}
@@ -33,8 +35,13 @@ class Loop:
             self.examples[key] = after if before else replace(after, first_answer=answer)
         return self
 
+    def guess(self):
+        self.guesser.refresh(self.examples, self.serial, self.descriptions, self.sample, self.forgotten)
+        return self
+
     def train(self):
-        snapshot = Snapshot(self.examples, self.serial, self.catalogue, self.sample)
+        hints = self.descriptions, self.guesser.latest, self.forgotten
+        snapshot = Snapshot(self.examples, self.serial, self.catalogue, self.sample, None, *hints)
         outcome = self.retraining.run(snapshot, lambda _: self.live)
         if outcome.verdict == "passed":
             self.live = outcome.model

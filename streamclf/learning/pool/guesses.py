@@ -13,6 +13,9 @@ from streamclf.learning.lessons import LEFT_OUT, WHOLE, Lessons
 from streamclf.learning.recipes.loader import Recipe
 
 EXAMPLE_WEIGHT, GUESS_WEIGHT = 1.5, 0.5
+# Beside more examples than this, guesses weigh less. They add little then, and wrong ones are confident.
+MANY_EXAMPLES, LEAST_GUESS_WEIGHT = 2000, 0.15
+FEW_EXAMPLES = 10  # of one label
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,14 +76,15 @@ def lessons_with(recipe: Recipe, dataset: Dataset, guesses: Guesses) -> Lessons:
     if (targets == LEFT_OUT).all():
         return plain
     counts, keys = stacked((dataset.counts, dataset.keys), (guesses.counts, guesses.keys))
-    weights = np.append(np.full(examples, EXAMPLE_WEIGHT), np.where(of_pool, GUESS_WEIGHT, EXAMPLE_WEIGHT))
+    # Nothing but guesses teaches unfamiliar subjects, or a label with few examples.
+    sizes = np.bincount(dataset.targets, minlength=labels + 1)
+    faded = np.clip(GUESS_WEIGHT * MANY_EXAMPLES / max(examples, 1), LEAST_GUESS_WEIGHT, GUESS_WEIGHT)
+    guess_weights = np.append(np.where(sizes < FEW_EXAMPLES, GUESS_WEIGHT, faded), faded)[targets[WHOLE]]
+    weights = np.append(np.full(examples, EXAMPLE_WEIGHT), np.where(of_pool, guess_weights, EXAMPLE_WEIGHT))
 
     # A label that is new, or has mostly new examples, would drown in what its texts were guessed to be.
     earlier = successors[guesses.example_targets]
-    grown = (
-        np.bincount(dataset.targets, minlength=labels)
-        > 2 * np.bincount(earlier + 1, minlength=labels + 1)[1:]
-    )
+    grown = sizes[:labels] > 2 * np.bincount(earlier + 1, minlength=labels + 1)[1:]
     if grown.any() and open_to_guess.any():
         alone = Lessons(
             counts, keys, np.hstack([plain.targets, np.where(of_pool, LEFT_OUT, targets)]), weights, labels

@@ -16,6 +16,7 @@ from streamclf.learning.dataset import FOLDS, Dataset, Progress, count_texts, fo
 from streamclf.learning.families import families
 from streamclf.learning.lessons import LEFT_OUT, WHOLE, Lessons
 from streamclf.learning.pipeline import to_score
+from streamclf.learning.pool.described import Claims, barely_taught, find_claims
 from streamclf.learning.pool.guesses import Guesses, lessons_with
 from streamclf.learning.pool.mix import examples_mix, pool_mix
 from streamclf.learning.pool.spreading import SHARES, Spreading, probabilities, standardised
@@ -97,6 +98,19 @@ class _Guessing:
         self._texts = np.r_[: self._examples, self._first : len(weights)]
         self._folds = np.append(folds_of(dataset.families), parts)
         self._scores = self._score(self._lessons)
+        self._embeddings: Array | None = None
+        self._trust = 0.0
+
+    def consult(self, embeddings: Array) -> None:
+        """Take in a teacher's embeddings of the whole table, if they are of any use."""
+        embeddings, own = unit(embeddings - embeddings[self._texts].mean(axis=0)), slice(self._examples)
+        answers = self._scores[own].argmax(axis=1)
+        self._trust = _trust(embeddings, self._lessons, self._dataset.targets, self._folds[own], answers)
+        self._embeddings = embeddings if self._trust else None
+
+    def claims(self, unfamiliar: Array, barely: Array) -> Claims:
+        targets = self._lessons.targets[WHOLE, : self._first]
+        return find_claims(self._lessons.counts, targets, unfamiliar, barely, self._embeddings)
 
     def _score(self, lessons: Lessons) -> Array:
         return lessons.out_of_fold(load_recipe("default"), self._texts, self._folds)[0]
@@ -112,15 +126,12 @@ class _Guessing:
         found = find_unfamiliar(lessons.counts.rows(self._texts), self._dataset.targets, self._folds, scores)
         return found, self._lessons.keys[style & found.unfamiliar.any()]
 
-    def spread(self, usable: Array, embeddings: Array | None, report: Progress) -> Array:
-        """Runs x the usable texts of the pool. The embeddings are the whole table's."""
-        examples, targets, trust = self._examples, self._dataset.targets, 0.0
+    def spread(self, usable: Array, claimed: Array, report: Progress) -> Array:
+        """Runs x the usable texts of the pool. Each label has at least the `claimed` share of them."""
+        examples, targets = self._examples, self._dataset.targets
         rows, folds = np.append(np.arange(self._first), self._first + usable), self._folds[:examples]
-        if embeddings is not None:
-            embeddings = unit(embeddings - embeddings[self._texts].mean(axis=0))
-            trust = _trust(embeddings, self._lessons, targets, folds, self._scores[:examples].argmax(axis=1))
-            embeddings = embeddings[rows] if trust else None
-        spreading = Spreading(self._lessons.counts.rows(rows), self._parts[usable], embeddings, trust)
+        embeddings = None if self._embeddings is None else self._embeddings[rows]
+        spreading = Spreading(self._lessons.counts.rows(rows), self._parts[usable], embeddings, self._trust)
         chances, guessed = (
             probabilities(standardised(self._scores)),
             np.full((WHOLE + 1, len(usable)), LEFT_OUT),
@@ -138,8 +149,9 @@ class _Guessing:
                 if len(seen)
                 else prior
             )
+            mix, prior = (np.maximum(shares * (1 - claimed.sum()), claimed) for shares in (mix, prior))
             taught = self._lessons.targets[run, : self._first]
-            guessed[run] = spreading.run(taught, mix, BURST * prior * len(usable), tick)
+            guessed[run] = spreading.run(taught, mix / mix.sum(), BURST * prior * len(usable), tick)
         return guessed
 
 
@@ -163,6 +175,8 @@ def guess(
     descriptions = [structs.replace(each, label=dataset.spelling(each.label)) for each in descriptions]
     labels, phrases = len(dataset.labels), _phrases(dataset.labels, descriptions)
     pool = list(pool) if teacher else pool
+    if not (phrases or len(dataset.targets)):
+        raise TrainingError("the labels are only numbers; give each a description, keywords or examples")
     counts, keys, hashes = count_texts(recipe, pool, report, "unlabelled text")
     first = np.sort(np.unique(hashes, return_index=True)[1])
     rows = first[~np.isin(hashes[first], dataset.hashes) & (counts.totals[first] > 0)]
@@ -186,13 +200,17 @@ def guess(
     strangers, style = (
         guessing.strangers() if recipe.learner.adjustable else (no_strangers(len(rows)), keys[:0])
     )
-    usable, embeddings, guessed = np.flatnonzero(strangers.familiar), None, targets.copy()
-    for each in (unguessed, guessed):
-        each[:, len(phrases) + np.flatnonzero(strangers.unfamiliar)] = labels
     if teacher:
         unlabelled = np.array(list(pool), object)[rows]
-        embeddings = teacher.embed([*texts, *(text for text, _ in phrases), *unlabelled], report)
+        guessing.consult(teacher.embed([*texts, *(text for text, _ in phrases), *unlabelled], report))
+    claims = guessing.claims(strangers.unfamiliar, barely_taught(dataset.targets, labels, described))
+    usable, guessed = np.flatnonzero(strangers.familiar | claims.texts), targets.copy()
+    unguessed[:, len(phrases) + np.flatnonzero(strangers.unfamiliar)] = labels
+    guessed[:, len(phrases) + np.flatnonzero(strangers.unfamiliar)] = labels
     if len(usable):
-        guessed[:, len(phrases) + usable] = guessing.spread(usable, embeddings, report)
-    choices = (_trimmed(replace(blank, style=style), each) for each in (guessed, unguessed))
+        guessed[:, len(phrases) + usable] = guessing.spread(usable, claims.shares, report)
+    blank = replace(blank, style=style)
+    if claims.texts.any():  # examples show only what such labels cost, and nothing of what they get right
+        return _trimmed(blank, guessed)
+    choices = (_trimmed(blank, each) for each in (guessed, unguessed))
     return max(choices, key=lambda guesses: _merit(recipe, dataset, guesses))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ def _load(name: str) -> Any:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
         raise TrainingError(f"a teacher needs an extra ({error}): pip install 'streamclf[teacher]'") from None
+    if (name.startswith((".", os.sep)) or name.count("/") > 1) and not Path(name).is_dir():
+        raise TrainingError(f"cannot load the teacher {name}: there is no such folder")
     try:
         model = SentenceTransformer(name)
     except Exception as error:  # its loaders share no root class

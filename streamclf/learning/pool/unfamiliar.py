@@ -17,14 +17,16 @@ from streamclf.model.kernels import mark_unfamiliar
 FEWEST = 20  # examples, or unfamiliar texts: fewer show nothing
 COST = 0.05
 SUREST = 0.3  # of the texts on either side; these are taken to be of taught subjects
-OTHER_STYLE = 0.5  # standard deviations; untaught subjects alone move the pool's surest texts less far
+OTHER_STYLE = 0.4  # standard deviations
 STYLE_SHARE, STYLE_EXCESS = 0.05, 4  # a term of style is in so many texts, and so much commoner in the pool
 LEVELS = np.array([0.02, 0.1, 0.3, 0.5])  # shares of the examples, under which the pool's excess is counted
 DOUBT = 2.5  # standard errors
-TAKEN, SET_ASIDE = 1.0, 1.3  # times the untaught share
-MOST_SHARE = 0.5
+IN_DOUBT = 0.3  # times the untaught share, or the taught one if that is less
+MOST_SHARE = 0.9
 ROUNDS = 2
-FALSE_ALARMS, DOUBTED = 0.04, 0.25  # of held-out examples: called unfamiliar, and given less confidence
+# Of held-out examples, so many are called unfamiliar: more only where untaught texts are likelier.
+FALSE_ALARMS, FALSE_ALARMS_BY_ODDS = (0.04, 0.2), 0.1
+DOUBTED = 0.21  # and so many more are given less confidence
 
 
 class Strangers(NamedTuple):
@@ -38,10 +40,12 @@ def no_strangers(size: int) -> Strangers:
     return Strangers(np.zeros(size, np.bool_), np.ones(size, np.bool_))
 
 
-def _surest(best: Array, examples: int) -> list[Array]:
-    """Among the examples, and in the pool."""
-    sides = np.split(np.arange(len(best)), [examples])
-    return [rows[np.argsort(-best[rows], kind="stable")[: int(SUREST * len(rows)) + 1]] for rows in sides]
+def _surest(best: Array, examples: int, taught: float = 1.0) -> list[Array]:
+    """Among the examples, and among as many of the pool's texts as are of `taught` subjects."""
+    sides = zip(np.split(np.arange(len(best)), [examples]), (SUREST, SUREST * taught), strict=True)
+    return [
+        rows[np.argsort(-best[rows], kind="stable")[: int(share * len(rows)) + 1]] for rows, share in sides
+    ]
 
 
 def style_terms(counts: Counts, examples: int, scores: Array) -> Array:
@@ -87,17 +91,17 @@ def find_unfamiliar(counts: Counts, targets: Array, folds: Array, scores: Array)
     signs = [
         sign / (sign[:examples].std() + 1e-9) for sign in (best, _like_examples(counts, is_example, folds))
     ]
-    sure, pool_sure = _surest(best, examples)
-    # Where even the pool's surest texts stand apart, all of it is in another style, which hides subjects.
-    if any(np.median(sign[sure]) - np.median(sign[pool_sure]) > OTHER_STYLE for sign in signs):
-        return no_strangers(size)
     likeness, familiarity = signs[1], signs[0] + signs[1]
     share = _untaught_share(familiarity[:examples], familiarity[examples:])
-    if share * size < FEWEST:
+    # Untaught subjects leave the pool's other texts like the examples. Where even those that score as high
+    # can be told from them, all of the pool is in another style, which hides subjects.
+    sure, pool_sure = _surest(best, examples, 1 - share)
+    lower, unlike = (np.median(sign[sure]) - np.median(sign[pool_sure]) for sign in signs)
+    if share * size < FEWEST or unlike - lower > OTHER_STYLE:
         return no_strangers(size)
 
     def divided(familiarity: Array) -> Strangers:
-        low, high = np.quantile(familiarity[examples:], [TAKEN * share, SET_ASIDE * share])
+        low, high = np.quantile(familiarity[examples:], [share, share + IN_DOUBT * min(share, 1 - share)])
         return Strangers(familiarity[examples:] <= low, familiarity[examples:] > high)
 
     # An untaught subject has words of its own, so its clearest texts lead to the others.
@@ -112,14 +116,19 @@ def find_unfamiliar(counts: Counts, targets: Array, folds: Array, scores: Array)
     return divided(familiarity)
 
 
-def settle_unfamiliar(scores: Array, known: Array) -> tuple[float, float]:
+def settle_unfamiliar(scores: Array, known: Array, share: float) -> tuple[float, float]:
     """What to add to the last class's score, and the lead over it that is clear, by held-out examples.
 
-    Their scores and known shares are changed as the model will change a text's.
+    Their scores and known shares are changed as the model will change a text's. `share` is that of
+    unfamiliar texts among the guesses.
     """
     labels = scores.shape[1] - 1
     leads = (scores[:, :labels].max(axis=1) - scores[:, labels])[known > 0]
-    lift, clear = np.quantile(leads, [FALSE_ALARMS, DOUBTED]).tolist() if len(leads) else (0.0, 0.0)
+    alarms = np.clip(FALSE_ALARMS_BY_ODDS * share / max(1 - share, 1e-9), *FALSE_ALARMS)
+    if not len(leads):
+        leads = np.zeros(1)
+    lift = float(np.clip(0, *np.quantile(leads, [FALSE_ALARMS[0], alarms])))
+    clear = float(np.quantile(leads, (leads < lift).mean() + DOUBTED))
     scores[:, labels] += lift
     mark_unfamiliar(scores, known, labels, clear_lead := max(clear - lift, 1e-6))
     return lift, clear_lead

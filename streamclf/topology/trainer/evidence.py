@@ -45,6 +45,7 @@ class Evidence(NamedTuple):
     """The first corpus, which stands for the stream until there are enough documents."""
     words: str
     least: float = 0.0
+    own_curves: Mapping[str, ErrorCurve] = {}
 
     def serve(self, trial: Trial) -> Served:
         model, unseen = trial.training.model, trial.training.out_of_fold
@@ -52,7 +53,7 @@ class Evidence(NamedTuple):
         if self.curve:
             places = [trial.places[key] for key in self.stand_ins if key in trial.places]
             texts = (unseen.scores[places], unseen.known[places]) if places else stream
-            calibration = follow_stream(model, *texts, self.curve, self.least)
+            calibration = follow_stream(model, *texts, self.curve, self.least, self.own_curves)
         return Served(trial, calibration, trial.answers(*stream, calibration))
 
 
@@ -72,11 +73,12 @@ class EvidenceGatherer:
         mix = candidate.training.model.classify(sample.values()).labels if streamed else first.labels
         later.sort(key=lambda pair: pair[1].opinions[0].time)
         start = self._first_corpus(first)
-        old = _out_of_fold(start)[start.training.out_of_fold.known != 0] if start else np.empty((0, 3))
+        model = candidate.training.model
+        old = _out_of_fold(start, model)[start.training.out_of_fold.known != 0] if start else np.empty((0, 4))
         new = _reviews(later[-_LATEST_LABELS:], Counter(mix), len(first.keys), candidate)
         if len(old) + len(new) < ENOUGH:
             return Evidence(None, sample, [], _OWN)
-        margin, wrong, sizes = np.concatenate([old, new]).T
+        margin, wrong, sizes, answered = np.concatenate([old, new]).T
         # An answer counts by the square of how many examples its model had, so the latest count most.
         weights = (sizes / sizes.max()) ** 2
         weights[: len(old)] *= min(1, _HEAVIEST_FIRST_CORPUS / max(len(old), 1))
@@ -91,7 +93,15 @@ class EvidenceGatherer:
                 (start.answers(*start.scores(sample)) if streamed else start.held_out()).sure.mean()
             )
         curve = ErrorCurve.fit(margin, wrong, weights)
-        return Evidence(curve, sample, [] if streamed else first.keys, words, least)
+        given = {
+            label: answered == model.labels.index(label)
+            for label, own in (model.calibration.own or {}).items()
+            if own.precision
+        }
+        curves = {
+            label: ErrorCurve.fit(margin[at], wrong[at], weights[at], curve) for label, at in given.items()
+        }
+        return Evidence(curve, sample, [] if streamed else first.keys, words, least, curves)
 
     def _first_corpus(self, rows: Rows) -> Trial | None:
         """A model of it alone. Corrections of its mistakes would make it look worse than it is."""
@@ -102,10 +112,15 @@ class EvidenceGatherer:
         return self._first[1]
 
 
-def _out_of_fold(trial: Trial) -> Array:
-    """Each answer's margin, whether it is wrong, and how many examples its model had."""
-    wrong, size = trial.held_out().labels != trial.truth, _FOLDS_SHARE * len(trial.rows.keys)
-    return np.column_stack([margins(trial.training.out_of_fold.scores), wrong, np.full(len(wrong), size)])
+def _out_of_fold(trial: Trial, model: Model) -> Array:
+    """Each answer's margin, whether it is wrong, how many examples its model had, and its place among
+    `model`'s labels."""
+    answers, numbers = trial.held_out().labels, {label: number for number, label in enumerate(model.labels)}
+    sizes = np.full(len(answers), _FOLDS_SHARE * len(trial.rows.keys))
+    places = [numbers.get(answer, -1) for answer in answers]
+    return np.column_stack(
+        [margins(trial.training.out_of_fold.scores), answers != trial.truth, sizes, places]
+    )
 
 
 def _reviews(later: list[tuple[str, Example]], mix: Counter[Any], first: int, candidate: Trial) -> Array:
@@ -114,7 +129,8 @@ def _reviews(later: list[tuple[str, Example]], mix: Counter[Any], first: int, ca
     numbers = {label: number for number, label in enumerate(model.labels)}
     columns = [
         (
-            *(answer.margin, answer.label != example.label, answer.examples, answer.confidence),
+            *(answer.margin, answer.label != example.label, answer.examples, numbers.get(answer.label, -1)),
+            answer.confidence,
             answer.review or example.audit is not None,
             names.setdefault(example.opinions[0].annotator, len(names)),
             numbers[example.label or ""],
@@ -124,15 +140,15 @@ def _reviews(later: list[tuple[str, Example]], mix: Counter[Any], first: int, ca
         for key, example in later
         if (answer := example.first_answer) and answer.label
     ]
-    table = np.array(columns, float).reshape(-1, 9)
-    _, wrong, sizes, confidence = table[:, :4].T
-    asked, annotators, labels, places, alike = table[:, 4:].astype(np.int64).T
+    table = np.array(columns, float).reshape(-1, 10)
+    _, wrong, sizes, _, confidence = table[:, :5].T
+    asked, annotators, labels, places, alike = table[:, 5:].astype(np.int64).T
     shares = np.array([mix[label] for label in model.labels]) / mix.total()
     kept = reviewed(1 - wrong, confidence, asked, annotators, labels, shares)
     # The margins of another kind of model, or of a far smaller model, mean something else.
     outdated = (alike == 0) | (sizes < _OUTDATED * (first + kept.sum()))
     return np.concatenate(
-        [table[kept & ~outdated, :3], _out_of_fold(candidate)[places[kept & outdated & (places >= 0)]]]
+        [table[kept & ~outdated, :4], _out_of_fold(candidate, model)[places[kept & outdated & (places >= 0)]]]
     )
 
 

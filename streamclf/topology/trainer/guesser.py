@@ -1,6 +1,6 @@
 """Guessing labels for the pool, in the background, so that no correction waits for it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -34,13 +34,19 @@ class Guessed(NamedTuple):
     """When each example behind them got its label, which a rename does not change."""
     pool: frozenset[str]
 
-    def holds(self, examples: Mapping[str, Example], descriptions: tuple[LabelDescription, ...]) -> bool:
-        """Guesses that came of labels since retracted would go on teaching them."""
+    def holds(
+        self, examples: Mapping[str, Example], descriptions: tuple[LabelDescription, ...], forgotten: Set[str]
+    ) -> bool:
+        """Guesses would go on teaching labels that were retracted or dropped, and texts that were forgotten.
+
+        After any other change they are out of date, and still better than none.
+        """
         opinions = (
             (examples[key].opinion() if key in examples else None, at) for key, at in self.times.items()
         )
         void = sum(opinion is None or opinion.time != at for opinion, at in opinions)
-        return descriptions == self.descriptions and void <= _VOID * len(self.times)
+        described = {each.label for each in self.descriptions} <= {each.label for each in descriptions}
+        return described and self.pool.isdisjoint(forgotten) and void <= _VOID * len(self.times)
 
 
 class Guesser:
@@ -57,11 +63,17 @@ class Guesser:
         serial: int,
         descriptions: tuple[LabelDescription, ...],
         pool: Sample,
+        forgotten: Set[str],
     ) -> None:
         """Only the feedback up to `serial` is used, which has passed the gate."""
         trusted = partial(Example.opinion, through=serial)
         times = {key: opinion.time for key, example in examples.items() if (opinion := trusted(example))}
-        if (old := self.latest) and old.holds(examples, descriptions):
+        pool = {key: text for key, text in pool.items() if key not in forgotten}
+        if (
+            (old := self.latest)
+            and old.descriptions == descriptions
+            and old.holds(examples, descriptions, forgotten)
+        ):
             grown = len(times) > (1 + _NEW) * len(old.times)
             if not grown and len(pool.keys() - old.pool) <= _NEW * len(old.pool):
                 return

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from streamclf.corpus.descriptions import LabelDescription
 from streamclf.errors import ModelError, TrainingError
 from streamclf.learning.dataset import MOST_LABELS
 from streamclf.learning.evaluation import Evaluation
-from streamclf.learning.gate import Finding
-from streamclf.learning.pool.guesses import Guesses
+from streamclf.learning.gate import MOST_CHANGED_OF_A_LABEL, Finding
+from streamclf.learning.pool.guesses import FEW_EXAMPLES, Guesses
 from streamclf.model import Model
 from streamclf.topology.examples import Example
 from streamclf.topology.judgement import Judgement, Shift
@@ -40,6 +40,7 @@ class Snapshot(NamedTuple):
     """The version that was live when its examples were lost."""
     descriptions: tuple[LabelDescription, ...] = ()
     guessed: Guessed | None = None
+    forgotten: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,11 @@ class Retraining:
         except ModelError:
             live = None  # so it is replaced
         guessed, described = snapshot.guessed, Hints(snapshot.descriptions)
-        guesses = guessed.guesses if guessed and guessed.holds(examples, snapshot.descriptions) else None
+        guesses = (
+            guessed.guesses
+            if guessed and guessed.holds(examples, snapshot.descriptions, snapshot.forgotten)
+            else None
+        )
         fingerprint = (
             self._trials.rows(examples, hints=described) if snapshot.descriptions else rows
         ).fingerprint
@@ -98,17 +103,21 @@ class Retraining:
         outcome = self._judged(snapshot, rows, current, live)
         if outcome.verdict != "passed" or hints == NO_HINTS:
             return replace(outcome, fingerprint=fingerprint)
-        hinted = self._hinted(snapshot, hints, fingerprint, outcome.reason, outcome.anchor)
-        if guesses and _is_worse(hinted.scores, outcome.scores):
-            # The guesses are older than the examples, and no longer help.
-            if snapshot.descriptions:
-                outcome = self._hinted(snapshot, described, fingerprint, outcome.reason, outcome.anchor)
-            judgement = outcome.judgement.model_copy(update={"guesses": guesses.fingerprint})
-            return replace(outcome, fingerprint=fingerprint, judgement=judgement)
-        return hinted
+        # The gate judges feedback on models of people's labels alone. Hints are added where they do no harm.
+        taught = Counter(rows.labels)
+        barely = {each.label for each in snapshot.descriptions if taught[each.label] < FEW_EXAMPLES}
+        for tried, note in _fallbacks(hints, taught):
+            if tried == NO_HINTS:
+                outcome = replace(outcome, fingerprint=fingerprint, reason=outcome.reason + note)
+                break
+            hinted = self._hinted(snapshot, tried, fingerprint, outcome.reason + note, outcome.anchor)
+            if not _is_worse(hinted.scores, outcome.scores, barely):
+                outcome = hinted
+                break
+        had = {"guesses": guesses.fingerprint if guesses else None}
+        return replace(outcome, judgement=outcome.judgement.model_copy(update=had))
 
     def _hinted(self, snapshot: Snapshot, hints: Hints, fingerprint: str, reason: str, anchor: int) -> Round:
-        """The gate judges feedback on models of people's labels alone. What passed it gets the hints."""
         trial = self._trials.run(self._trials.rows(snapshot.examples, hints=hints), keep=False)
         sample = snapshot.sample
         if hints.guesses:
@@ -189,6 +198,8 @@ class Retraining:
         stale = time.time() - anchor / 1e6 > _LONGEST_ANCHOR_SECONDS
         if stale or len(rows.keys) >= 2 * len(baselines[anchor].keys):
             anchor = snapshot.serial
+        if baselines[serials[0]].fingerprint == rows.fingerprint:
+            return conclude("passed", "no new feedback to judge", anchor)
         return conclude(
             "passed", summaries[0] if summaries else "too few trusted examples to compare on", anchor
         )
@@ -225,12 +236,29 @@ def _outdates(guesses: Guesses | None, catalogue: Catalogue) -> bool:
     return chosen.version == catalogue.pointer.version and had != guesses.fingerprint
 
 
-def _is_worse(scores: Evaluation | None, plain: Evaluation | None) -> bool:
+def _fallbacks(hints: Hints, taught: Container[str]) -> Iterable[tuple[Hints, str]]:
+    """From all the hints to none, each with what its verdict adds."""
+    precisions = tuple(
+        LabelDescription(each.label, precision=each.precision)
+        for each in hints.descriptions
+        if each.precision and each.label in taught
+    )
+    harmful = "; the labels' descriptions are left out, since they lower accuracy" * bool(hints.descriptions)
+    yield hints, ""
+    if hints.guesses and hints.descriptions:
+        yield Hints(hints.descriptions), ""
+    if precisions:
+        yield Hints(precisions), harmful
+    yield NO_HINTS, harmful
+
+
+def _is_worse(scores: Evaluation | None, plain: Evaluation | None, barely: Container[str | None]) -> bool:
+    """Labels that are `barely` taught may take some examples, since no example shows what they get right."""
     if not (scores and plain):
         return False
-    return scores.accuracy < plain.accuracy - math.sqrt(
-        plain.accuracy * (1 - plain.accuracy) / plain.examples
-    )
+    taken = sum(each.count for each in scores.confusions if each.predicted in barely) / scores.examples
+    noise = math.sqrt((plain.accuracy * (1 - plain.accuracy) + 1 / plain.examples) / plain.examples)
+    return scores.accuracy + min(taken, MOST_CHANGED_OF_A_LABEL + 2 * noise) < plain.accuracy - noise
 
 
 def _round(

@@ -53,6 +53,10 @@ class _Job:
     snapshot: Snapshot
 
 
+def _forgotten(feedback: FeedbackHandler) -> frozenset[str]:
+    return frozenset(state.under(feedback.state, state.FORGOTTEN))
+
+
 class Trainer(Service):
     """Only the batch loop touches the training set; training gets a snapshot and a thread of its own."""
 
@@ -179,7 +183,7 @@ class Trainer(Service):
         feedback, started = self._feedback, time.monotonic()
         if feedback and self.settings.pool_size:
             self._pool = self._pool or Pool(self.topology)
-            await asyncio.to_thread(self._pool.step, set(state.under(feedback.state, state.FORGOTTEN)))
+            await asyncio.to_thread(self._pool.step, _forgotten(feedback))
             await asyncio.to_thread(self._survey, self._pool)
             await asyncio.sleep(
                 max(_POOL_REST * (time.monotonic() - started), self._pool.filled * _POOL_SECONDS)
@@ -203,7 +207,14 @@ class Trainer(Service):
         if mark == self._guessed_from:
             return
         if (examples := await self.batch_loop.call(feedback.training_set.examples.copy)) is not None:
-            work = partial(self._guesser.refresh, examples, self._passed, feedback.descriptions, pool.texts)
+            work = partial(
+                self._guesser.refresh,
+                examples,
+                self._passed,
+                feedback.descriptions,
+                pool.texts,
+                _forgotten(feedback),
+            )
             await asyncio.get_running_loop().run_in_executor(self._guessing, work)
             self._guessed_from = mark
             await asyncio.sleep(_POOL_REST * (time.monotonic() - started))
@@ -298,6 +309,7 @@ class Trainer(Service):
                 orphan,
                 feedback.descriptions,
                 self._guesser.latest,
+                _forgotten(feedback),
             ),
         )
 

@@ -208,3 +208,8 @@ def test_the_pool_s_mix_is_found_through_a_confused_model(true):
     mix = pool_mix(np.full(4, 0.25), answers(targets), targets, pool)
     assert mix == pytest.approx(true, abs=0.04)
     assert held_to(mix, (pool + 0.2).astype(np.float32)).mean(axis=0) == pytest.approx(mix, abs=1e-3)
+
+
+def test_labels_that_are_only_numbers_cannot_start_a_model():
+    with pytest.raises(TrainingError, match="only numbers"):
+        train([], [], descriptions=map(LabelDescription, "123"), unlabelled=POOL)

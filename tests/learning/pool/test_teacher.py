@@ -31,6 +31,8 @@ def test_a_missing_extra_gives_the_command_that_mends_it(monkeypatch):
 def test_a_missing_model_gives_the_command_that_mends_it(tmp_path):
     real()
     with pytest.raises(TrainingError, match=r"cannot load the teacher .*hf download"):
+        Teacher(tmp_path)
+    with pytest.raises(TrainingError, match="there is no such folder"):
         Teacher(tmp_path / "absent")
 
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamclf import Model, train
+from streamclf.corpus.descriptions import LabelDescription
 from streamclf.learning.pool.subjects import find_subjects
 from streamclf.learning.pool.terms import telling_terms
 from streamclf.learning.pool.topics import varied
@@ -125,3 +126,18 @@ def test_any_texts_can_be_grouped_and_chosen_from(rows, count):
     assert marked[members].all() and len(set(members)) == len(members)
     assert len({texts[i] for i in chosen}) == len(chosen) <= count
     assert json.dumps([members, chosen])
+
+
+def test_untaught_subjects_are_found_when_they_are_most_of_the_pool():
+    model = train(*written([300, 300], own=0.4), unlabelled=written([400] * 10, seed=1, own=0.4)[0])
+    texts, labels = written([100] * 10, seed=2, own=0.4)
+    out, taught = model.classify(texts), np.isin(labels, model.labels)
+    assert out.unfamiliar[~taught].mean() > 0.85 and (~out.review[taught]).mean() > 0.5
+
+
+def test_a_described_label_takes_its_own_subject_and_leaves_another_unfamiliar():
+    described = [LabelDescription(f"s{k}", keywords=tuple(vocabulary(k)[:5])) for k in (5, 20)]
+    model = train(*TAUGHT, unlabelled=written([500] * 7, seed=1, own=0.4)[0], descriptions=described)
+    own, other = model.classify(NEW), model.classify(written([0] * 6 + [500], seed=3, own=0.4)[0])
+    assert own.labels.count("s5") > 400 and own.review.mean() > 0.9 and own.unfamiliar.mean() < 0.5
+    assert other.unfamiliar.mean() > 0.6 and model.classify(FRESH).labels.count("s20") < 20

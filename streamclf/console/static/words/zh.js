@@ -223,6 +223,8 @@ export default {
     [/^the first model$/, "第一个模型"],
     [/^published from a file$/, "从文件发布"],
     [/^from the labels' descriptions$/, "根据类别说明生成"],
+    [/^no new feedback to judge$/, "没有需要评判的新反馈"],
+    [/^the labels' descriptions are left out, .*$/, "类别说明会降低准确率，因此未采用"],
     [/^too few trusted examples to compare on$/, "可信样本太少，无法比较"],
     [/^accuracy (\S+) points on (\d+) trusted examples.*$/, "在 $2 条可信样本上准确率 $1 个百分点"],
     [/^(\S+) of (\d+) confident answers change$/, "$2 条有把握的结果中有 $1 改变"],
