@@ -38,6 +38,10 @@ class ModelError(StreamclfError):
     """A model is damaged, missing, or from a newer release."""
 
 
+class RuleError(StreamclfError):
+    """A rule cannot be followed, or the stored rules cannot be read."""
+
+
 class TrainingError(StreamclfError):
     """These examples, or this recipe, cannot make a model."""
 

@@ -49,6 +49,7 @@ class Model:
         if header.scorer not in SCORERS:
             raise ModelError(f"the model needs the scorer {header.scorer!r}; upgrade streamclf")
         self._scorer = SCORERS[header.scorer](header, arrays)
+        self.folding = self._scorer.vocabulary.folding
         self._chunk_texts = _CHUNK_SCORES // whole_lanes(len(self.labels)) + 1
         self._tokenizer = None
         if header.tokenizer != "units":

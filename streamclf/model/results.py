@@ -8,11 +8,24 @@ from msgspec import Meta
 
 if TYPE_CHECKING:
     from streamclf.model import Model
+    from streamclf.model.classifier import Classifier
     from streamclf.model.predictions import Predictions
 
 DECIMALS = 4
 UNREADABLE = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
 """What reading a message that is no result raises."""
+
+
+By = Literal["model", "human", "rule"]
+
+
+class RuleMatch(msgspec.Struct, frozen=True, gc=False):
+    """The rule that gave a label."""
+
+    number: Annotated[int, Meta(description="Its place among the rules that were live, from 1.")]
+    phrase: Annotated[
+        str, Meta(description="The first of its phrases that the text holds, as it is written.")
+    ]
 
 
 class Result(msgspec.Struct, omit_defaults=True, gc=False):
@@ -23,7 +36,7 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
     confidence: float
     review: Annotated[bool, Meta(description="Whether the answer is too uncertain to act on.")]
     scores: Annotated[dict[str, float], Meta(description="The top three labels, best first.")]
-    by: Literal["model", "human"]
+    by: By
     model: Annotated[str | None, Meta(description="The version that was live.")]
     source: Annotated[str, Meta(description="The document's message, as topic/partition/offset.")]
     meta: Any
@@ -35,6 +48,7 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
         Literal["uncertain", "unfamiliar"] | None,
         Meta(description="With review: unfamiliar if it is unlike anything taught."),
     ] = None
+    rule: Annotated[RuleMatch | None, Meta(description="Only where a rule gave the label.")] = None
     explanation: Annotated[list[dict[str, Any]] | None, Meta(description="From classify --explain.")] = None
     text: Annotated[str | None, Meta(description="Only with the setting include_text.")] = None
 
@@ -51,25 +65,26 @@ read_review = msgspec.json.Decoder(Review).decode
 
 
 def model_results(
-    model: "Model", answers: "Predictions", documents: Iterable[tuple[str, str, Any]]
+    model: "Model | Classifier", answers: "Predictions", documents: Iterable[tuple[str, str, Any]]
 ) -> Iterator[Result]:
     """`documents` gives the id, source and meta for each answer."""
-    names, version = model.labels, model.version
-    for (name, source, meta), label, (a, b, c), (x, y, z), reason, human in zip(
+    names, version = answers.names, model.version
+    for (name, source, meta), label, (a, b, c), (x, y, z), reason, human, rule in zip(
         documents,
         answers.labels,
         answers.top.tolist(),
         answers.top_scores.astype(float).round(DECIMALS).tolist(),
         answers.review_reason,
         answers.human.tolist(),
+        answers.rule,
         strict=True,
     ):
         if c >= 0:
             scores = {names[a]: x, names[b]: y, names[c]: z}
         else:
             scores = {names[index]: score for index, score in ((a, x), (b, y)) if index >= 0}
-        by: Literal["model", "human"] = "human" if human else "model"
-        yield Result(name, label, x, bool(reason), scores, by, version, source, meta, review_reason=reason)
+        by: By = "human" if human else "rule" if rule else "model"
+        yield Result(name, label, x, bool(reason), scores, by, version, source, meta, 0, reason, rule)
 
 
 def human_result(name: str, label: str, version: str | None, source: str, meta: Any, revision: int) -> Result:

@@ -136,6 +136,16 @@ class Registry:
             self._catalogue = known
             return known
 
+    def record(self, key: str) -> bytes | None:
+        """A record that is kept beside the models, as the rules are."""
+        with self._lock:
+            self.catalogue()
+            return self._log.records().get(key)
+
+    def put_record(self, key: str, value: bytes) -> None:
+        with self._lock:
+            self._log.put(key, value)
+
     def load(self, version: str | None = None) -> "Model":
         """That version, or the live one."""
         from streamclf.model import Model

@@ -28,6 +28,8 @@ class Heartbeat(BaseModel):
     topics: dict[str, str] = {}
     """The names that its settings give them."""
     model: str | None = None
+    rules: str | None = None
+    """The version of the rules that it follows."""
     results: dict[str, int] = {}
     """Since the service started, by label; no answer is the empty label."""
     uncertain: int = 0

@@ -1,0 +1,68 @@
+"""The live rules: one record of the models topic, which readers that know no rules pass over."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+import msgspec
+
+from streamclf.corpus.rules import Rule
+from streamclf.errors import RuleError
+from streamclf.topology.registry import Registry
+
+FORMAT = 1
+MOST_BYTES = 900_000  # to pass a broker's default limit on a message
+_KEY = "rules"
+
+
+class _Versioned(msgspec.Struct, frozen=True):
+    format: int
+
+
+class RuleSet(_Versioned, frozen=True):
+    version: str
+    """Follows from the rules alone."""
+    time: datetime
+    rules: tuple[Rule, ...]
+
+
+class RuleStore:
+    """`client.rules`"""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    def get(self) -> RuleSet | None:
+        """None if rules were never set. Cleared ones are an empty set."""
+        return self.parse(self.record())
+
+    def record(self) -> bytes | None:
+        return self._registry.record(_KEY)
+
+    @staticmethod
+    def parse(record: bytes | None) -> RuleSet | None:
+        if record is None:
+            return None
+        try:
+            if msgspec.json.decode(record, type=_Versioned).format > FORMAT:
+                raise RuleError("a newer streamclf wrote the rules; upgrade this one")
+            return msgspec.json.decode(record, type=RuleSet)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise RuleError(
+                f"the stored rules are damaged ({error}); run `streamclf rules set` or `rules clear`"
+            ) from None
+
+    def set(self, rules: Iterable[Rule]) -> RuleSet:
+        """Replace all rules. Where any is refused, the old ones stay."""
+        rules = tuple(rules)
+        if len(written := msgspec.json.encode(rules)) > MOST_BYTES:
+            raise RuleError(
+                f"the rules take {len(written):,} bytes, and {MOST_BYTES:,} is the most; drop some"
+            )
+        new = RuleSet(FORMAT, hashlib.sha256(written).hexdigest()[:12], datetime.now(UTC), rules)
+        self._registry.put_record(_KEY, msgspec.json.encode(new))
+        return new
+
+    def clear(self) -> None:
+        # Not a tombstone, so that a worker can tell cleared rules from a topic that has lost them.
+        self.set(())
