@@ -28,14 +28,19 @@ def classify(
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON Lines, the default.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Add the spans that decided.")] = False,
     include_text: Annotated[bool, typer.Option("--include-text", help="Add each document's text.")] = False,
+    rules: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of rules, which answer before the model.")
+    ] = None,
     *,
     reading: Reading,
 ) -> None:
     """Label documents. One that cannot be read gets a row with the reason, and the exit status is 1."""
     from streamclf.cli.results import ResultWriter
     from streamclf.corpus import read_inputs
+    from streamclf.corpus.rules import read_rules
     from streamclf.corpus.writer import open_output, wants_csv
     from streamclf.model import Model
+    from streamclf.model.classifier import Classifier
 
     if as_csv and as_json:
         raise StreamclfError("give --csv or --json, not both")
@@ -46,8 +51,9 @@ def classify(
     written = _status(output)
     if written and stat.S_ISREG(written.st_mode):
         # A file that the shell has just made for our output, in a folder to read, is passed over instead.
-        _refuse_if_read(output or "standard output", written, [str(model), *files], in_folders=bool(output))
-    loaded = Model.load(model)
+        read = [*map(str, filter(None, [model, rules])), *files]
+        _refuse_if_read(output or "standard output", written, read, in_folders=bool(output))
+    loaded = Classifier(Model.load(model), read_rules(rules) if rules else ())
 
     # Results that scroll by are their own sign of progress, and would tear a bar.
     bar = progress("Classifying") if output or not sys.stdout.isatty() else nullcontext(None)

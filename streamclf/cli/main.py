@@ -19,6 +19,7 @@ from streamclf.cli import (
     extract,
     forget,
     models,
+    rules,
     segmenter,
     services,
     status,
@@ -64,11 +65,12 @@ def _panel(title: str, *commands: Command) -> None:
 _panel("Start here", demo.demo)
 _panel("Without a broker", train.train, evaluate.evaluate, audit.audit, classify.classify, extract.extract)
 _panel("Recipes", compare.compare, segmenter.segmenter)
-_panel("Services", services.up, services.worker, services.trainer, console.console)
+_panel("Services", services.up, services.worker, services.trainer, console.console, services.serve)
 _panel("With Kafka", teach.teach, stream.send, stream.tail, stream.export, status.status, status.settings)
 _panel("With Kafka", subjects.subjects, forget.forget, topics.topics)
 for name, group in (
     ("models", models.app),
+    ("rules", rules.app),
     ("labels", curation.labels),
     ("feedback", curation.feedback),
     ("dead-letters", dead_letters.app),

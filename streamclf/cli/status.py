@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from streamclf.cli.flags import with_settings
 from streamclf.cli.learning_status import learning_facts
-from streamclf.cli.output import AsJson, local_time, print_json, print_table, printable
+from streamclf.cli.output import AsJson, counted, local_time, print_json, print_table, printable
 
 if TYPE_CHECKING:
     from streamclf.topology.settings import Settings
@@ -50,6 +50,8 @@ def _facts(status: "Status") -> Iterator[tuple[str, str]]:
             yield "Model", f"held by a rollback; `streamclf models release` makes {status.after_release} live"
     else:
         yield "Model", "none yet"
+    if rules := status.rules:
+        yield "Rules", f"{counted(rules.count, 'rule')}, set {local_time(rules.time)}; `streamclf rules list` shows them"
     for subject, beats in (("Workers", status.workers), ("Trainers", status.trainers)):
         if not beats:
             yield subject, "none running"

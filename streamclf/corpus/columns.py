@@ -44,6 +44,8 @@ class Wanted:
     second_role: str
     text: tuple[str, ...] = ()
     second: tuple[str, ...] = ()
+    as_written: bool = False
+    """Whether every cell matters as it stands, so that 3.0 is not read as 3."""
 
     @property
     def labelled(self) -> bool:

@@ -20,10 +20,12 @@ def defuse(cell: str) -> str:
     return f"'{cell}" if _needs_guard(cell) else cell
 
 
-def _restore(cell: str) -> str:
-    # pandas writes the label 3 as 3.0 when its column has a gap.
-    if number := _whole_number(cell):
-        return number[1]
+def whole_number(cell: str) -> str:
+    """pandas writes the label 3 as 3.0 when its column has a gap."""
+    return number[1] if (number := _whole_number(cell)) else cell
+
+
+def _unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _needs_guard(cell, 1) else cell
 
 
@@ -35,7 +37,7 @@ def delimited_cells(lines: Iterator[str], wanted: Wanted, suffix: str) -> Cells:
     else:
         separator = max(_SEPARATORS, key=lambda separator: _fit(sample[:100], separator, wanted, suffix))
     padded = all(f"{separator} " in line for line in sample if line.strip())
-    return _cells(chain(sample, lines), separator, padded)
+    return _cells(chain(sample, lines), separator, padded, wanted.as_written)
 
 
 def _fit(sample: list[str], separator: str, wanted: Wanted, suffix: str) -> tuple[float, ...]:
@@ -52,7 +54,7 @@ def _fit(sample: list[str], separator: str, wanted: Wanted, suffix: str) -> tupl
     return named, regular * (separator != "，"), separator == usual
 
 
-def _cells(lines: Iterator[str], separator: str, padded: bool) -> Cells:
+def _cells(lines: Iterator[str], separator: str, padded: bool, as_written: bool = False) -> Cells:
     returned: deque[str] = deque()
     taken: list[str] = []
 
@@ -82,7 +84,7 @@ def _cells(lines: Iterator[str], separator: str, padded: bool) -> Cells:
         if is_garbled(line):
             cells = Flaw(GARBLED)
         elif ("'" in line or ".0" in line) and isinstance(cells, list):
-            cells = [_restore(cell) for cell in cells]
+            cells = [_unguarded(cell if as_written else whole_number(cell)) for cell in cells]
         yield first, cells
 
 

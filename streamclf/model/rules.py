@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from streamclf.corpus.rules import Rule, parse_phrase
-from streamclf.errors import RuleError
 from streamclf.jit.arrays import Array
 from streamclf.jit.compiler import lean_kernel
 from streamclf.model.results import RuleMatch
@@ -25,11 +24,11 @@ class RuleMatcher:
         uses: dict[str, list[tuple[int, int]]] = {}
         for index, rule in enumerate(rules):
             for phrase in rule.contains:
-                for form in _forms(symbols, phrase, index + 1):
+                for form in symbols.forms(*parse_phrase(phrase)):
                     uses.setdefault(form, []).append((index, len(self.matches)))
                 self.matches.append(RuleMatch(index + 1, phrase))
             for phrase in rule.unless:
-                for form in _forms(symbols, phrase, index + 1):
+                for form in symbols.forms(*parse_phrase(phrase)):
                     uses.setdefault(form, []).append((index, -1))
         self._phrases, self._count = PhraseTable(symbols, list(uses)), len(rules)
         flat = np.array([use for some in uses.values() for use in some], np.int32).reshape(-1, 2)
@@ -43,13 +42,6 @@ class RuleMatcher:
             scratch = self._phrases.scratch(len(codes))
             _match(codes, sizes, self._phrases.arguments, scratch, *self._uses, work, first, matched)
         return matched
-
-
-def _forms(symbols: Symbols, phrase: str, number: int) -> list[str]:
-    try:
-        return symbols.forms(*parse_phrase(phrase))
-    except ValueError as error:
-        raise RuleError(f"rule {number}: the phrase {phrase[:40]!r} {error}") from None
 
 
 @lean_kernel

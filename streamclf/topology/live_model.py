@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from streamclf.corpus.rules import Rule
 from streamclf.errors import ModelError, RuleError
 from streamclf.topology.registry import Catalogue, Registry
 from streamclf.topology.rules import RuleSet, RuleStore
@@ -27,6 +28,10 @@ class LiveModel:
         if catalogue is not self._seen:
             self.problem = self._follow(catalogue) or next(iter(self._registry.problems), None)
             self._seen = catalogue
+
+    def rules(self) -> tuple[Rule, ...]:
+        """The live ones, read now. Raises RuleError if they cannot be."""
+        return RuleStore(self._registry).rules()
 
     def _follow(self, catalogue: Catalogue) -> str | None:
         """Where the live version is damaged, keep the present one, or else take the one before it."""

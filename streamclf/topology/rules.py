@@ -34,14 +34,7 @@ class RuleStore:
 
     def get(self) -> RuleSet | None:
         """None if rules were never set. Cleared ones are an empty set."""
-        return self.parse(self.record())
-
-    def record(self) -> bytes | None:
-        return self._registry.record(_KEY)
-
-    @staticmethod
-    def parse(record: bytes | None) -> RuleSet | None:
-        if record is None:
+        if (record := self._registry.record(_KEY)) is None:
             return None
         try:
             if msgspec.json.decode(record, type=_Versioned).format > FORMAT:
@@ -52,9 +45,14 @@ class RuleStore:
                 f"the stored rules are damaged ({error}); run `streamclf rules set` or `rules clear`"
             ) from None
 
+    def rules(self) -> tuple[Rule, ...]:
+        return found.rules if (found := self.get()) else ()
+
     def set(self, rules: Iterable[Rule]) -> RuleSet:
         """Replace all rules. Where any is refused, the old ones stay."""
         rules = tuple(rules)
+        if not all(isinstance(rule, Rule) for rule in rules):
+            raise TypeError("rules must be a list of Rule, such as read_rules(path) gives")
         if len(written := msgspec.json.encode(rules)) > MOST_BYTES:
             raise RuleError(
                 f"the rules take {len(written):,} bytes, and {MOST_BYTES:,} is the most; drop some"

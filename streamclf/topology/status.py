@@ -6,7 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from streamclf.errors import RuleError
 from streamclf.topology.registry import Manifest, Registry
+from streamclf.topology.rules import RuleSet, RuleStore
 from streamclf.topology.settings import Settings
 from streamclf.topology.topics import Topology, label_topic
 from streamclf.topology.training_set import Summary
@@ -47,12 +49,19 @@ class TopicStatus(BaseModel):
     lag: int | None = None
 
 
+class RulesStatus(BaseModel):
+    version: str
+    time: datetime
+    count: int
+
+
 class Status(BaseModel):
     brokers: str
     model: Manifest | None
     rolled_back: bool
     after_release: str | None = None
     """The version that ending the rollback would make live."""
+    rules: RulesStatus | None = None
     topics: dict[str, TopicStatus]
     label_topics: dict[str, str]
     workers: list[Heartbeat]
@@ -109,6 +118,21 @@ def _unmade(settings: Settings, existing: Container[str]) -> list[str]:
     return []
 
 
+def _rules(registry: Registry, beats: list[Heartbeat]) -> tuple[RuleSet | None, list[str]]:
+    """The live rules, if there are any, and a warning for each worker that should have had them by now."""
+    try:
+        found = RuleStore(registry).get()
+    except RuleError as error:
+        return None, [str(error)]
+    if not (found and found.rules):
+        return None, []
+    return found, [
+        f"{beat.instance} does not follow the rules; if it is of an earlier release, upgrade it"
+        for beat in beats
+        if beat.role == "worker" and beat.model and beat.rules != found.version and beat.time > found.time + _FRESH
+    ]
+
+
 def read_status(topology: Topology, registry: Registry) -> Status:
     settings, cluster = topology.settings, topology.cluster
     topology.check_attached()
@@ -124,12 +148,15 @@ def read_status(topology: Topology, registry: Registry) -> Status:
     model = catalogue.find(catalogue.live)
     training = next((beat.training for beat in beats if beat.training), None)
     labels = [*(model.labels if model else ()), *(training.labels if training else ())]
+    rules, unfollowed = _rules(registry, beats)
+    labels += [rule.label for rule in rules.rules] if rules else []
     existing = cluster.metadata().topics
     return Status(
         brokers=settings.brokers,
         model=model,
         rolled_back=catalogue.hold is not None,
         after_release=catalogue.after_release if catalogue.hold else None,
+        rules=rules and RulesStatus(version=rules.version, time=rules.time, count=len(rules.rules)),
         topics=topics,
         label_topics={
             label: name for label in labels if (name := label_topic(settings.prefix, label)) in existing
@@ -142,6 +169,7 @@ def read_status(topology: Topology, registry: Registry) -> Status:
             *([] if differences else _unmade(settings, existing)),
             *topology.warnings(),
             *registry.problems,
+            *unfollowed,
             *(
                 f"{beat.instance} is of an earlier release, and cannot load new models; upgrade it"
                 for beat in beats

@@ -1,0 +1,124 @@
+"""`streamclf rules`: phrases that decide a label before the model does."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from streamclf.cli.flags import with_settings
+from streamclf.cli.output import AsJson, counted, note, print_json, print_table, progress
+from streamclf.errors import StreamclfError
+
+if TYPE_CHECKING:
+    from streamclf.corpus.rules import Rule
+    from streamclf.topology.client import Client
+    from streamclf.topology.settings import Settings
+
+app = typer.Typer(help="Set, list and clear the rules that answer before the model.", no_args_is_help=True)
+
+
+@app.command("set")
+@with_settings()
+def set_rules(
+    settings: "Settings",
+    file: Annotated[Path, typer.Argument(help="A table with the columns label, contains and perhaps unless.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what they would take, and stop.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Replace the rules, and show how many recent documents each would take. The first that matches wins."""
+    from streamclf.corpus.rules import read_rules
+    from streamclf.topology.client import Client
+
+    rules = read_rules(file)
+    with Client(settings) as client:
+        with progress("Reading the stream"):
+            texts = client.pool.texts() if settings.pool_size else []
+        rows, unknown = _tried(client, rules, texts)
+        if not dry_run:
+            client.rules.set(rules)
+    if as_json:
+        print_json({"pool": len(texts), "rules": rows})
+    else:
+        _print(rows)
+        taken = sum(row["takes"] for row in rows)
+        print(
+            f"\nThey take {taken:,} of the pool's {counted(len(texts), 'document')}."
+            if texts
+            else "\nThe pool has no documents to try them on."
+        )
+        done = "Nothing was changed." if dry_run else f"Set {counted(len(rules), 'rule')}."
+        print(done)
+    if unknown:
+        note(f"the live model has no label {', '.join(unknown)}; only rules will give {'it' if len(unknown) == 1 else 'them'}")
+
+
+@app.command("list")
+@with_settings()
+def list_rules(
+    settings: "Settings",
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print a table to edit and set again.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the live rules, in the order in which they are tried."""
+    from streamclf.corpus.writer import csv_header, csv_lines
+    from streamclf.topology.client import Client
+
+    if as_csv and as_json:
+        raise StreamclfError("give --csv or --json, not both")
+    with Client(settings) as client:
+        rules = client.rules.rules()
+    if as_json:
+        print_json(_rows(rules))
+    elif as_csv:
+        lines = csv_lines((rule.label, "|".join(rule.contains), "|".join(rule.unless)) for rule in rules)
+        sys.stdout.buffer.write(csv_header(["label", "contains", "unless"]) + lines)
+    elif rules:
+        _print(_rows(rules))
+    else:
+        print("There are no rules. `streamclf rules set FILE` sets some.")
+
+
+@app.command()
+@with_settings()
+def clear(settings: "Settings") -> None:
+    """Remove all rules, so that the model answers alone."""
+    from streamclf.topology.client import Client
+
+    with Client(settings) as client:
+        client.rules.clear()
+    print("There are no rules now.")
+
+
+def _rows(rules: Sequence["Rule"]) -> list[dict[str, Any]]:
+    return [
+        {"number": number, "label": rule.label, "contains": rule.contains, "unless": rule.unless}
+        for number, rule in enumerate(rules, 1)
+    ]
+
+
+def _tried(client: "Client", rules: list["Rule"], texts: list[str]) -> tuple[list[dict[str, Any]], list[str]]:
+    """The rules with what each takes and changes, and their labels that the live model lacks."""
+    from streamclf.model.classifier import Classifier
+    from streamclf.model.rules import RuleMatcher
+    from streamclf.text.folding import current_folding
+
+    if not client.models.catalogue().live:
+        matcher = RuleMatcher(rules, current_folding())
+        takes = Counter(matcher.matches[index].number for index in matcher.match(texts).tolist() if index >= 0)
+        return [row | {"takes": takes[row["number"]]} for row in _rows(rules)], []
+    model = client.models.load()
+    classifier = Classifier(model, rules)
+    ruled = classifier.classify(texts)
+    answers = zip(ruled.rule, ruled.labels, model.classify(texts).labels, strict=True)
+    found = [(match.number, new != old) for match, new, old in answers if match]
+    takes, changes = Counter(number for number, _ in found), Counter(n for n, changed in found if changed)
+    rows = [row | {"takes": takes[row["number"]], "changes": changes[row["number"]]} for row in _rows(rules)]
+    return rows, list(classifier.labels[len(model.labels) :])
+
+
+def _print(rows: list[dict[str, Any]]) -> None:
+    cells = [[" | ".join(cell) if isinstance(cell, tuple) else cell for cell in row.values()] for row in rows]
+    print_table(list(rows[0]), cells)
