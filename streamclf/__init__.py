@@ -15,7 +15,19 @@ if TYPE_CHECKING:
     from streamclf.model.classifier import Classifier
     from streamclf.topology.client import Client
 
-__all__ = ["Classifier", "Client", "ExtractionError", "Model", "Rule", "StreamclfError", "audit", "extract", "read_corpus", "read_rules", "train"]
+__all__ = [
+    "Classifier",
+    "Client",
+    "ExtractionError",
+    "Model",
+    "Rule",
+    "StreamclfError",
+    "audit",
+    "extract",
+    "read_corpus",
+    "read_rules",
+    "train",
+]
 
 # Imported on first use: numba and Kafka would cost every command, and every parser process, a second.
 _HOMES = {

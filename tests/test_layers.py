@@ -10,6 +10,7 @@ LAYERS = [
     "cli",
     "demo",
     "console",
+    "serve",
     "topology.client",
     "topology.trainer",
     "topology.worker",

@@ -25,6 +25,8 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "http_port": (int, "--http-port", "The port for probes and metrics; a free one by default."),
     "console_port": (int, "--port", "The console's port."),
     "console_host": (str, "--host", "The console's address. Beyond loopback it needs a token."),
+    "serve_port": (int, "--port", "The port to listen on; 8081 by default."),
+    "serve_host": (str, "--host", "The address to listen on. Beyond loopback it needs serve_token."),
 }
 
 

@@ -24,7 +24,9 @@ app = typer.Typer(help="Set, list and clear the rules that answer before the mod
 @with_settings()
 def set_rules(
     settings: "Settings",
-    file: Annotated[Path, typer.Argument(help="A table with the columns label, contains and perhaps unless.")],
+    file: Annotated[
+        Path, typer.Argument(help="A table with the columns label, contains and perhaps unless.")
+    ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what they would take, and stop.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -52,7 +54,7 @@ def set_rules(
         done = "Nothing was changed." if dry_run else f"Set {counted(len(rules), 'rule')}."
         print(done)
     if unknown:
-        note(f"the live model has no label {', '.join(unknown)}; only rules will give {'it' if len(unknown) == 1 else 'them'}")
+        note(f"only rules will give these labels, which the live model lacks: {', '.join(unknown)}")
 
 
 @app.command("list")
@@ -107,7 +109,9 @@ def _tried(client: "Client", rules: list["Rule"], texts: list[str]) -> tuple[lis
 
     if not client.models.catalogue().live:
         matcher = RuleMatcher(rules, current_folding())
-        takes = Counter(matcher.matches[index].number for index in matcher.match(texts).tolist() if index >= 0)
+        takes = Counter(
+            matcher.matches[index].number for index in matcher.match(texts).tolist() if index >= 0
+        )
         return [row | {"takes": takes[row["number"]]} for row in _rows(rules)], []
     model = client.models.load()
     classifier = Classifier(model, rules)

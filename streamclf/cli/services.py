@@ -1,10 +1,12 @@
-"""The commands that run until they are stopped: `worker`, `trainer` and `up`."""
+"""The commands that run until they are stopped: `worker`, `trainer`, `serve` and `up`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streamclf.cli.flags import with_settings
+from streamclf.errors import SettingsError
 
 if TYPE_CHECKING:
     from streamclf.topology.settings import Settings
@@ -34,6 +36,28 @@ def trainer(settings: "Settings") -> None:
     from streamclf.topology.trainer.service import Trainer
 
     Trainer(settings).run()
+
+
+@with_settings("serve_port", "serve_host")
+def serve(
+    settings: "Settings",
+    model: Annotated[
+        Path | None, typer.Argument(help="A model file. Without one, it follows the live model and rules.")
+    ] = None,
+    rules: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of rules for that file.")
+    ] = None,
+) -> None:
+    """Answer `POST /classify` over HTTP, for programs that cannot wait on a topic."""
+    if rules and not model:
+        raise SettingsError("--rules goes with a model file; for the live model, run `streamclf rules set`")
+    begin("serve", settings)
+    from streamclf import Classifier, Model, read_rules
+    from streamclf.serve.server import Server
+
+    Server(
+        settings, Classifier(Model.load(model), read_rules(rules) if rules else ()) if model else None
+    ).run()
 
 
 @with_settings("retrain_interval", "recipe", "teacher", "label_topics", "console_port", "console_host")

@@ -51,7 +51,7 @@ def _facts(status: "Status") -> Iterator[tuple[str, str]]:
     else:
         yield "Model", "none yet"
     if rules := status.rules:
-        yield "Rules", f"{counted(rules.count, 'rule')}, set {local_time(rules.time)}; `streamclf rules list` shows them"
+        yield "Rules", f"{counted(rules.count, 'rule')} (version {rules.version}, {local_time(rules.time)})"
     for subject, beats in (("Workers", status.workers), ("Trainers", status.trainers)):
         if not beats:
             yield subject, "none running"

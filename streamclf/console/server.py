@@ -18,12 +18,12 @@ from pydantic import ValidationError
 
 from streamclf.console.annotation import GoneError
 from streamclf.console.api import Api, Json
-from streamclf.console.guard import Guard, add_headers, refusal
+from streamclf.console.guard import Guard, add_headers
 from streamclf.console.monitor import Monitor
-from streamclf.documents.limits import too_large
 from streamclf.errors import BrokerError, ExtractionError, StreamclfError
 from streamclf.topology.client import Client
 from streamclf.topology.messages import describe
+from streamclf.topology.runtime.access import read_body, refusal
 from streamclf.topology.runtime.health import health_routes, listen
 from streamclf.topology.settings import Settings
 
@@ -109,9 +109,9 @@ class Console:
             if method == "GET":
                 return await asyncio.to_thread(work, dict(request.query))
             if not document_bytes:
-                return await asyncio.to_thread(work, await _body(request, _SMALL_BYTES))
+                return await asyncio.to_thread(work, await read_body(request, _SMALL_BYTES))
             async with self._uploads:
-                return await asyncio.to_thread(work, await _body(request, document_bytes))
+                return await asyncio.to_thread(work, await read_body(request, document_bytes))
 
         async def answer(request: web.Request) -> web.Response:
             with self._seconds.labels(name).time():
@@ -143,16 +143,3 @@ def _file(path: Path) -> web.RouteDef:
         return web.FileResponse(path, headers=headers)
 
     return web.get("/" if name == "index.html" else f"/static/{name}", answer)
-
-
-async def _body(request: web.Request, most: int) -> bytes:
-    parts, size = [], request.content_length or 0
-    if size <= most:
-        size = 0
-        async for part in request.content.iter_any():
-            parts.append(part)
-            if (size := size + len(part)) > most:
-                break
-    if size > most:
-        raise too_large("the upload", most)
-    return b"".join(parts)

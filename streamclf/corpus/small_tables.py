@@ -61,8 +61,12 @@ def read_small_table(
     table = [_cells(columns, row, f"{name}, row {number}", spellings) for number, row in body]
     for index, title in enumerate(header):
         if not columns[index] and _says_something(["".join(row[index : index + 1]) for _, row in body]):
-            which = f"the column {title[:30]!r}" if title.strip() else f"column {index + 1} has no name, so it"
-            raise CorpusError(f"{name}: {which} is none of {listed(list(spellings))}; rename it, or remove it")
+            which = (
+                f"the column {title[:30]!r}" if title.strip() else f"column {index + 1} has no name, so it"
+            )
+            raise CorpusError(
+                f"{name}: {which} is none of {listed(list(spellings))}; rename it, or remove it"
+            )
     return table
 
 

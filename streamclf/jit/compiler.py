@@ -18,6 +18,7 @@ ABOVE_KERNELS = (
     "cli",
     "demo",
     "console",
+    "serve",
     *(f"topology/{x}" for x in ("client", "trainer", "worker", "runtime")),
 )
 

@@ -1,7 +1,7 @@
 """The live rules: one record of the models topic, which readers that know no rules pass over."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 import msgspec
@@ -24,6 +24,10 @@ class RuleSet(_Versioned, frozen=True):
     """Follows from the rules alone."""
     time: datetime
     rules: tuple[Rule, ...]
+
+
+def version_of(rules: Sequence[Rule]) -> str:
+    return hashlib.sha256(msgspec.json.encode(rules)).hexdigest()[:12]
 
 
 class RuleStore:
@@ -57,7 +61,7 @@ class RuleStore:
             raise RuleError(
                 f"the rules take {len(written):,} bytes, and {MOST_BYTES:,} is the most; drop some"
             )
-        new = RuleSet(FORMAT, hashlib.sha256(written).hexdigest()[:12], datetime.now(UTC), rules)
+        new = RuleSet(FORMAT, version_of(rules), datetime.now(UTC), rules)
         self._registry.put_record(_KEY, msgspec.json.encode(new))
         return new
 

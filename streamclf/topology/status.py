@@ -129,7 +129,10 @@ def _rules(registry: Registry, beats: list[Heartbeat]) -> tuple[RuleSet | None, 
     return found, [
         f"{beat.instance} does not follow the rules; if it is of an earlier release, upgrade it"
         for beat in beats
-        if beat.role == "worker" and beat.model and beat.rules != found.version and beat.time > found.time + _FRESH
+        if beat.role == "worker"
+        and beat.model
+        and beat.rules != found.version
+        and beat.time > found.time + _FRESH
     ]
 
 

@@ -25,9 +25,14 @@ def health_routes(live: Check, ready: Check, registry: CollectorRegistry) -> lis
     return [probe("/livez", live), probe("/readyz", ready), web.get("/metrics", metrics)]
 
 
-async def listen(application: web.Application, host: str, port: int) -> tuple[web.AppRunner, str]:
-    """Start serving, and return the runner and its URL. Port 0 picks a free one."""
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+async def listen(
+    application: web.Application, host: str, port: int, grace: float = 1
+) -> tuple[web.AppRunner, str]:
+    """Start serving, and return the runner and its URL. Port 0 picks a free one.
+
+    On a stop, the requests under way get `grace` seconds.
+    """
+    runner = web.AppRunner(application, access_log=None, shutdown_timeout=grace)
     await runner.setup()
     try:
         await web.TCPSite(runner, host, port).start()

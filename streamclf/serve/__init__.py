@@ -1,0 +1,1 @@
+"""`streamclf serve`: the same answers over HTTP."""

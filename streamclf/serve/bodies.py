@@ -1,0 +1,54 @@
+"""A request's body as the messages that the documents topic would hold."""
+
+import re
+from typing import Any
+
+import msgspec
+from confluent_kafka import Message
+
+from streamclf.errors import ExtractionError
+from streamclf.topology.codec.decoder import parse_json
+
+# In place of a topic in each `source`, so that feedback which quotes one cannot label another document.
+TOPIC = "request"
+MOST_DOCUMENTS = 10_000
+
+_BOM = b"\xef\xbb\xbf"
+_starts_list = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[").match
+# Unless the sender calls it JSON, "[Urgent] ..." is a text.
+_starts_documents = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*(?:\{\s*["}]|"|\]\s*$)').match
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_encode = msgspec.json.encode
+
+
+def is_array(body: bytes, content_type: str) -> bool:
+    return bool(_starts_list(body) and ("json" in content_type or _starts_documents(body)))
+
+
+def as_message(body: bytes, key: bytes | None) -> Message:
+    return Message(TOPIC, 0, 0, key, body)
+
+
+def array_messages(body: bytes, text_field: str) -> list[Message]:
+    """An item's offset is its place in the array. A string is a document's text."""
+    body = body.removeprefix(_BOM)
+    items: list[Any]
+    try:
+        items = _split(body)
+    except (msgspec.DecodeError, RecursionError):
+        # As leniently as a message is read. It gives the error, where there is one.
+        items = list(map(_encode, parse_json(b'{"":%b}' % body)[""]))
+    if len(items) > MOST_DOCUMENTS:
+        raise ExtractionError(
+            "too_large", f"the array has over {MOST_DOCUMENTS:,} documents; send it in parts"
+        )
+    messages = []
+    for place, value in enumerate(map(bytes, items)):
+        if value[:1] == b'"':
+            value = b"{%b:%b}" % (_encode(text_field), value)
+        elif value[:1] != b"{":
+            raise ExtractionError(
+                "invalid_message", f"item {place} of the array is not an object or a string"
+            )
+        messages.append(Message(TOPIC, 0, place, None, value))
+    return messages
