@@ -28,6 +28,7 @@ def classify(
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON Lines, the default.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Add the spans that decided.")] = False,
     include_text: Annotated[bool, typer.Option("--include-text", help="Add each document's text.")] = False,
+    keep_columns: Annotated[bool, typer.Option("--keep-columns", help="Add each row's own columns.")] = False,
     rules: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of rules, which answer before the model.")
     ] = None,
@@ -58,10 +59,13 @@ def classify(
     # Results that scroll by are their own sign of progress, and would tear a bar.
     bar = progress("Classifying") if output or not sys.stdout.isatty() else nullcontext(None)
     with open_output(output) as out, bar as update:
-        results = ResultWriter(loaded, out, as_csv=as_csv, explain=explain, include_text=include_text)
+        results = ResultWriter(
+            loaded, out, as_csv=as_csv, explain=explain, include_text=include_text, keep_columns=keep_columns
+        )
         inputs = read_inputs(
             files,
             **reading,
+            keep_columns=keep_columns,
             progress=update if sys.stderr.isatty() else None,
             idle=results.flush,
             note=note,

@@ -5,11 +5,13 @@ from typing import IO, Any
 
 import msgspec
 
+from streamclf.cli.wide_table import WideTable
 from streamclf.corpus import Input
+from streamclf.corpus.columns import WholeRow
 from streamclf.corpus.source import text_of
 from streamclf.corpus.writer import csv_header, csv_lines
 from streamclf.errors import ExtractionError
-from streamclf.model import Model
+from streamclf.model.classifier import Classifier
 from streamclf.model.results import Result, model_results
 
 _BATCH_ROWS = 500
@@ -18,20 +20,30 @@ _REFUSALS_NAMED = 5
 _NO_META: dict[str, Any] = {}
 
 
-class Refusal(msgspec.Struct, gc=False):
+class Refusal(msgspec.Struct, omit_defaults=True, gc=False):
     id: str
     reason: str
     message: str
     source: str
     meta: Any
+    columns: dict[str, Any] | None = None
 
 
 class ResultWriter:
     def __init__(
-        self, model: Model, out: IO[bytes], *, as_csv: bool, explain: bool, include_text: bool
+        self,
+        classifier: Classifier,
+        out: IO[bytes],
+        *,
+        as_csv: bool,
+        explain: bool,
+        include_text: bool,
+        keep_columns: bool,
     ) -> None:
-        self._model, self._out = model, out
+        self._classifier, self._out = classifier, out
         self._as_csv, self._explain, self._include_text = as_csv, explain, include_text
+        self._keep_columns, self._has_rules = keep_columns, bool(classifier.rules)
+        self._wide = WideTable(self._columns()) if as_csv and keep_columns else None
         self._encode_lines = msgspec.json.Encoder().encode_lines
         self._batch: list[Input] = []
         self.count = self.refused = 0
@@ -48,22 +60,32 @@ class ResultWriter:
                 self.flush()
                 characters = 0
         self.flush()
+        if self._wide:
+            self._wide.write(self._out)
 
     def flush(self) -> None:
         if self._batch:
             rows = self._rows(self._batch)
-            if self._as_csv and not self.count:
-                self._out.write(csv_header(self._columns()))
-            self._out.write(csv_lines(map(self._cells, rows)) if self._as_csv else self._encode_lines(rows))
+            if self._wide:
+                self._wide.add((row.columns or {}, self._cells(row)) for row in rows)
+            elif self._as_csv:
+                header = b"" if self.count else csv_header(self._columns())
+                self._out.write(header + csv_lines(map(self._cells, rows)))
+            else:
+                self._out.write(self._encode_lines(rows))
             self._out.flush()
             self.count += len(rows)
             self._batch.clear()
 
     def _rows(self, batch: list[Input]) -> list[Result | Refusal]:
-        answers = self._model.classify([item.text or "" for item in batch])
+        whole = None
+        if self._keep_columns:
+            whole = [item.meta if type(item.meta) is WholeRow else WholeRow(item.meta, {}) for item in batch]
+            batch = [item._replace(meta=row.meta) for item, row in zip(batch, whole, strict=True)]
+        answers = self._classifier.classify([item.text or "" for item in batch])
         documents = [(item.id, item.source, _NO_META if item.meta is None else item.meta) for item in batch]
         rows: list[Result | Refusal] = []
-        for item, row in zip(batch, model_results(self._model, answers, documents), strict=True):
+        for item, row in zip(batch, model_results(self._classifier, answers, documents), strict=True):
             if error := item.error:
                 rows.append(Refusal(row.id, error.reason, str(error), row.source, row.meta))
                 self.refused += 1
@@ -71,22 +93,26 @@ class ResultWriter:
                     self.first_refusals.append(f"{row.source}: {error.reason}: {error}")
                 continue
             if self._explain:
-                spans = self._model.explain(item.text or "")
+                # The model did not decide where a rule did, and the result has that rule's phrase.
+                spans = [] if row.rule else self._classifier.model.explain(item.text or "")
                 row.explanation = [span._asdict() | {"weight": round(span.weight, 4)} for span in spans]
             if self._include_text:
                 row.text = item.text
             rows.append(row)
+        for kept, each in zip(whole or (), rows, strict=False):
+            each.columns = kept.columns
         return rows
 
     def _columns(self) -> list[str]:
         columns = ["id", "label", "confidence", "review", "second_label", "second_score", "by", "model"]
         columns += ["source", "meta", "reason", "message"]
-        return columns + ["explanation"] * self._explain + ["text"] * self._include_text + ["review_reason"]
+        columns += ["explanation"] * self._explain + ["text"] * self._include_text + ["review_reason"]
+        return columns + ["rule", "rule_phrase"] * self._has_rules
 
     def _cells(self, row: Result | Refusal) -> list[object]:
         meta = "" if row.meta is _NO_META else msgspec.json.encode(row.meta).decode()
         if isinstance(row, Refusal):
-            blanks = [""] * (self._explain + self._include_text + 1)
+            blanks = [""] * (self._explain + self._include_text + 1 + 2 * self._has_rules)
             return [row.id, *[""] * 7, row.source, meta, row.reason, row.message, *blanks]
         second = [*row.scores.items(), ("", ""), ("", "")][1]
         cells: list[object] = [
@@ -101,7 +127,10 @@ class ResultWriter:
             cells.append(" | ".join(span["text"] for span in row.explanation or ()))
         if self._include_text:
             cells.append(row.text)
-        return [*cells, row.review_reason or ""]
+        cells.append(row.review_reason or "")
+        if self._has_rules:
+            cells += (row.rule.number, row.rule.phrase) if row.rule else ("", "")
+        return cells
 
 
 def _extracted(item: Input, data: bytes) -> Input:

@@ -26,6 +26,7 @@ _NAMES = {
     "meta": ("meta", ""),
 }
 _TIERS = {role: [set(names.split()) for names in tiers] for role, tiers in _NAMES.items()}
+_whole_number = re.compile(r"(-?\d+)\.0+").fullmatch
 
 # Place in the file, text, label or id, meta. A row that cannot be read has a Flaw for its text.
 Row = tuple[int | str, Any, Any, Any]
@@ -37,6 +38,13 @@ class Flaw(NamedTuple):
     why: str
 
 
+class WholeRow(NamedTuple):
+    """A row's meta, and its columns but those that a result has anyway."""
+
+    meta: Any
+    columns: dict[str, Any]
+
+
 @dataclass(frozen=True)
 class Wanted:
     """A text and a second column, which is the label of an example or the id of a document."""
@@ -45,7 +53,7 @@ class Wanted:
     text: tuple[str, ...] = ()
     second: tuple[str, ...] = ()
     as_written: bool = False
-    """Whether every cell matters as it stands, so that 3.0 is not read as 3."""
+    """Whether every cell is wanted as it stands. Then 3.0 is not read as 3, and a row's meta is a WholeRow."""
 
     @property
     def labelled(self) -> bool:
@@ -113,6 +121,11 @@ def as_text(value: object) -> str | None:
     if isinstance(value, float):
         return None if value != value else str(int(value)) if value.is_integer() else repr(value)
     return None if value is None or isinstance(value, list | tuple | dict) else str(value)
+
+
+def whole_number(cell: str) -> str:
+    """pandas writes the label 3 as 3.0 when its column has a gap."""
+    return number[1] if (number := _whole_number(cell)) else cell
 
 
 def never_repeats(cells: list[Any]) -> bool:

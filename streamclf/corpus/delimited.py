@@ -6,23 +6,17 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from streamclf.corpus.columns import GARBLED, Flaw, Wanted, is_garbled
+from streamclf.corpus.columns import GARBLED, Flaw, Wanted, is_garbled, whole_number
 from streamclf.corpus.grid import SAMPLE, Cells, header_row
 from streamclf.corpus.source import MAX_ROW
 
 _SEPARATORS = "\t,;|，"
 # What a spreadsheet would run as a formula, or turn from 1.0 into 1, unless an apostrophe stands before it.
 _needs_guard = re.compile(r"(?![+-]?\d+(?:\.\d*[1-9])?\Z)'*(?:[\t\r]|\s*[=+\-@＝＋－＠]|\d+\.0+\Z)").match
-_whole_number = re.compile(r"(-?\d+)\.0+").fullmatch
 
 
 def defuse(cell: str) -> str:
     return f"'{cell}" if _needs_guard(cell) else cell
-
-
-def whole_number(cell: str) -> str:
-    """pandas writes the label 3 as 3.0 when its column has a gap."""
-    return number[1] if (number := _whole_number(cell)) else cell
 
 
 def _unguarded(cell: str) -> str:

@@ -9,7 +9,20 @@ from operator import itemgetter
 from statistics import mean
 from typing import Any
 
-from streamclf.corpus.columns import Flaw, Row, Wanted, absent, choose, is_garbled, listed, matches, undecided
+from streamclf.corpus.columns import (
+    Flaw,
+    Row,
+    Wanted,
+    WholeRow,
+    absent,
+    choose,
+    is_garbled,
+    listed,
+    matches,
+    plain,
+    undecided,
+    whole_number,
+)
 from streamclf.corpus.exports import refuse_imported_label
 from streamclf.corpus.layout import Layout, layout_of, numbered
 from streamclf.errors import CorpusError
@@ -69,13 +82,16 @@ def grid_rows(cells: Cells, wanted: Wanted, file: str, note: Callable[[str], obj
     first = readable[start][0] + bool(names)
     body = ((number, row) for number, row in chain(sample, cells) if number >= first)
     meta = None if wanted.labelled else choose(names, "meta", None, wanted, file)
-    return _rows(body, names, len(names) or _width(rows[start:]), layout, meta)
+    return _rows(body, names, len(names) or _width(rows[start:]), layout, meta, wanted.as_written)
 
 
-def _rows(body: Cells, names: list[str], width: int, layout: Layout, meta: int | None) -> Iterator[Row]:
+def _rows(
+    body: Cells, names: list[str], width: int, layout: Layout, meta: int | None, whole: bool
+) -> Iterator[Row]:
     needed = max(width - 1, *layout.text, *layout.second) + 1
     text = itemgetter(*layout.text) if len(layout.text) == 1 else layout.text_of
     second = itemgetter(*layout.second) if len(layout.second) == 1 else layout.second_of
+    kept = _kept(names, needed, layout, meta)
     for number, row in body:
         if isinstance(row, Flaw):
             yield number, row, None, None
@@ -86,8 +102,25 @@ def _rows(body: Cells, names: list[str], width: int, layout: Layout, meta: int |
                 yield number, Flaw(why), None, None
                 continue
             row += [""] * (needed - len(row))
-        if row != names:  # joined files repeat their header
+        if row == names:  # joined files repeat their header
+            continue
+        if whole:
+            columns = {name: row[index] for name, index in kept.items()}
+            yield number, text(row), whole_number(second(row) or ""), WholeRow(_meta(row, meta), columns)
+        else:
             yield number, text(row), second(row), _meta(row, meta)
+
+
+def _kept(names: list[str], width: int, layout: Layout, meta: int | None) -> dict[str, int]:
+    """A name of its own for each column, but for those that become a result's `id` and `meta`."""
+    kept: dict[str, int] = {}
+    for index in range(width):
+        name = _cell(names, index) or f"column {index + 1}"
+        if index != meta and not (index in layout.second and plain(name) == "id"):
+            while name in kept:
+                name += f" ({index + 1})"
+            kept[name] = index
+    return kept
 
 
 def _meta(row: list[str], column: int | None) -> Any:

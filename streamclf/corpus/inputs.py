@@ -44,6 +44,7 @@ def read_inputs(
     id_column: str | None = None,
     encoding: str | None = None,
     whole_files: bool = False,
+    keep_columns: bool = False,
     max_bytes: int = Limits.max_bytes,
     progress: Callable[[float, float | None], object] | None = None,
     idle: Callable[[], object] = lambda: None,
@@ -54,13 +55,13 @@ def read_inputs(
 
     `progress` gets bytes done and in all. `idle` is called before waiting on a pipe: the time to flush.
     `skip` keeps files of a folder out, such as the one being written.
-    With `whole_files`, a table is one document too.
+    With `whole_files`, a table is one document too. With `keep_columns`, a row's meta is a WholeRow.
     """
     names = [os.fspath(path) for path in paths]
     for name in names:
         if name != STDIN and not Path(name).exists():
             raise CorpusError(f"{display_name(name)}: no such file or folder")
-    wanted = Wanted("id", as_given(text_column), as_given(id_column))
+    wanted = Wanted("id", as_given(text_column), as_given(id_column), as_written=keep_columns)
     reader = _InputReader(
         wanted, encoding and codec_name(encoding), whole_files, max_bytes, progress, idle, note
     )

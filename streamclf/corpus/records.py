@@ -8,7 +8,17 @@ from typing import Any
 
 import msgspec
 
-from streamclf.corpus.columns import GARBLED, Flaw, Row, Wanted, is_garbled, matches, plain, undecided
+from streamclf.corpus.columns import (
+    GARBLED,
+    Flaw,
+    Row,
+    Wanted,
+    WholeRow,
+    is_garbled,
+    matches,
+    plain,
+    undecided,
+)
 from streamclf.corpus.exports import as_cell, flattened_task, frame_rows, is_task, refuse_imported_label
 from streamclf.corpus.grid import grid_rows
 from streamclf.corpus.layout import Layout, layout_of
@@ -53,10 +63,11 @@ def json_rows(source: InputFile, wanted: Wanted, note: Callable[[str], object]) 
             # A project's first tasks need not be among those that were annotated.
             sample = list(islice(records, 1 if source.live else _TASK_SAMPLE))
         names, layout = _layout([record for _, record in sample], wanted, source.name, note)
-        yield from _rows(chain(sample, records), names, layout, wanted.labelled)
+        yield from _rows(chain(sample, records), names, layout, wanted)
 
 
-def _rows(records: Records, names: list[str], layout: Layout, labelled: bool) -> Iterator[Row]:
+def _rows(records: Records, names: list[str], layout: Layout, wanted: Wanted) -> Iterator[Row]:
+    labelled, whole = wanted.labelled, wanted.as_written
     simple = len(layout.text) == len(layout.second) == 1
     text_key, second_key = names[layout.text[0]], names[layout.second[0]]
     for place, record in records:
@@ -68,7 +79,11 @@ def _rows(records: Records, names: list[str], layout: Layout, labelled: bool) ->
                 text, second = layout.text_of(row), layout.second_of(row)
                 if not labelled and "content_base64" in record and row[layout.text[-1]] is None:
                     text = record
-            yield place, text, second, None if labelled else record.get("meta")
+            meta = None if labelled else record.get("meta")
+            if whole:
+                gone = ("meta", "content_base64", "id" if second_key == "id" else "meta")
+                meta = WholeRow(meta, {name: value for name, value in record.items() if name not in gone})
+            yield place, text, second, meta
         elif type(record) is Flaw or (type(record) is str and not labelled):
             yield place, record, None, None
         else:

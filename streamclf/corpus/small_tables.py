@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from streamclf.corpus.columns import Flaw, Wanted, as_text, listed, plain
-from streamclf.corpus.delimited import delimited_cells, whole_number
+from streamclf.corpus.columns import Flaw, Wanted, as_text, listed, plain, whole_number
+from streamclf.corpus.delimited import delimited_cells
 from streamclf.corpus.label_names import visible
 from streamclf.corpus.records import looks_like_json
 from streamclf.corpus.source import InputFile

@@ -50,6 +50,7 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
     ] = None
     rule: Annotated[RuleMatch | None, Meta(description="Only where a rule gave the label.")] = None
     explanation: Annotated[list[dict[str, Any]] | None, Meta(description="From classify --explain.")] = None
+    columns: Annotated[dict[str, Any] | None, Meta(description="From classify --keep-columns.")] = None
     text: Annotated[str | None, Meta(description="Only with the setting include_text.")] = None
 
 
