@@ -1,7 +1,7 @@
 """`streamclf serve` beside FastAPI on uvicorn with fastText: requests a second, and latency at half load.
 
-Each server has one core, and the load comes from another. wrk measures the rate. For latency, requests leave at
-random moments whatever became of earlier ones, and each is timed from the moment at which it was due.
+Each server has one core, and the load comes from another. wrk measures the rate. For latency, requests leave
+at random moments whatever became of earlier ones, and each is timed from the moment at which it was due.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """FastAPI on uvicorn, with uvloop and httptools, around fastText. Its arguments are a corpus and a port.
 
-It is written for speed within FastAPI: handlers are async, so there is no thread pool; there is no access log;
-and results are encoded by msgspec, so FastAPI checks no response.
+It is written for speed within FastAPI: handlers are async, so there is no thread pool; there is no access
+log; and results are encoded by msgspec, so FastAPI checks no response.
 """
 
 import gc

@@ -53,7 +53,7 @@ class Wanted:
     text: tuple[str, ...] = ()
     second: tuple[str, ...] = ()
     as_written: bool = False
-    """Whether every cell is wanted as it stands. Then 3.0 is not read as 3, and a row's meta is a WholeRow."""
+    """Whether every cell is wanted as it stands: 3.0 is not read as 3, and a row's meta is a WholeRow."""
 
     @property
     def labelled(self) -> bool:
