@@ -1,5 +1,6 @@
 # docker compose up --build --scale worker=3
-# Kafka is then at 127.0.0.1:9092 and the console at http://127.0.0.1:8080. docs/deployment.md has the rest.
+# Kafka is then at 127.0.0.1:9092, the console at http://127.0.0.1:8080 and serve at http://127.0.0.1:8081.
+# docs/deployment.md has the rest.
 name: streamclf
 
 x-streamclf: &streamclf
@@ -82,6 +83,27 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/livez')"]
+
+  serve:
+    <<: *streamclf
+    ports: ["127.0.0.1:8081:8081"]
+    environment:
+      <<: *settings
+      STREAMCLF_SERVE_HOST: 0.0.0.0
+      STREAMCLF_SERVE_PORT: "8081"
+      STREAMCLF_SERVE_TOKEN: ${STREAMCLF_SERVE_TOKEN:-}
+    # Without a token of yours it draws one: `docker compose exec serve cat /tmp/token`.
+    entrypoint: [sh, -c]
+    command:
+      - |
+        if [ -z "$$STREAMCLF_SERVE_TOKEN" ]; then
+          python -c 'import secrets; print(secrets.token_urlsafe())' > /tmp/token
+          export STREAMCLF_SERVE_TOKEN="$$(cat /tmp/token)"
+        fi
+        exec streamclf serve
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8081/livez')"]
 
 volumes:
   kafka:

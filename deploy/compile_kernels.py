@@ -15,6 +15,7 @@ texts += [f"བོད་ཀྱི་སློབ་གྲྭ་ཆེན་མ�
 labels += ["སློབ་གསོ"] * 12
 
 TextScanner("text").scan([b"{}"])
+streamclf.Classifier(streamclf.train(texts, labels), [streamclf.Rule("a", "b")]).classify(texts)
 for recipe in recipe_names():
     model = streamclf.Model.from_bytes(streamclf.train(texts, labels, recipe=recipe).to_bytes())
     model.knows(texts)

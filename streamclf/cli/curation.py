@@ -81,6 +81,7 @@ def import_labels(
 def rename(settings: "Settings", old: str, new: str) -> None:
     """Give a label another name."""
     _report(_training_set(settings).rename(old, new))
+    _relabel_rules(settings, [old], new)
 
 
 @labels.command()
@@ -96,6 +97,15 @@ def merge(
     if not names:
         raise RequestError("name at least two labels to merge")
     _report(_training_set(settings).merge(names, into))
+    _relabel_rules(settings, names, into)
+
+
+def _relabel_rules(settings: "Settings", names: list[str], to: str) -> None:
+    from streamclf.topology.client import Client
+
+    with Client(settings) as client:
+        if changed := client.rules.relabel(names, to):
+            print(printable(f"Changed the label of {counted(changed, 'rule')} to {to}."))
 
 
 @labels.command()

@@ -27,6 +27,7 @@ _ROLES = {
         joins="trainers",
         watches="workers",
     ),
+    "serve": _Role(reads="models chunks"),
     "console": _Role(reads=_ALL, writes="documents feedback state models", watches="workers trainers"),
     "operator": _Role(
         reads=_ALL,
@@ -45,6 +46,7 @@ def rights_by_role(settings: Settings) -> dict[str, list[Right]]:
 
 
 def _rights(settings: Settings, role: _Role) -> list[Right]:
+    """A role that only reads neither checks topics nor lists the labels' ones."""
     reads, writes, rights = role.reads.split(), role.writes.split(), []
     for topic, name in settings.topics.items():
         own = not (topic == "documents" and settings.documents_attached)
@@ -52,12 +54,12 @@ def _rights(settings: Settings, role: _Role) -> list[Right]:
             rights.append(Right("Read", "topic", name))
         if own and topic in writes:
             rights.append(Right("Write", "topic", name))
-        if own and topic in reads + writes:
+        if own and topic in reads + writes and writes:
             rights.append(Right("DescribeConfigs", "topic", name))
     labels = f"{settings.prefix}.label."
     if settings.label_topics and "labels" in writes:
         rights += [Right(it, "topic", labels, True) for it in ("Write", "DescribeConfigs", "Create")]
-    elif settings.label_topics:
+    elif settings.label_topics and writes:
         rights.append(Right("Describe", "topic", labels, True))
     rights += [Right("Read", "group", getattr(settings, f"{group}_group")) for group in role.joins.split()]
     watched = [*role.watches.split(), "readers"]

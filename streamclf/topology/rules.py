@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 import msgspec
+from msgspec.structs import replace
 
 from streamclf.corpus.rules import Rule
 from streamclf.errors import RuleError
+from streamclf.topology.labels import plain
 from streamclf.topology.registry import Registry
 
 FORMAT = 1
@@ -64,6 +66,14 @@ class RuleStore:
         new = RuleSet(FORMAT, version_of(rules), datetime.now(UTC), rules)
         self._registry.put_record(_KEY, msgspec.json.encode(new))
         return new
+
+    def relabel(self, labels: Iterable[str], to: str) -> int:
+        """Have the rules that give any of `labels` give `to`, and say how many those are."""
+        former, rules = set(map(plain, labels)), self.rules()
+        renamed = [replace(rule, label=to) if plain(rule.label) in former else rule for rule in rules]
+        if changed := sum(new != old for new, old in zip(renamed, rules, strict=True)):
+            self.set(renamed)
+        return changed
 
     def clear(self) -> None:
         # Not a tombstone, so that a worker can tell cleared rules from a topic that has lost them.

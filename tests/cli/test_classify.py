@@ -112,3 +112,56 @@ def test_a_model_is_never_overwritten(classify, command, tmp_path):
     with pytest.raises(CorpusError, match="is a model"):
         write_corpus([(SPORT, "体育")], tmp_path / "other")
     assert (tmp_path / "other").read_bytes() == model
+
+
+def table_of(output):
+    return list(csv.DictReader(output.decode("utf-8-sig").splitlines()))
+
+
+def test_rules_answer_first_and_say_which(classify, tmp_path):
+    (tmp_path / "rules.csv").write_text("label,contains\n法务,起诉|律师函")
+    piped = f"{SPORT}\n{SPORT}律師函\n".encode()
+    plain, ruled = rows_of(classify("--rules", "rules.csv", piped=piped).stdout)
+    assert (plain["by"], "rule" in plain) == ("model", False)
+    assert (ruled["label"], ruled["by"], ruled["rule"]) == ("法务", "rule", {"number": 1, "phrase": "律师函"})
+    rows = table_of(classify("--rules", "rules.csv", "--csv", piped=piped).stdout)
+    assert [(row["rule"], row["rule_phrase"]) for row in rows] == [("", ""), ("1", "律师函")]
+    assert b"also an input" in classify("--rules", "rules.csv", "-o", "rules.csv", piped=piped).stderr
+
+
+def test_the_columns_of_several_tables_are_kept(classify, tmp_path):
+    (tmp_path / "a.csv").write_text(
+        f"id,text,Label,input_label,amount,=note,=note\n1.0,{SPORT},mine,x,-10.00,=1+1,b\n2,,lost,,007,,\n"
+    )
+    record = {"id": "j", "text": MONEY, "amount": 2**70, "user": {"vip": True}, "meta": {"k": 1}}
+    (tmp_path / "b.jsonl").write_text(json.dumps(record))
+    (tmp_path / "c.txt").write_text(SPORT)
+    arguments = ["a.csv", "b.jsonl", "c.txt", "--keep-columns"]
+
+    first, refused, nested, file = rows_of(classify(*arguments).stdout)
+    own = {"text": SPORT, "Label": "mine", "input_label": "x", "amount": "-10.00"}
+    assert first["columns"] == own | {"=note": "=1+1", "=note (7)": "b"}
+    assert (first["id"], first["label"], first["meta"]) == ("1", "体育", {})
+    assert (refused["reason"], refused["columns"]["Label"], file["columns"]) == ("no_text", "lost", {})
+    assert nested["columns"] == {"text": MONEY, "amount": 2**70, "user": {"vip": True}}
+    assert nested["meta"] == {"k": 1}
+
+    rows = table_of(classify(*arguments, "--csv").stdout)
+    titles = [
+        "text",
+        "input_input_Label",
+        "input_label",
+        "amount",
+        "'=note",
+        "'=note (7)",
+        "user",
+        "id",
+        "label",
+    ]
+    assert list(rows[0])[:9] == titles
+    assert [list(row.values())[:9] for row in rows] == [
+        [SPORT, "mine", "x", "-10.00", "'=1+1", "b", "", "1", "体育"],
+        ["", "lost", "", "007", "", "", "", "2", ""],
+        [MONEY, "", "", str(2**70), "", "", '{"vip":true}', "j", "'=财经"],
+        ["", "", "", "", "", "", "", "c.txt", "体育"],
+    ]

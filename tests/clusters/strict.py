@@ -13,7 +13,7 @@ from tests.support.needs import program
 from tests.support.paths import ROOT
 from tests.support.topics import Topics, until
 
-USERS = ("worker", "trainer", "console", "operator", "sender", "annotator")
+USERS = ("worker", "trainer", "serve", "console", "operator", "sender", "annotator")
 OPERATIONS = {"DescribeConfigs": "DESCRIBE_CONFIGS"}
 
 

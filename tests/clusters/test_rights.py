@@ -42,8 +42,8 @@ def test_the_whole_topology_runs_on_the_printed_rights(strict, tmp_path, attache
             return topology.run(*arguments, variables=strict.login(user), **options).stdout
 
         services = [
-            topology.start(role, variables=strict.login(role), console_port=0, sample_rate=1)
-            for role in ("worker", "trainer", "console")
+            topology.start(role, variables=strict.login(role), console_port=0, serve_port=0, sample_rate=1)
+            for role in ("worker", "trainer", "console", "serve")
         ]
         corpus = "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in news(20))
         run("operator", "teach", "-", stdin=corpus)
@@ -62,6 +62,9 @@ def test_the_whole_topology_runs_on_the_printed_rights(strict, tmp_path, attache
         run("operator", "tail", "review", "--from-start", "--count", 1)
         run("operator", "labels", "rename", "美食", "饮食")
         topology.serving(where=lambda model: "饮食" in model.labels)
+        (tmp_path / "rules.csv").write_text("label,contains\n法务,律师函")
+        run("operator", "rules", "set", "rules.csv")
+        topology.until(lambda: "1 rules" in services[3].said(), "serve to follow the rules")
         run("operator", "models", "save", "live.bin")
         run("operator", "models", "rollback")
         run("operator", "models", "publish", "live.bin")

@@ -63,6 +63,7 @@ def test_names_alone_are_enough(tmp_path):
         ("label,precision\na,95", "row 2: the precision '95' is no share"),
         ("label,precision\na,nan", "is no share"),
         ("label,class\na,b", "mean the same"),
+        ("label,keywrods\na,b", "the column 'keywrods' is none of"),
         ('{"label": "a"}\n{"label": ', "expected a JSON object"),
         pytest.param("label\n" + "a\n" * 10_001, "is it a corpus", id="long"),
     ],

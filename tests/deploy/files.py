@@ -43,10 +43,10 @@ def npm_package(name):
     return path
 
 
-def get(port, path, headers=None):
+def get(port, path, headers=None, body=None):
     """The status and the text; the status is None while nothing listens."""
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", headers=headers or {})
+    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", body, headers or {})
     try:
         with direct.open(request, timeout=30) as page:
             return page.status, page.read().decode()

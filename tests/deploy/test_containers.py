@@ -72,7 +72,7 @@ def compose_kafka(tmp_path_factory):
 
 def from_compose(image):
     services = compose()["services"]
-    for name in ("worker", "worker", "trainer", "console"):
+    for name in ("worker", "worker", "trainer", "console", "serve"):
         service = services[name]
         command = [*(service.get("entrypoint") or image.entrypoint), *service["command"]]
         yield name, command, service["environment"], service["healthcheck"]["test"][1:]
@@ -101,18 +101,19 @@ def test_the_services_run_as_deployed(platform, compose_kafka, tmp_path):
     image, promtool, running = built(), program("promtool"), []
     with ExitStack() as stack, streamclf.Client(f"127.0.0.1:{compose_kafka[9092]}") as client:
         for name, command, variables, probe in platform(image):
-            ports = dict(zip((8000, 8080), kafka.free_ports(2), strict=True))
+            ports = dict(zip((8000, 8080, 8081), kafka.free_ports(3), strict=True))
             variables = {key: moved(value, ports) for key, value in (image.variables | variables).items()}
             variables["STREAMCLF_BROKERS"] = f"127.0.0.1:{compose_kafka[19092]}"
             service = stack.enter_context(image.start(command, variables, tmp_path / f"{len(running)}.log"))
             stack.callback(lambda service=service: print(service.said()))
-            service.name, service.port = name, ports[8080 if name == "console" else 8000]
+            service.name, service.port = name, ports[{"console": 8080, "serve": 8081}.get(name, 8000)]
             service.probe = [moved(word, ports) for word in probe]
             running.append(service)
 
         def wait(condition, what):
             return until(lambda: any(it.check_alive() for it in running) or condition(), what, 180, 0.3)
 
+        client.rules.set([streamclf.Rule("法务", "律师函")])
         client.teach(news(30))
         text = "足球联赛决赛，主场球队进球夺得冠军"
         ids = {client.send(document) for document in (text, samples.docx(text), samples.pdf(text))}
@@ -140,10 +141,21 @@ def test_the_services_run_as_deployed(platform, compose_kafka, tmp_path):
         assert get(console.port, "/api/state", {"Authorization": f"Bearer {token}"})[0] == 200
         assert get(console.port, "/")[0] == 200
 
+        (serve,) = (service for service in running if service.name == "serve")
+        own = (serve.tmp / "token").read_text().strip() if platform is from_compose else "a-secret"
+        assert get(serve.port, "/classify", body=text.encode())[0] == 401
+        headers = {"Authorization": f"Bearer {own}", "Host": "streamclf-serve:8081"}
+        for body, label in ((text.encode(), "体育"), (samples.pdf("律师函"), "法务")):
+            assert json.loads(get(serve.port, "/classify", headers, body)[1])["label"] == label
+
         for service in running:
             assert service.terminate() == 0
             assert all(json.loads(line)["service"] == service.name for line in service.said().splitlines())
-            assert token not in service.said() and COMPILED_LATE not in service.said()
+            assert (
+                token not in service.said()
+                and own not in service.said()
+                and COMPILED_LATE not in service.said()
+            )
 
 
 def assert_queries_match(scraped):

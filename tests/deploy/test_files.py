@@ -24,27 +24,32 @@ new ScaledObject(JSON.parse(readFileSync(0, "utf8"))).validate();
 
 def test_compose_publishes_on_loopback_only_and_lets_workers_scale():
     services = compose()["services"]
-    assert set(services) == {"kafka", "worker", "trainer", "console"}
+    assert set(services) == {"kafka", "worker", "trainer", "console", "serve"}
     published = {name: [port["host_ip"] for port in it.get("ports", [])] for name, it in services.items()}
-    assert published == {"kafka": ["127.0.0.1"], "console": ["127.0.0.1"], "worker": [], "trainer": []}
+    assert published == {name: ["127.0.0.1"] for name in ("kafka", "console", "serve")} | {
+        "worker": [],
+        "trainer": [],
+    }
     assert "container_name" not in services["worker"]
     (volume,) = services["kafka"]["volumes"]
     assert (volume["type"], volume["target"]) == (
         "volume",
         services["kafka"]["environment"]["KAFKA_LOG_DIRS"],
     )
-    assert all(services[name]["read_only"] for name in ("worker", "trainer", "console"))
+    assert all(services[name]["read_only"] for name in ("worker", "trainer", "console", "serve"))
 
 
 def test_compose_takes_the_operators_token():
-    console = compose(STREAMCLF_CONSOLE_TOKEN="mine")["services"]["console"]
-    assert console["environment"]["STREAMCLF_CONSOLE_TOKEN"] == "mine"
+    services = compose(STREAMCLF_CONSOLE_TOKEN="mine", STREAMCLF_SERVE_TOKEN="theirs")["services"]
+    console, serve = services["console"]["environment"], services["serve"]["environment"]
+    assert console["STREAMCLF_CONSOLE_TOKEN"] == "mine" and "theirs" not in console.values()
+    assert serve["STREAMCLF_SERVE_TOKEN"] == "theirs" and "mine" not in serve.values()
 
 
 @pytest.mark.parametrize("release", ["1.30", "1.37"])
 def test_manifests_fit_the_kubernetes_schemas(release):
     built_in = [manifest for manifest in manifests() if manifest["kind"] != "ScaledObject"]
-    assert len(built_in) == 5
+    assert len(built_in) == 7
     for manifest in built_in:
         kubernetes_validate.validate(manifest, release, strict=True)
 
