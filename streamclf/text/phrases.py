@@ -18,7 +18,7 @@ from streamclf.text.folding import CODE_POINTS, LONGEST_FOLD, Folding, Kind
 
 U = np.uint64
 
-EDGE, _END = 0x20, 0x0A  # white space, so no text has them as symbols
+EDGE, _START = 0x20, 0x0A  # white space, so no text has them as symbols
 # An entry of the character table is a class in the top byte and a code point below it.
 _SHIFT, _CODE = U(24), U(0xFFFFFF)
 _ALONE, _LETTER, _DIGIT, _TIBETAN, _SPACE, _SKIP, _EXPAND = map(U, range(7))
@@ -37,7 +37,10 @@ _UNSPACED = (slice(0x0E00, 0x0F00), slice(0x1000, 0x10A0), slice(0x1780, 0x1800)
 # Editors change these as people type.
 _TYPOGRAPHY = {"'": "‘’ʼ", '"': "“”„", "-": "‐‑‒–—−"}
 
-_FILTER_MASK, _LOW_BITS, _ONE, _HALF = U(0x1FFF), U(63), U(1), U(32)
+# A window is window << 8 + symbol, for each symbol in turn: its lowest n bytes follow from the last n alone.
+_WINDOW, _BYTE, _ENDING = 8, U(8), U(0x3FFF)
+_FILTER_BITS = 19
+_ONE, _HALF = U(1), U(32)
 _FACTOR = U(0x9E3779B97F4A7C15)
 _BLOCK = 1024
 
@@ -67,7 +70,7 @@ class Symbols:
         """The runs of symbols that count as this phrase. None, if nothing in it can be seen."""
         codes = code_points(phrase)
         out = np.empty(_room(len(codes)), np.uint32)
-        symbols = spell(out[: _read_phrase(codes, self.table, out)])
+        symbols = spell(out[1 : _read_phrase(codes, self.table, out)])
         # A Tibetan word is written with a shad when it stands alone, and without one in a sentence.
         symbols = symbols.rstrip("།༎") or symbols
         if open_ended:
@@ -81,17 +84,17 @@ class Symbols:
 
 
 class PhraseTable:
-    """A trie of distinct runs of symbols, with its branches in a hash table. Threads may share it."""
+    """Distinct runs of symbols: a filter that says where one may end, and a trie that is read backwards from there.
+
+    Threads may share it.
+    """
 
     def __init__(self, symbols: Symbols, forms: Sequence[str]) -> None:
-        # For each symbol, a bit for those that follow it at the start of a phrase.
-        starts = np.zeros(int(_FILTER_MASK) + 1, U)
         branches: dict[int, int] = {}
         ends = []
         for form in forms:
-            codes, node = list(map(ord, form)), 0
-            starts[codes[0] & int(_FILTER_MASK)] |= _ONE << U(codes[1] & 63) if codes[1:] else ~U(0)
-            for code in codes:
+            node = 0
+            for code in map(ord, reversed(form)):
                 node = branches.setdefault(node << 21 | code, len(branches) + 1)
             ends.append(node)
         # A branch's row holds the node that it leads to, and above that 1 + the phrase that ends there.
@@ -101,7 +104,7 @@ class PhraseTable:
         order = np.argsort(keys)
         trie, slots = build_table(keys[order], 2)
         trie.rows[slots, 1] = values[order]
-        self.arguments = (symbols.table, starts, *trie)
+        self.arguments = (symbols.table, *_filter(forms), *trie)
         self._count = len(forms)
 
     def scratch(self, characters: int) -> tuple[Array, ...]:
@@ -111,6 +114,23 @@ class PhraseTable:
             np.empty(_BLOCK + 1, U),
             np.zeros(self._count, np.bool_),
         )
+
+
+def _filter(forms: Sequence[str]) -> tuple[Array, Array]:
+    """For each ending of a window, the bits to shift out so that it is no longer than any phrase that ends so.
+
+    And a bit for the hash of each phrase's window, when it is shortened in that way.
+    """
+    last = code_points("".join(form[-_WINDOW:].rjust(_WINDOW, "\0") for form in forms)).reshape(-1, _WINDOW)
+    windows = (last.astype(U) << _BYTE * np.arange(_WINDOW, dtype=U)[::-1]).sum(axis=1, dtype=U)
+    endings, spare = windows & _ENDING, (last == 0).sum(axis=1).astype(np.uint8) * np.uint8(8)
+    shifts = np.zeros(int(_ENDING) + 1, np.uint8)
+    np.maximum.at(shifts, endings, spare)
+    # Any symbol may stand before a phrase that has only one.
+    shifts.reshape(-1, 256)[:, endings[last[:, -2] == 0] & U(255)] = 56
+    marks = np.zeros(1 << _FILTER_BITS, np.bool_)
+    marks[(windows << shifts[endings]) * _FACTOR >> U(64 - _FILTER_BITS)] = True
+    return shifts, np.packbits(marks, bitorder="little")
 
 
 def _room(characters: int) -> int:
@@ -130,7 +150,8 @@ def _put(entry: Any, out: Array, size: Any, last: Any, spaced: Any) -> tuple[Any
 
 @step
 def _read(codes: Array, table: Array, out: Array) -> Any:
-    size, last, spaced, at, end = U(0), _ALONE, False, U(0), U(len(codes))
+    size, last, spaced, at, end = _ONE, _ALONE, False, U(0), U(len(codes))
+    out[0] = _START
     while at < end:
         entry = U(table[codes[at]])
         at += _ONE
@@ -144,9 +165,7 @@ def _read(codes: Array, table: Array, out: Array) -> Any:
             out[size] = table[codes[at]]
             size, at = size + _ONE, at + _ONE
     out[size] = EDGE
-    size += U(last != _ALONE)
-    out[size] = _END
-    return size
+    return size + U(last != _ALONE)
 
 
 @lean_kernel
@@ -161,21 +180,23 @@ def find_phrases(codes: Array, phrases: Any, scratch: Any, found: Array) -> int:
     A walk is a place in the text and a node of the trie. All walks take each step together, so that the
     processor overlaps their look-ups and has no branch to guess.
     """
-    table, starts, pilots, rows = phrases
+    table, shifts, marks, pilots, rows = phrases
     symbols, walks, marked = scratch
     size, count = int(np.int64(_read(codes, table, symbols))), 0
-    for block in range(0, size, _BLOCK):
+    window = U(0)
+    for block in range(1, size, _BLOCK):
         alive = U(0)
         for place in range(block, min(block + _BLOCK, size)):
-            at = U(place)
-            walks[alive] = at << _HALF
-            alive += starts[symbols[at] & _FILTER_MASK] >> (symbols[at + _ONE] & _LOW_BITS) & _ONE
+            window = (window << _BYTE) + symbols[U(place)]
+            mark = (window << shifts[window & _ENDING]) * _FACTOR >> U(64 - _FILTER_BITS)
+            walks[alive] = U(place) << _HALF
+            alive += U(marks[mark >> U(3)]) >> (mark & U(7)) & _ONE
         while alive:
             going, alive = alive, U(0)
             for i in range(going):
                 at, node = walks[i] >> _HALF, U(np.uint32(walks[i]))
                 branch = rows[find(pilots, rows, (node << U(21) | symbols[at]) * _FACTOR), 1]
-                walks[alive] = (at + _ONE) << _HALF | U(np.uint32(branch))
+                walks[alive] = (at - _ONE) << _HALF | U(np.uint32(branch))
                 alive += U(branch != 0)
                 phrase = np.int64(branch >> _HALF) - 1
                 if phrase >= 0 and not marked[phrase]:
