@@ -84,7 +84,7 @@ class Symbols:
 
 
 class PhraseTable:
-    """Distinct runs of symbols: a filter that says where one may end, and a trie that is read backwards from there.
+    """Distinct runs of symbols: a filter says where one may end, and a trie is read backwards from there.
 
     Threads may share it.
     """
@@ -117,7 +117,7 @@ class PhraseTable:
 
 
 def _filter(forms: Sequence[str]) -> tuple[Array, Array]:
-    """For each ending of a window, the bits to shift out so that it is no longer than any phrase that ends so.
+    """For each ending of a window, the bits to shift out to leave it no longer than any phrase that ends so.
 
     And a bit for the hash of each phrase's window, when it is shortened in that way.
     """
