@@ -3,7 +3,7 @@ import pytest
 from tests.console.pages import chromium
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     with chromium() as launched:
         yield launched

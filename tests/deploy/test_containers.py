@@ -54,16 +54,16 @@ def compose_kafka(tmp_path_factory):
         for name, value in service["environment"].items()
     } | {"KAFKA_LOG_DIRS": str(folder / "data")}
     script = runpy.run_path(str(ROOT / "scripts" / "kafka"))
-    script["fetch"]()
+    script["fetch"](args := script["arguments"]([]))
     folders = {name: folder / name for name in ("default", "mounted", "final")}
     for path in folders.values():
         path.mkdir()
     for name in ("server.properties", "log4j2.yaml", "tools-log4j2.yaml"):
         (folders["default"] / name).touch()
     flags = [f"--{name}-configs-dir={path}" for name, path in folders.items()]
-    run(script["java"]("kafka.docker.KafkaDockerWrapper", "setup", *flags), env=os.environ | variables)
+    run(script["java"](args, "kafka.docker.KafkaDockerWrapper", "setup", *flags), env=os.environ | variables)
     with Process(
-        script["java"]("kafka.Kafka", folder / "final" / "server.properties"), folder / "log"
+        script["java"](args, "kafka.Kafka", folder / "final" / "server.properties"), folder / "log"
     ) as node:
         until(lambda: node.check_alive() or kafka.STARTED.decode() in node.said(), "Kafka", seconds=180)
         run([moved(word, ports) for word in service["healthcheck"]["test"][1:]])

@@ -83,7 +83,7 @@ class Scene(ExitStack):
         # Until compaction the sound chunk is still at its offset, so the record of that is blanked.
         producer.produce(self.settings.models_topic, '{"chunks": 1, "written": 0}', f"chunks/{model.version}")
         producer.flush()
-        self.client.models.promote(model.version)
+        self.client.models.point_at(model.version)  # `promote` would refuse it
         return model.version
 
     def kill_while_publishing(self):

@@ -8,7 +8,7 @@ def settled(topology):
     client = topology.client
 
     def check():
-        if not client.training_set.catch_up():
+        if not client.training_set.catch_up() or not client.models.catalogue().live:
             return None
         examples, model = dict(client.training_set.examples()), client.models.load()
         return (

@@ -42,10 +42,10 @@ def test_dead_letters_are_listed_and_replayed_once(topology):
     topology.client.models.publish(news_model())
     worker = topology.start("worker")
     topology.produce("documents", {"body": SURE}, headers=[("mine", b"1")])
-    topology.produce("documents", b"\x89PNG\r\n\x1a\n" + bytes(50), key="picture")
+    topology.produce("documents", b"\x7fELF\x02\x01\x01" + bytes(50), key="program")
     topology.dead_letters(2)
     listed = {x["reason"]: x for x in json.loads(topology.run("dead-letters", "list", "--json").stdout)}
-    assert listed["unsupported"]["key"] == "picture" and "text_fields" in listed["invalid_message"]["message"]
+    assert listed["unsupported"]["key"] == "program" and "text_fields" in listed["invalid_message"]["message"]
 
     assert worker.terminate() == 0
     topology.start("worker", text_fields="body")
