@@ -18,7 +18,7 @@ from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.reader import UNPACKING, Reader, is_end, take, until_unreadable, why_unreadable
 from streamclf.kafka.rights import Right
 from streamclf.kafka.source import Source
-from streamclf.kafka.topic_watch import TopicWatch
+from streamclf.kafka.topics import TopicWatch
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,9 @@
 """What the cluster says of topics that exist. Nothing here alters one."""
 
 import math
+import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException
@@ -15,6 +17,7 @@ from streamclf.kafka.creation import Topic, create_topics
 Limits = dict[str, int | None]
 """The largest message that each topic takes, or None where the cluster will not say."""
 
+_ASK_SECONDS = 0.25
 _WITHHELD = {
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
     KafkaError.UNKNOWN_TOPIC_OR_PART,
@@ -95,3 +98,31 @@ def checked_limit(topic: Topic, config: Mapping[str, str]) -> int | None:
             "set cleanup.policy=compact on it, or name another topic"
         )
     return int(config["max.message.bytes"]) if "max.message.bytes" in config else None
+
+
+class TopicWatch:
+    """Notices that a topic was deleted and made anew, which librdkafka's consumer does not report.
+
+    For one thread. It asks on another, so that a broker that does not answer holds up no batch.
+    """
+
+    def __init__(self, cluster: Cluster, topic: str) -> None:
+        self._cluster, self._topic = cluster, topic
+        self._thread = ThreadPoolExecutor(1, "topic-id")
+        self._answer: Future[str | None] | None = None
+        self._ask_at = 0.0
+        self.topic_id: str | None = None
+
+    def begin(self) -> None:
+        """Take the topic that has the name now as the one meant."""
+        self.topic_id, self._answer = self._cluster.topic_id(self._topic), None
+
+    def recreated(self) -> bool:
+        if self._answer and self._answer.done():
+            answer, self._answer = self._answer, None
+            # The consumer itself reports a missing topic or broker.
+            return not answer.exception() and answer.result() != self.topic_id
+        if self.topic_id and not self._answer and time.monotonic() > self._ask_at:
+            self._answer = self._thread.submit(self._cluster.topic_id, self._topic)
+            self._ask_at = time.monotonic() + _ASK_SECONDS
+        return False

@@ -13,8 +13,8 @@ from typing import Any, Self
 import faust
 from faust.app.base import BootStrategy
 
-from streamclf.kafka.batch_loop import BatchLoop
 from streamclf.kafka.batches import Batch
+from streamclf.topology.runtime.batch_loop import BatchLoop
 
 
 class _WithoutKafka(BootStrategy):

@@ -19,11 +19,11 @@ import uvloop
 from aiohttp import web
 
 from streamclf.errors import BrokerError, ExtractionError, StreamclfError
-from streamclf.kafka.batch_loop import BatchLoop
 from streamclf.kafka.batches import Batch, BatchConsumer
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.topology.codec.decoder import Decoder
+from streamclf.topology.runtime.batch_loop import BatchLoop
 from streamclf.topology.runtime.dead_letters import DeadLetterWriter, Refused
 from streamclf.topology.runtime.faust_app import faust_app
 from streamclf.topology.runtime.health import health_routes, listen
