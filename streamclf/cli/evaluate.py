@@ -11,7 +11,7 @@ from streamclf.cli.corpora import Reading, show_report, with_corpus_flags
 from streamclf.cli.output import AsJson, note, print_json, print_table, progress
 
 if TYPE_CHECKING:
-    from streamclf.learning.evaluation import Evaluation
+    from streamclf.learning.evaluation import Evaluation, Scores, Unflagged
 
 SHOWN = 10
 
@@ -24,7 +24,7 @@ def evaluate(
     *,
     reading: Reading,
 ) -> None:
-    """Measure a model on a corpus: accuracy, precision, recall, F1 and the commonest confusions."""
+    """Measure a model on a corpus: accuracy, each label's scores and unflagged answers, and confusions."""
     from streamclf.corpus import open_corpus
     from streamclf.learning import evaluation
     from streamclf.model import Model
@@ -49,14 +49,19 @@ def evaluate(
 
 
 def _show(result: "Evaluation") -> None:
-    print(f"Accuracy {result.accuracy:.2%} on {result.examples:,} examples\n")
-    rows = (*result.classes.items(), ("(micro mean)", result.micro), ("(macro mean)", result.macro))
+    print(f"Accuracy {result.accuracy:.2%} on {result.examples:,} examples")
+    if (sure := result.all_unflagged) and sure.precision is not None:
+        share = sure.answers / result.examples
+        print(f"{share:.1%} are not flagged for review, and {sure.precision:.2%} of those are right\n")
+    else:
+        print("Every answer is flagged for review\n")
     print_table(
-        ("Label", "Precision", "Recall", "F1", "Examples"),
-        (
-            (name, f"{s.precision:.1%}", f"{s.recall:.1%}", f"{s.f1:.1%}", f"{s.support:,}")
-            for name, s in rows
-        ),
+        ("Label", "Precision", "Recall", "F1", "Examples", "Unflagged", "Unflagged right"),
+        [
+            *(_row(name, scores, result.unflagged[name]) for name, scores in result.classes.items()),
+            _row("(micro mean)", result.micro, sure),
+            _row("(macro mean)", result.macro, None),
+        ],
     )
     if result.confusions:
         print("\nCommonest confusions\n")
@@ -64,3 +69,9 @@ def _show(result: "Evaluation") -> None:
             ("True label", "Answered", "Times"),
             ((c.true, c.predicted or "(no answer)", f"{c.count:,}") for c in result.confusions[:SHOWN]),
         )
+
+
+def _row(name: str, scores: "Scores", sure: "Unflagged | None") -> tuple[str, ...]:
+    shares = (f"{share:.1%}" for share in (scores.precision, scores.recall, scores.f1))
+    right = f"{sure.precision:.1%}" if sure and sure.precision is not None else "-"
+    return name, *shares, f"{scores.support:,}", f"{sure.answers:,}" if sure else "-", right

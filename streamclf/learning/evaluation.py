@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import islice, tee
+from operator import itemgetter
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,14 @@ class Confusion:
 
 
 @dataclass(frozen=True)
+class Unflagged:
+    """The answers that are not flagged for review, and the share of them that is right."""
+
+    answers: int
+    precision: float | None
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """`dataclasses.asdict` makes it JSON. No answer counts against recall and accuracy, not precision."""
 
@@ -42,6 +51,9 @@ class Evaluation:
     classes: dict[str, Scores]
     confusions: list[Confusion]
     trained_on: int = 0  # how many of the texts were training examples, where `evaluate` could tell
+    # By the label answered, and in all, where the flags are known.
+    unflagged: dict[str, Unflagged] = field(default_factory=dict)
+    all_unflagged: Unflagged | None = None
 
 
 def _scores(right: int, answered: int, support: int) -> Scores:
@@ -76,9 +88,31 @@ def _summarise(pairs: Counter[tuple[str, str | None]]) -> Evaluation:
     return Evaluation(micro.support, micro.recall, micro, macro, classes, confusions)
 
 
-def score(true_labels: Iterable[str], predicted_labels: Iterable[str | None]) -> Evaluation:
+def _unflagged(right: int, answers: int) -> Unflagged:
+    return Unflagged(answers, right / answers if answers else None)
+
+
+def score(
+    true_labels: Iterable[str],
+    predicted_labels: Iterable[str | None],
+    flagged: Iterable[bool] | None = None,
+) -> Evaluation:
     """Macro figures are means over the labels that are true or predicted at least once."""
-    return _summarise(Counter(zip(true_labels, predicted_labels, strict=True)))
+    if flagged is None:
+        return _summarise(Counter(zip(true_labels, predicted_labels, strict=True)))
+    pairs, sure, right = Counter[tuple[str, str | None]](), Counter[str](), Counter[str]()
+    outcomes = Counter(zip(true_labels, predicted_labels, flagged, strict=True))
+    for (true, predicted, review), count in outcomes.items():
+        pairs[true, predicted] += count
+        if predicted is not None and not review:
+            sure[predicted] += count
+            right[predicted] += count * (true == predicted)
+    result = _summarise(pairs)
+    return replace(
+        result,
+        unflagged={name: _unflagged(right[name], sure[name]) for name in result.classes},
+        all_unflagged=_unflagged(right.total(), sure.total()),
+    )
 
 
 def weak_labels(evaluation: Evaluation) -> dict[str, Scores]:
@@ -106,15 +140,17 @@ def evaluate(
     """Score the model's own answers: its memory of training texts is not asked."""
     trained_on = 0
 
-    def answers() -> Iterator[str | None]:
+    def answers() -> Iterator[tuple[str | None, bool]]:
         nonlocal trained_on
         remaining, done = iter(texts), 0
         while batch := list(islice(remaining, _BATCH)):
             trained_on += int(model.knows(batch).sum())
-            yield from model.classify(batch, memory=False).labels
+            out = model.classify(batch, memory=False)
+            yield from zip(out.labels, out.review.tolist(), strict=True)
             done += len(batch)
             if progress:
                 progress(done, None)
 
-    result = score(labels, answers())
+    predicted, flagged = tee(answers())
+    result = score(labels, map(itemgetter(0), predicted), map(itemgetter(1), flagged))
     return replace(result, trained_on=trained_on)

@@ -41,6 +41,10 @@ def test_evaluate_reports_scores_confusions_and_what_flatters_them(run, tmp_path
     assert result["confusions"] == [{"true": "电竞", "predicted": "体育", "count": 1}]
     done = run("evaluate", "news.model", "test.jsonl")
     assert "Accuracy 75.00% on 4 examples" in done.stdout
+    assert result["unflagged"]["体育"] == {"answers": 2, "precision": 0.5}
+    assert result["unflagged"]["电竞"] == {"answers": 0, "precision": None}
+    [sport] = (line.split() for line in done.stdout.splitlines() if line.startswith("体育"))
+    assert sport[-2:] == ["2", "50.0%"] and "75.00% of those are right" in done.stdout
     assert (
         "3 of these texts were training examples" in done.stderr
         and "never taught these labels: 电竞" in done.stderr

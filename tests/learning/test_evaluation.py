@@ -41,3 +41,20 @@ def test_memory_does_not_help():
 def test_nothing_to_evaluate():
     with pytest.raises(CorpusError, match="no examples"):
         score([], [])
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from([*"abd", None]), st.booleans()), min_size=1)
+)
+def test_unflagged_answers_are_counted_by_the_label_answered(rows):
+    result = score(*zip(*rows, strict=True))
+
+    def expected(labels):
+        right = [true == given for true, given, flagged in rows if given in labels and not flagged]
+        return len(right), sum(right) / len(right) if right else None
+
+    assert {name: astuple(each) for name, each in result.unflagged.items()} == {
+        name: expected([name]) for name in result.classes
+    }
+    assert astuple(result.all_unflagged) == expected(list("abd"))
+    assert result.classes == score(*list(zip(*rows, strict=True))[:2]).classes
