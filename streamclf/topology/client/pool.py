@@ -41,6 +41,10 @@ class PoolClient:
     def __init__(self, topology: Topology, live_model: Callable[[], "Model"]) -> None:
         self._topology, self._live_model = topology, live_model
 
+    def documents(self) -> list[PoolDocument]:
+        pool = self._read()
+        return [_document(pool, key) for key in pool.texts]
+
     def to_label(self, count: int) -> list[PoolDocument]:
         """Unlabelled documents that differ from each other and are typical. It needs no model."""
         from streamclf.learning.pool.topics import varied
