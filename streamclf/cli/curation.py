@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamclf.cli.flags import with_settings
+from streamclf.cli.flags import read_time, with_settings
 from streamclf.cli.output import AsJson, counted, local_time, print_json, print_table, printable
 from streamclf.errors import RequestError
 
@@ -19,20 +19,13 @@ labels = typer.Typer(help="List, describe, rename, merge and drop labels.", no_a
 feedback = typer.Typer(help="Send a correction; list, accept and retract feedback.", no_args_is_help=True)
 
 
-def _time(text: str) -> datetime:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        raise typer.BadParameter("write a time as 2027-01-31, or 2027-01-31T09:30, or with a zone") from None
-
-
 Annotator = Annotated[str | None, typer.Option(help="Only this annotator's feedback.")]
 Unnamed = Annotated[bool, typer.Option("--unnamed", help="Only feedback that named no annotator.")]
 Since = Annotated[
-    datetime | None, typer.Option(parser=_time, metavar="TIME", help="Only feedback from then on.")
+    datetime | None, typer.Option(parser=read_time, metavar="TIME", help="Only feedback from then on.")
 ]
 Until = Annotated[
-    datetime | None, typer.Option(parser=_time, metavar="TIME", help="Only feedback up to then.")
+    datetime | None, typer.Option(parser=read_time, metavar="TIME", help="Only feedback up to then.")
 ]
 
 

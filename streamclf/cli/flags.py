@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from datetime import datetime
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -59,6 +60,15 @@ def with_settings(*extra: str) -> Callable[[Command], Command]:
         return run
 
     return decorate
+
+
+def read_time(text: str) -> datetime:
+    from streamclf.topology.settings import parse_time
+
+    try:
+        return parse_time(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 def _assigned(assignments: list[str]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from streamclf.errors import BrokerError
 from streamclf.kafka.cluster import REQUEST_SECONDS, explained
-from streamclf.kafka.positions import Position
+from streamclf.kafka.positions import Position, Start
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.reader import UNPACKING, Reader, is_end, take, until_unreadable, why_unreadable
 from streamclf.kafka.rights import Right
@@ -87,6 +87,7 @@ class BatchConsumer:
         on_loss: Callable[[int], None],
         on_unreadable: Callable[[Source, str], None],
         exclusive: bool = False,
+        start: Start | None = None,
     ) -> None:
         self._reader = reader
         self._cluster = reader.cluster
@@ -97,6 +98,7 @@ class BatchConsumer:
         self._on_loss = on_loss
         self._on_unreadable = on_unreadable
         self._exclusive = exclusive
+        self._start = start or Start()
         self._consumer: Consumer | None = None
         # Members sort by this name and the first gets partition 0, so a newcomer displaces nobody.
         self._name = {"client.id": f"streamclf-{time.time_ns()}"} if exclusive else {}
@@ -263,8 +265,12 @@ class BatchConsumer:
             position = self._positions[at.partition] = Position.of(at, self.topic_id)
             if position.next < 0 <= at.offset:
                 log.warning("%s/%d was made anew; reading it from its start", self._topic, at.partition)
-            if at.partition in spans:
-                self._skip_deleted(at.partition, position.next, spans[at.partition].start)
+            if (span := spans.get(at.partition)) is None:
+                continue
+            if at.offset >= 0:
+                self._skip_deleted(at.partition, position.next, span.start)
+            elif (start := self._start.offset(at.partition, self.topic_id, *span)) is not None:
+                self._advance(at.partition, start)
         consumer.assign([TopicPartition(self._topic, n, at.next) for n, at in self._positions.items()])
         self.joined = True
         log.info("reading %d partitions of %s", len(self._positions), self._topic)

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -126,18 +127,35 @@ class Cluster:
 
     def offsets(self, topic: str) -> dict[int, OffsetRange]:
         """One try at `spans`."""
-        partitions = self._describe(topic).partitions
+        specs = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
+        starts, ends = self._list_offsets(topic, self._describe(topic).partitions, *specs)
+        return {number: OffsetRange(starts[number], end) for number, end in ends.items()}
+
+    def spans_since(self, topic: str, since: datetime) -> dict[int, OffsetRange]:
+        """From each partition's first message of that time or later. Older ones may follow it.
+
+        The embedded broker cannot search by time, and gives all.
+        """
+        spans = self.spans(topic)
+        if self.embedded or not spans:
+            return spans
+        spec = OffsetSpec.for_timestamp(milliseconds(since))
+        [firsts] = persistently(lambda: self._list_offsets(topic, spans, spec), CONNECT_SECONDS - 1)
+        return {
+            number: OffsetRange(firsts[number] if 0 <= firsts[number] < end else end, end)
+            for number, (_, end) in spans.items()
+        }
+
+    def _list_offsets(self, topic: str, partitions: Collection[int], *specs: Any) -> list[dict[int, int]]:
         with explained(f"cannot read the offsets of {topic}", Right("Describe", "topic", topic)):
-            starts, ends = (
+            asked = [
                 self.admin.list_offsets(
                     {TopicPartition(topic, partition): spec for partition in partitions},
                     request_timeout=REQUEST_SECONDS,
                 )
-                for spec in (OffsetSpec.earliest(), OffsetSpec.latest())  # type: ignore[no-untyped-call]
-            )
-            return {
-                at.partition: OffsetRange(starts[at].result().offset, ends[at].result().offset) for at in ends
-            }
+                for spec in specs
+            ]
+            return [{at.partition: answer.result().offset for at, answer in each.items()} for each in asked]
 
     def _ask(self, topic: str, ask: Callable[[str], _Answer], unmade: _Answer) -> _Answer:
         if topic not in self.awaited:
@@ -163,14 +181,18 @@ class Cluster:
 
     def backlog(self, topic: str, group: str) -> dict[int, OffsetRange]:
         """The offsets of each partition that the group has yet to commit."""
-        topic_id, spans = self.topic_id(topic), self.spans(topic)
-        asked = [TopicPartition(topic, number) for number in spans]
-        commits = persistently(lambda: self._commits(group, asked), REQUEST_SECONDS) if asked else []
-        committed = {at.partition: Position.of(at, topic_id).committed for at in commits}
+        spans = self.spans(topic)
+        committed = self.committed(topic, group, spans)
         return {
             number: OffsetRange(min(max(start, committed.get(number, 0)), end), end)
             for number, (start, end) in spans.items()
         }
+
+    def committed(self, topic: str, group: str, partitions: Collection[int]) -> dict[int, int]:
+        """Of those partitions that have a commit. One made for an earlier topic of this name counts as 0."""
+        topic_id, asked = self.topic_id(topic), [TopicPartition(topic, number) for number in partitions]
+        commits = persistently(lambda: self._commits(group, asked), REQUEST_SECONDS) if asked else []
+        return {at.partition: max(Position.of(at, topic_id).committed, 0) for at in commits if at.offset >= 0}
 
     def lag(self, topic: str, group: str) -> int:
         return sum(end - start for start, end in self.backlog(topic, group).values())
@@ -213,6 +235,11 @@ class Cluster:
         if trouble:
             advice = f"{_REFUSALS.get(trouble.code(), advice)} ({trouble.str()})"
         return BrokerError(f"cannot reach Kafka at {self.brokers}: {advice}")
+
+
+def milliseconds(moment: datetime) -> int:
+    """As a message's timestamp. Kafka has none before 1970, and gives negative ones other meanings."""
+    return max(int(moment.timestamp() * 1000), 0)
 
 
 def _topic_error(topic: str, error: KafkaError) -> BrokerError:

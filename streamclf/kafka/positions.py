@@ -6,6 +6,7 @@ messages that are unfinished, so that whoever takes over repeats none of the oth
 """
 
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Literal, Self
@@ -65,3 +66,18 @@ class Position:
                 return TopicPartition(topic, partition, marks[0], metadata.decode())
             # The last mark that is kept then counts as unread, which can only cause repeats.
             marks = marks[: len(marks) * 3 // 4]
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where a group begins in the partitions that have no commit."""
+
+    topic_id: str | None = None
+    offsets: Mapping[int, int] = field(default_factory=dict)
+
+    def offset(self, partition: int, topic_id: str | None, first: int, end: int) -> int | None:
+        """None for the beginning: in a partition that was added since, or a topic that was made anew."""
+        offset = self.offsets.get(partition)
+        if offset is None or topic_id != self.topic_id or offset > end:
+            return None
+        return max(offset, first)

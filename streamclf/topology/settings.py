@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -62,6 +63,30 @@ def _joined(value: object) -> object:
     return ",".join(map(str, value)) if isinstance(value, list) else value
 
 
+def parse_time(text: str) -> datetime:
+    """ISO 8601, in local time unless it has a zone, or an age such as `12h`. Raises ValueError."""
+    try:
+        if age := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text.strip()):
+            unit = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}[age[2]]
+            return datetime.now(UTC) - timedelta(**{unit: float(age[1])})
+        return datetime.fromisoformat(text.strip()).astimezone()
+    except (ValueError, OverflowError):
+        raise ValueError(
+            "write a time as 2027-01-31, or 2027-01-31T09:30, or with a zone, or an age such as 7d or 12h"
+        ) from None
+
+
+def _start(value: object) -> str:
+    text = value.isoformat() if isinstance(value, date) else str(value).strip()
+    if text.lower() in ("earliest", "latest"):
+        return text.lower()
+    try:
+        parse_time(text)
+    except ValueError as error:
+        raise ValueError(f"it is earliest, latest or a time; {error}") from None
+    return text
+
+
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 
 
@@ -84,6 +109,7 @@ class Settings(BaseModel):
     chunks_topic: TopicName = ""
     state_topic: TopicName = ""
     status_topic: TopicName = ""
+    start_from: Annotated[str, BeforeValidator(_start)] = "earliest"
 
     id_field: str = "id"
     text_fields: Annotated[tuple[str, ...], BeforeValidator(_commas), Field(min_length=1)] = ("text",)

@@ -56,8 +56,12 @@ def _decode(message: Message) -> Example | None:
     return None
 
 
+def examples_table(topology: Topology) -> Table[Example]:
+    return Table(topology.reader, topology.settings.examples_topic, _decode)
+
+
 def read_examples(topology: Topology) -> dict[str, Example]:
-    table = Table(topology.reader, topology.settings.examples_topic, _decode)
+    table = examples_table(topology)
     table.refresh()
     return table.rows
 

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
+from confluent_kafka import Message
+
 from streamclf.errors import StreamclfError
 from streamclf.kafka.batches import Batch, BatchConsumer
 
@@ -96,3 +98,20 @@ class BatchLoop:
             return None
         finally:
             self.turned_at = time.monotonic()
+
+
+def isolated(
+    batch: Batch, process: Callable[[Batch], int], blame: Callable[[Message, Exception], None]
+) -> int:
+    """Where some message sets off a fault of ours, halve the batch until that one stands alone."""
+    try:
+        return process(batch)
+    except (StreamclfError, MemoryError, OSError):
+        raise
+    except Exception as error:
+        if len(batch.messages) == 1:
+            blame(batch.messages[0], error)
+            return 1
+        first, second = batch.halves()
+        done = isolated(first, process, blame)
+        return done if done < len(first.messages) else done + isolated(second, process, blame)

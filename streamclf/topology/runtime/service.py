@@ -17,18 +17,21 @@ from typing import Any, ClassVar, Literal, NoReturn, TypeVar
 
 import uvloop
 from aiohttp import web
+from confluent_kafka import Message
 
 from streamclf.errors import BrokerError, ExtractionError, StreamclfError
 from streamclf.kafka.batches import Batch, BatchConsumer
+from streamclf.kafka.cluster import MissingTopic
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.topology.codec.decoder import Decoder
-from streamclf.topology.runtime.batch_loop import BatchLoop
+from streamclf.topology.runtime.batch_loop import BatchLoop, isolated
 from streamclf.topology.runtime.dead_letters import DeadLetterWriter, Refused
 from streamclf.topology.runtime.faust_app import faust_app
 from streamclf.topology.runtime.health import health_routes, listen
 from streamclf.topology.runtime.metrics import Metrics, totals
 from streamclf.topology.runtime.retries import RETRY_SECONDS, Retries
+from streamclf.topology.runtime.start import workers_start
 from streamclf.topology.settings import Settings
 from streamclf.topology.status import Heartbeat, State
 from streamclf.topology.topics import Topology
@@ -122,23 +125,13 @@ class Service(ABC):
         os._exit(0)
 
     def isolating(self, batch: Batch, process: Callable[[Batch], int]) -> int:
-        """Where some message sets off a fault of ours, halve the batch until that one stands alone."""
-        try:
-            return process(batch)
-        except (StreamclfError, MemoryError, OSError):
-            raise
-        except Exception as error:
-            if len(batch.messages) > 1:
-                first, second = batch.halves()
-                done = self.isolating(first, process)
-                return done if done < len(first.messages) else done + self.isolating(second, process)
-            self._check_self()
-            log.exception("unexpected error on a message")
-            why = ExtractionError(
-                "corrupt", f"it caused an unexpected {type(error).__name__} in the {self.role}"
-            )
-            self._dead_letters.send([Refused(batch.messages[0], why, Source.of(batch.messages[0]))])
-            return 1
+        return isolated(batch, process, self._blame)
+
+    def _blame(self, message: Message, error: Exception) -> None:
+        self._check_self()
+        log.exception("unexpected error on a message")
+        why = ExtractionError("corrupt", f"it caused an unexpected {type(error).__name__} in the {self.role}")
+        self._dead_letters.send([Refused(message, why, Source.of(message))])
 
     def _check_self(self) -> None:
         try:
@@ -178,12 +171,17 @@ class Service(ABC):
             await asyncio.to_thread(self._beat, True)
 
     async def _connect(self) -> None:
+        start, awaited = None, False
         while True:
             try:
                 await asyncio.to_thread(self.topology.connect)
+                # Now, and not on joining the group: documents that come before the first model are new.
+                if self._group == self.settings.workers_group:
+                    start = await asyncio.to_thread(workers_start, self.topology, awaited)
                 warnings = await asyncio.to_thread(self.topology.warnings)
                 break
             except BrokerError as error:
+                awaited |= isinstance(error, MissingTopic) and self.settings.documents_attached
                 self._unreachable, self.batch_loop.turned_at = str(error), time.monotonic()
                 log.error("%s; trying again", error)
                 await asyncio.sleep(2)
@@ -199,6 +197,7 @@ class Service(ABC):
             self._lost,
             self._unreadable,
             self.exclusive,
+            start,
         )
         self.connected()
 

@@ -15,6 +15,7 @@ from streamclf.topology.topics import Topology
 FORMAT = 1
 PLACE, RENAMES, DESCRIPTIONS = "trainer/place", "trainer/renames", "trainer/descriptions"
 RESTATE, FORGOTTEN = "trainer/restate/", "trainer/forgotten/"
+REVISION = "trainer/revision"
 
 
 class StateRecord(Struct, frozen=True, kw_only=True):
@@ -46,12 +47,19 @@ class Restatement(StateRecord, frozen=True):
     revision: int
 
 
+class LastRevision(StateRecord, frozen=True):
+    """The highest that a result has been given."""
+
+    revision: int = 0
+
+
 _KINDS: dict[str, type[StateRecord]] = {
     PLACE: FeedbackPlace,
     RENAMES: Renames,
     DESCRIPTIONS: Descriptions,
     RESTATE: Restatement,
     FORGOTTEN: StateRecord,
+    REVISION: LastRevision,
 }
 _Kind = TypeVar("_Kind", bound=StateRecord)
 
