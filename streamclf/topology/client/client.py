@@ -21,6 +21,7 @@ from streamclf.topology.client.sender import Sender
 from streamclf.topology.client.training_set import TrainingSetClient
 from streamclf.topology.codec.decoder import DecodedDocument, Decoder
 from streamclf.topology.registry import Registry
+from streamclf.topology.rules import RuleStore
 from streamclf.topology.settings import Settings
 from streamclf.topology.status import Status, read_status
 from streamclf.topology.topics import Topology
@@ -57,6 +58,10 @@ class Client:
     @cached_property
     def models(self) -> Registry:
         return Registry(self.topology, self.topology.publisher(patience=10.0))
+
+    @cached_property
+    def rules(self) -> RuleStore:
+        return RuleStore(self.models)
 
     @cached_property
     def pool(self) -> PoolClient:

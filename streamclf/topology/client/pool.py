@@ -41,6 +41,9 @@ class PoolClient:
     def __init__(self, topology: Topology, live_model: Callable[[], "Model"]) -> None:
         self._topology, self._live_model = topology, live_model
 
+    def texts(self) -> list[str]:
+        return list(self._read().texts.values())
+
     def documents(self) -> list[PoolDocument]:
         pool = self._read()
         return [_document(pool, key) for key in pool.texts]
