@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamclf.cli.flags import read_time, with_settings
+from streamclf.cli.new_topics import noting_creation
 from streamclf.cli.output import AsJson, counted, local_time, print_json, print_table, printable
 from streamclf.errors import RequestError
 
@@ -121,7 +122,8 @@ def send(
     """Label one document."""
     from streamclf.topology.client import Client
 
-    Client(settings).feedback(label, id=id, source=source, text=text, annotator=annotator)
+    with Client(settings) as client, noting_creation(client, settings.feedback_topic):
+        client.feedback(label, id=id, source=source, text=text, annotator=annotator)
     print(f"Sent to {settings.feedback_topic}.")
 
 

@@ -9,6 +9,7 @@ import typer
 
 from streamclf.cli.corpora import Reading, with_input_flags
 from streamclf.cli.flags import with_settings
+from streamclf.cli.new_topics import noting_creation
 from streamclf.cli.output import AsJson, counted, local_time, print_json, print_table, printable, progress
 from streamclf.cli.targets import check_target
 from streamclf.errors import ModelError, RequestError
@@ -70,9 +71,11 @@ def publish(
 ) -> None:
     """Make a model file live."""
     from streamclf.model import Model
+    from streamclf.topology.client import Client
 
     model = Model.load(file)
-    print(f"Model {_registry(settings).publish(model)} is live.")
+    with Client(settings) as client, noting_creation(client, settings.models_topic):
+        print(f"Model {client.models.publish(model)} is live.")
 
 
 @app.command()

@@ -10,6 +10,7 @@ import typer
 
 from streamclf.cli.corpora import Reading, with_input_flags
 from streamclf.cli.flags import with_settings
+from streamclf.cli.new_topics import noting_creation
 from streamclf.cli.output import AsJson, counted, note, print_json, printable, progress
 from streamclf.errors import ExtractionError, RequestError
 
@@ -36,7 +37,12 @@ def send(
     if not (files or text):
         raise RequestError("name the files to send, or - for standard input, or give --text")
     sent = refused = 0
-    with Client(settings) as client, progress("Sending") as update, client.batch() as batch:
+    with (
+        Client(settings) as client,
+        noting_creation(client, settings.documents_topic),
+        progress("Sending") as update,
+        client.batch() as batch,
+    ):
         inputs = read_inputs(
             files or [],
             **reading,

@@ -68,3 +68,12 @@ def test_up_restarts_what_dies_and_leaves_nothing_behind(topology, tmp_path):
             return False
 
     topology.until(lambda: not any(map(running, children)), "the children to stop with their supervisor")
+
+
+def test_a_command_says_when_it_creates_a_topic(topology, apache_kafka):
+    commands = {"documents": ["send", "--text", "你好"], "feedback": ["feedback", "send", "体育", "--id", "a"]}
+    for topic, command in commands.items():
+        assert f"Created the topic {topology.prefix}.{topic}," in topology.run(*command).stderr
+    assert topology.run(*commands["documents"]).stderr == ""
+    made = {name for name in topology.topics.names() if name.startswith(topology.prefix)}
+    assert made == {f"{topology.prefix}.{topic}" for topic in commands}
