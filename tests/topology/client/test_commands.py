@@ -71,7 +71,10 @@ def test_up_restarts_what_dies_and_leaves_nothing_behind(topology, tmp_path):
 
 
 def test_a_command_says_when_it_creates_a_topic(topology, apache_kafka):
-    commands = {"documents": ["send", "--text", "你好"], "feedback": ["feedback", "send", "体育", "--id", "a"]}
+    commands = {
+        "documents": ["send", "--text", "你好"],
+        "feedback": ["feedback", "send", "体育", "--id", "a"],
+    }
     for topic, command in commands.items():
         assert f"Created the topic {topology.prefix}.{topic}," in topology.run(*command).stderr
     assert topology.run(*commands["documents"]).stderr == ""
