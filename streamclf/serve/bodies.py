@@ -1,6 +1,8 @@
 """A request's body as the messages that the documents topic would hold."""
 
 import re
+from itertools import count, repeat
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -18,7 +20,7 @@ _starts_list = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[").match
 # Unless the sender calls it JSON, "[Urgent] ..." is a text.
 _starts_documents = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*(?:\{\s*["}]|"|\]\s*$)').match
 _split = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_encode = msgspec.json.encode
+_encode, _first = msgspec.json.encode, itemgetter(slice(1))
 
 
 def is_array(body: bytes, content_type: str) -> bool:
@@ -42,13 +44,15 @@ def array_messages(body: bytes, text_field: str) -> list[Message]:
         raise ExtractionError(
             "too_large", f"the array has over {MOST_DOCUMENTS:,} documents; send it in parts"
         )
-    messages = []
-    for place, value in enumerate(map(bytes, items)):
-        if value[:1] == b'"':
-            value = b"{%b:%b}" % (_encode(text_field), value)
-        elif value[:1] != b"{":
-            raise ExtractionError(
-                "invalid_message", f"item {place} of the array is not an object or a string"
-            )
-        messages.append(Message(TOPIC, 0, place, None, value))
-    return messages
+    values = list(map(bytes, items))
+    if set(map(_first, values)) != {b"{"}:
+        values = [_as_object(value, place, text_field) for place, value in enumerate(values)]
+    return list(map(Message, repeat(TOPIC), repeat(0), count(), repeat(None), values))
+
+
+def _as_object(value: bytes, place: int, text_field: str) -> bytes:
+    if value.startswith(b'"'):
+        return b"{%b:%b}" % (_encode(text_field), value)
+    if not value.startswith(b"{"):
+        raise ExtractionError("invalid_message", f"item {place} of the array is not an object or a string")
+    return value
