@@ -4,8 +4,10 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Annotated
 
 import msgspec
+from msgspec import Meta
 from msgspec.structs import force_setattr
 
 from streamclf.corpus.columns import is_garbled
@@ -42,6 +44,15 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
             raise RuleError(f"the rule for {self.label!r} has no phrase under `contains`; give it one")
         if both := [phrase for phrase in self.unless if phrase in self.contains]:
             raise RuleError(f"{both[0]!r} is under both `contains` and `unless`; keep one")
+
+
+class RuleMatch(msgspec.Struct, frozen=True, gc=False):
+    """The rule that gave a label."""
+
+    number: Annotated[int, Meta(description="Its place among the rules that were live, from 1.")]
+    phrase: Annotated[
+        str, Meta(description="The first of its phrases that the text holds, as it is written.")
+    ]
 
 
 def parse_phrase(phrase: str) -> tuple[str, bool]:

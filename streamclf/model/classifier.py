@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from streamclf.corpus.label_names import label_key
-from streamclf.corpus.rules import Rule
+from streamclf.corpus.rules import Rule, RuleMatch
 from streamclf.model.model import Model
 from streamclf.model.predictions import Predictions
-from streamclf.model.results import RuleMatch
 from streamclf.model.rules import RuleMatcher
 from streamclf.text.code_points import CodePoints
 

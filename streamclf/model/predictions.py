@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from streamclf.corpus.rules import RuleMatch
 from streamclf.jit.arrays import Array
 from streamclf.model.decision import TOP
-from streamclf.model.results import RuleMatch
 
 
 class Predictions:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from streamclf.corpus.rules import RuleMatch
+
 if TYPE_CHECKING:
     from streamclf.model import Model
     from streamclf.model.classifier import Classifier
@@ -17,15 +19,6 @@ UNREADABLE = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
 
 
 By = Literal["model", "human", "rule"]
-
-
-class RuleMatch(msgspec.Struct, frozen=True, gc=False):
-    """The rule that gave a label."""
-
-    number: Annotated[int, Meta(description="Its place among the rules that were live, from 1.")]
-    phrase: Annotated[
-        str, Meta(description="The first of its phrases that the text holds, as it is written.")
-    ]
 
 
 class Result(msgspec.Struct, omit_defaults=True, gc=False):

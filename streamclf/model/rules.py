@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from streamclf.corpus.rules import Rule, parse_phrase
+from streamclf.corpus.rules import Rule, RuleMatch, parse_phrase
 from streamclf.jit.arrays import Array
 from streamclf.jit.compiler import lean_kernel
-from streamclf.model.results import RuleMatch
 from streamclf.text.features import chunks
 from streamclf.text.folding import Folding
 from streamclf.text.phrases import PhraseTable, Symbols, find_phrases

@@ -1,7 +1,6 @@
 """A request's body as the messages that the documents topic would hold."""
 
 import re
-from itertools import count, repeat
 from operator import itemgetter
 from typing import Any
 
@@ -47,7 +46,7 @@ def array_messages(body: bytes, text_field: str) -> list[Message]:
     values = list(map(bytes, items))
     if set(map(_first, values)) != {b"{"}:
         values = [_as_object(value, place, text_field) for place, value in enumerate(values)]
-    return list(map(Message, repeat(TOPIC), repeat(0), count(), repeat(None), values))
+    return [Message(TOPIC, 0, place, None, value) for place, value in enumerate(values)]
 
 
 def _as_object(value: bytes, place: int, text_field: str) -> bytes:

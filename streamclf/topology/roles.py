@@ -31,7 +31,7 @@ _ROLES = {
     "console": _Role(reads=_ALL, writes="documents feedback state models", watches="workers trainers"),
     "operator": _Role(
         reads=_ALL,
-        writes="documents feedback state models chunks",
+        writes="documents results feedback state models chunks labels",
         watches="workers trainers",
     ),
 }
@@ -39,7 +39,11 @@ _ROLES = {
 
 def rights_by_role(settings: Settings) -> dict[str, list[Right]]:
     """`operator` runs every command but `send`; `sender` and `annotator` only send documents, or labels."""
-    return {name: _rights(settings, role) for name, role in _ROLES.items()} | {
+    roles, worker = dict(_ROLES), _ROLES["worker"]
+    if settings.start_from != "earliest":
+        # It records there where its group began.
+        roles["worker"] = worker._replace(reads=f"{worker.reads} state", writes=f"{worker.writes} state")
+    return {name: _rights(settings, role) for name, role in roles.items()} | {
         "sender": [Right("Write", "topic", settings.documents_topic)],
         "annotator": [Right("Write", "topic", settings.feedback_topic)],
     }

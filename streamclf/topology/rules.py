@@ -17,11 +17,11 @@ MOST_BYTES = 900_000  # to pass a broker's default limit on a message
 _KEY = "rules"
 
 
-class _Versioned(msgspec.Struct, frozen=True):
+class _Stored(msgspec.Struct, frozen=True):
     format: int
 
 
-class RuleSet(_Versioned, frozen=True):
+class RuleSet(_Stored, frozen=True):
     version: str
     """Follows from the rules alone."""
     time: datetime
@@ -43,7 +43,7 @@ class RuleStore:
         if (record := self._registry.record(_KEY)) is None:
             return None
         try:
-            if msgspec.json.decode(record, type=_Versioned).format > FORMAT:
+            if msgspec.json.decode(record, type=_Stored).format > FORMAT:
                 raise RuleError("a newer streamclf wrote the rules; upgrade this one")
             return msgspec.json.decode(record, type=RuleSet)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

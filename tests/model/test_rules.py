@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamclf import Classifier, Rule
+from streamclf.corpus.rules import RuleMatch
 from streamclf.errors import RuleError
-from streamclf.model.results import RuleMatch, model_results
+from streamclf.model.results import model_results
 from streamclf.model.rules import RuleMatcher
 from streamclf.text.folding import current_folding
 from tests.support.news import news, news_model
