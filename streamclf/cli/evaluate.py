@@ -11,7 +11,7 @@ from streamclf.cli.corpora import Reading, show_report, with_corpus_flags
 from streamclf.cli.output import AsJson, note, print_json, print_table, progress
 
 if TYPE_CHECKING:
-    from streamclf.learning.evaluation import Evaluation, Scores, Unflagged
+    from streamclf.learning.evaluation import FlaggedEvaluation, Scores, Unflagged
 
 SHOWN = 10
 
@@ -48,9 +48,9 @@ def evaluate(
         _show(result)
 
 
-def _show(result: "Evaluation") -> None:
+def _show(result: "FlaggedEvaluation") -> None:
     print(f"Accuracy {result.accuracy:.2%} on {result.examples:,} examples")
-    if (sure := result.all_unflagged) and sure.precision is not None:
+    if (sure := result.all_unflagged).precision is not None:
         share = sure.answers / result.examples
         print(f"{share:.1%} are not flagged for review, and {sure.precision:.2%} of those are right\n")
     else:

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from itertools import islice, tee
-from operator import itemgetter
+from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -51,9 +50,15 @@ class Evaluation:
     classes: dict[str, Scores]
     confusions: list[Confusion]
     trained_on: int = 0  # how many of the texts were training examples, where `evaluate` could tell
-    # By the label answered, and in all, where the flags are known.
-    unflagged: dict[str, Unflagged] = field(default_factory=dict)
-    all_unflagged: Unflagged | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FlaggedEvaluation(Evaluation):
+    """Of answers whose review flags are known."""
+
+    unflagged: dict[str, Unflagged]
+    """By the label answered."""
+    all_unflagged: Unflagged
 
 
 def _scores(right: int, answered: int, support: int) -> Scores:
@@ -92,24 +97,24 @@ def _unflagged(right: int, answers: int) -> Unflagged:
     return Unflagged(answers, right / answers if answers else None)
 
 
-def score(
-    true_labels: Iterable[str],
-    predicted_labels: Iterable[str | None],
-    flagged: Iterable[bool] | None = None,
-) -> Evaluation:
+def score(true_labels: Iterable[str], predicted_labels: Iterable[str | None]) -> Evaluation:
     """Macro figures are means over the labels that are true or predicted at least once."""
-    if flagged is None:
-        return _summarise(Counter(zip(true_labels, predicted_labels, strict=True)))
+    return _summarise(Counter(zip(true_labels, predicted_labels, strict=True)))
+
+
+def score_flagged(
+    true_labels: Iterable[str], answers: Iterable[tuple[str | None, bool]]
+) -> FlaggedEvaluation:
+    """An answer is a label, and whether it is flagged for review."""
     pairs, sure, right = Counter[tuple[str, str | None]](), Counter[str](), Counter[str]()
-    outcomes = Counter(zip(true_labels, predicted_labels, flagged, strict=True))
-    for (true, predicted, review), count in outcomes.items():
+    for (true, (predicted, review)), count in Counter(zip(true_labels, answers, strict=True)).items():
         pairs[true, predicted] += count
         if predicted is not None and not review:
             sure[predicted] += count
             right[predicted] += count * (true == predicted)
     result = _summarise(pairs)
-    return replace(
-        result,
+    return FlaggedEvaluation(
+        **vars(result),
         unflagged={name: _unflagged(right[name], sure[name]) for name in result.classes},
         all_unflagged=_unflagged(right.total(), sure.total()),
     )
@@ -136,7 +141,7 @@ def evaluate(
     labels: Iterable[str],
     *,
     progress: Callable[[float, float | None], None] | None = None,
-) -> Evaluation:
+) -> FlaggedEvaluation:
     """Score the model's own answers: its memory of training texts is not asked."""
     trained_on = 0
 
@@ -151,6 +156,5 @@ def evaluate(
             if progress:
                 progress(done, None)
 
-    predicted, flagged = tee(answers())
-    result = score(labels, map(itemgetter(0), predicted), map(itemgetter(1), flagged))
+    result = score_flagged(labels, answers())
     return replace(result, trained_on=trained_on)

@@ -7,7 +7,7 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from streamclf.errors import CorpusError
 from streamclf.learning import train
-from streamclf.learning.evaluation import evaluate, score
+from streamclf.learning.evaluation import evaluate, score, score_flagged
 from tests.support.news import news
 
 
@@ -47,7 +47,7 @@ def test_nothing_to_evaluate():
     st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from([*"abd", None]), st.booleans()), min_size=1)
 )
 def test_unflagged_answers_are_counted_by_the_label_answered(rows):
-    result = score(*zip(*rows, strict=True))
+    result = score_flagged([row[0] for row in rows], [row[1:] for row in rows])
 
     def expected(labels):
         right = [true == given for true, given, flagged in rows if given in labels and not flagged]
