@@ -27,6 +27,7 @@ class Dispatcher:
         self._answerer = answerer
         self._loop = asyncio.get_running_loop()
         self._waiting: list[_Waiting] = []
+        self._long = ThreadPoolExecutor(1, "long")
         self._files, self._scans = ThreadPoolExecutor(_FILE_THREADS, "files"), ThreadPoolExecutor(1, "scans")
 
     def short(self, messages: list[Message]) -> "asyncio.Future[list[Answer]]":
@@ -36,8 +37,11 @@ class Dispatcher:
         self._waiting.append(_Waiting(messages, future := self._loop.create_future()))
         return future
 
-    def texts(self, messages: list[Message]) -> list[Answer]:
-        """On the caller's own thread, whichever that is."""
+    def long(self, messages: list[Message]) -> "asyncio.Future[list[Answer]]":
+        """For texts that would keep the loop from other requests."""
+        return self._loop.run_in_executor(self._long, self._texts, messages)
+
+    def _texts(self, messages: list[Message]) -> list[Answer]:
         assert self.classifier
         return self._answerer.texts(self.classifier, messages) if messages else []
 
@@ -52,7 +56,7 @@ class Dispatcher:
 
     def _answer(self, waiting: list[_Waiting]) -> None:
         try:
-            answers = self.texts(list(chain.from_iterable(each.messages for each in waiting)))
+            answers = self._texts(list(chain.from_iterable(each.messages for each in waiting)))
         except Exception as error:
             # A request that sets off a fault of ours fails alone.
             if len(waiting) > 1:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 from aiohttp import web
@@ -35,7 +34,6 @@ class Endpoint:
     ) -> None:
         self._access, self._dispatcher, self._metrics = access, dispatcher, metrics
         self._most_bytes, self._text_field = message_bytes(settings), settings.text_fields[0]
-        self._long = ThreadPoolExecutor(1, "long")
         self._held: dict[int, int] = {}
         """The bytes of each long request."""
         self.waiting_files = 0
@@ -85,10 +83,10 @@ class Endpoint:
             return refusal(415, "invalid", "send the document as the body, not in a form: curl --data-binary")
         if is_array(body, kind):
             return web.Response(body=await self._array(request, body), headers=_JSON)
-        message, answer = as_message(body, _key(request)), None
+        message = as_message(body, _key(request))
         # What starts with a zero may need the Schema Registry, for which the loop must not wait.
-        if len(body) <= SHORT_BYTES and not body.startswith(b"\0"):
-            [answer] = await self._dispatcher.short([message])
+        short = len(body) <= SHORT_BYTES and not body.startswith(b"\0")
+        [answer] = await (self._dispatcher.short([message]) if short else self._dispatcher.long([message]))
         if isinstance(answer := answer or await self._file(message), ExtractionError):
             raise answer
         return web.Response(body=answer, headers=_JSON)
@@ -97,9 +95,8 @@ class Endpoint:
         if len(body) <= SHORT_BYTES:
             answers = await self._dispatcher.short(messages := array_messages(body, self._text_field))
         else:
-            run = asyncio.get_running_loop().run_in_executor
-            messages = await run(self._long, array_messages, body, self._text_field)
-            answers = await run(self._long, self._dispatcher.texts, messages)
+            messages = await asyncio.to_thread(array_messages, body, self._text_field)
+            answers = await self._dispatcher.long(messages)
         if set(map(type, answers)) != {bytes}:
             # One at a time, so that other requests' files come between, and none is read for nobody.
             for place, answer in enumerate(answers):

@@ -48,7 +48,7 @@ def serving(folder, name, **settings):
 
 @pytest.fixture(scope="module")
 def server(folder):
-    with serving(folder, "plain.log", max_document_mb=1, extract_seconds=4, enrich="result") as server:
+    with serving(folder, "plain.log", max_document_mb=1, extract_seconds=6, enrich="result") as server:
         yield server
 
 
@@ -138,6 +138,7 @@ def test_callers_at_once_each_get_their_own_answer(server):
         ("a" * (2**20 + 1), {}, 413, "too_large"),
         (["a"] * 10_001, {}, 413, "too_large"),
         (gzip.compress(bytes(50 * 2**20)), {"Content_Encoding": "gzip"}, 413, "too_large"),
+        (b"not gzip", {"Content_Encoding": "gzip"}, 400, "invalid"),
         ("text=%E7%90%83", {"Content_Type": "application/x-www-form-urlencoded"}, 415, "invalid"),
         (SPORT, {"Host": "rebound.example"}, 403, "host"),
         (SPORT, {"Origin": "http://elsewhere.example"}, 403, "cross_site"),
@@ -157,12 +158,14 @@ def test_a_caller_that_leaves_does_no_harm(server):
     until(lambda: 'status="400"' in get(server.port, "/metrics")[1], "the request to end")
 
 
-def test_a_slow_file_holds_up_no_text_and_no_other_file(server):
-    with ThreadPoolExecutor(1) as caller:
-        slow = caller.submit(post, server, samples.slow_pdf())
-        until(lambda: metric(server, "waiting_files"), "the file to be taken")
-        assert post(server, SPORT)[0] == post(server, samples.docx(SPORT))[0] == 200 and not slow.done()
-        assert (slow.result()[0], slow.result()[1]["code"]) == (422, "timeout")
+def test_a_slow_file_holds_up_no_other_and_two_hold_up_no_text(server):
+    with ThreadPoolExecutor(2) as callers:
+        slow = []
+        for quick in ([samples.docx(SPORT)], [SPORT, SPORT * 20_000]):
+            slow.append(callers.submit(post, server, samples.slow_pdf()))
+            until(lambda: metric(server, "waiting_files") == len(slow), "the file to be taken")
+            assert all(post(server, body)[0] == 200 for body in quick) and not slow[0].done()
+        assert [(each.result()[0], each.result()[1]["code"]) for each in slow] == [(422, "timeout")] * 2
 
 
 def test_with_a_token_and_fields_of_ones_own(folder):
