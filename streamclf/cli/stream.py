@@ -100,6 +100,7 @@ def tail(
             if readable:
                 result = read_result(value)
                 mark = "by a person" if result.by == "human" else "review" if result.review else ""
+                mark = f"by rule {result.rule.number}" if result.rule else mark
                 print(printable(f"{result.confidence:4.0%}  {result.label or '-'}  {result.id}  {mark}"))
             else:
                 # Meta is copied as it came, perhaps over several lines.
