@@ -5,23 +5,26 @@ import numpy as np
 import streamclf
 from streamclf.demo.material import built_in
 from streamclf.learning.recipes.loader import recipe_names
+from streamclf.model.classifier import Classifier
+from streamclf.topology.codec.avro import AvroReader
 from streamclf.topology.codec.decoder import NO_META
 from streamclf.topology.codec.json_results import ResultRenderer
-from streamclf.topology.codec.json_texts import TextScanner
+from streamclf.topology.codec.json_scanner import JsonScanner
 
 texts, labels = map(list, zip(*built_in().examples, strict=True))
 # Every script has its own path through a tokenizer.
 texts += [f"བོད་ཀྱི་སློབ་གྲྭ་ཆེན་མོའི་སློབ་མ་ {number} school pupils" for number in range(12)]
 labels += ["སློབ་གསོ"] * 12
 
-TextScanner("text").scan([b"{}"])
 streamclf.Classifier(streamclf.train(texts, labels), [streamclf.Rule("a", "b")]).classify(texts)
+JsonScanner("id", ["text"], None).scan([], np.zeros(0, np.int64))
+AvroReader('"null"', (), 0).as_json([b""])
 for recipe in recipe_names():
     model = streamclf.Model.from_bytes(streamclf.train(texts, labels, recipe=recipe).to_bytes())
     model.knows(texts)
     model.explain(texts[0] + texts[-1])
     places = np.zeros(len(texts), np.int64)
-    ResultRenderer(model, "documents").render(
+    ResultRenderer(Classifier(model), "documents").render(
         texts, [NO_META] * len(texts), model.classify(texts), places, places
     )
     print(f"compiled {recipe}")

@@ -19,6 +19,8 @@ channels:
     messages:
       Document:
         $ref: '#/components/messages/Document'
+      RegistryRecord:
+        $ref: '#/components/messages/RegistryRecord'
       File:
         $ref: '#/components/messages/File'
       PlainText:
@@ -33,6 +35,8 @@ channels:
     messages:
       Result:
         $ref: '#/components/messages/Result'
+      EnrichedRecord:
+        $ref: '#/components/messages/EnrichedRecord'
   review:
     address: '{prefix}.review'
     description: Uncertain results, and a random sample of all.
@@ -55,6 +59,8 @@ channels:
     messages:
       Result:
         $ref: '#/components/messages/Result'
+      EnrichedRecord:
+        $ref: '#/components/messages/EnrichedRecord'
   feedback:
     address: '{prefix}.feedback'
     description: People's labels, and changes to the training set.
@@ -121,6 +127,24 @@ components:
           key:
             type: string
             description: The id, unless the value gives one.
+    RegistryRecord:
+      summary: Avro, Protobuf or JSON Schema, with the setting schema_registry_url.
+      contentType: application/octet-stream
+      headers:
+        type: object
+        properties:
+          traceparent:
+            type: string
+          tracestate:
+            type: string
+      payload:
+        type: string
+        format: binary
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The id, unless the value gives one.
     File:
       summary: A DOC, DOCX, WPS, PDF, RTF, ODT, HTML or TXT file.
       contentType: application/octet-stream
@@ -176,6 +200,23 @@ components:
           key:
             type: string
             description: The id.
+    EnrichedRecord:
+      summary: 'With the setting enrich: the document''s record and headers, and a Result as its last field.'
+      contentType: application/json
+      headers:
+        type: object
+        properties:
+          streamclf.correction:
+            type: string
+            description: Present on each later answer to a document.
+      payload:
+        type: object
+        description: The setting enrich names the field.
+      bindings:
+        kafka:
+          key:
+            type: string
+            description: The document's own.
     Review:
       summary: A result that a person should look at.
       contentType: application/json
@@ -503,6 +544,7 @@ components:
           enum:
           - human
           - model
+          - rule
         model:
           description: The version that was live.
           anyOf:
@@ -523,12 +565,24 @@ components:
             - unfamiliar
           - type: 'null'
           default: null
+        rule:
+          description: Only where a rule gave the label.
+          anyOf:
+          - $ref: '#/components/schemas/RuleMatch'
+          - type: 'null'
+          default: null
         explanation:
           description: From classify --explain.
           anyOf:
           - type: array
             items:
               type: object
+          - type: 'null'
+          default: null
+        columns:
+          description: From classify --keep-columns.
+          anyOf:
+          - type: object
           - type: 'null'
           default: null
         text:
@@ -547,6 +601,20 @@ components:
       - model
       - source
       - meta
+    RuleMatch:
+      title: RuleMatch
+      description: The rule that gave a label.
+      type: object
+      properties:
+        number:
+          description: Its place among the rules that were live, from 1.
+          type: integer
+        phrase:
+          description: The first of its phrases that the text holds, as it is written.
+          type: string
+      required:
+      - number
+      - phrase
     Review:
       title: Review
       description: A result that a person should look at.
@@ -573,6 +641,7 @@ components:
           enum:
           - human
           - model
+          - rule
         model:
           description: The version that was live.
           anyOf:
@@ -593,12 +662,24 @@ components:
             - unfamiliar
           - type: 'null'
           default: null
+        rule:
+          description: Only where a rule gave the label.
+          anyOf:
+          - $ref: '#/components/schemas/RuleMatch'
+          - type: 'null'
+          default: null
         explanation:
           description: From classify --explain.
           anyOf:
           - type: array
             items:
               type: object
+          - type: 'null'
+          default: null
+        columns:
+          description: From classify --keep-columns.
+          anyOf:
+          - type: object
           - type: 'null'
           default: null
         text:

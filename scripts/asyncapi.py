@@ -17,13 +17,18 @@ MODELS = messages.Document, messages.Feedback, messages.Command
 TEXT = {"type": "string"}
 BYTES = {"type": "string", "format": "binary"}
 TRACE = dict.fromkeys(messages.TRACE_HEADERS, TEXT)
+RESULTS = ["Result", "EnrichedRecord"]
 
 # Channel: what streamclf does with it, its messages, and what it is for.
 CHANNELS = {
-    "documents": ("receive", ["Document", "File", "PlainText"], "What is to be classified."),
-    "results": ("send", ["Result"], "A result for each document, and another whenever a person labels it."),
+    "documents": (
+        "receive",
+        ["Document", "RegistryRecord", "File", "PlainText"],
+        "What is to be classified.",
+    ),
+    "results": ("send", RESULTS, "A result for each document, and another whenever a person labels it."),
     "review": ("send", ["Review"], "Uncertain results, and a random sample of all."),
-    "label.{name}": ("send", ["Result"], "One label's confident results, with the setting label_topics."),
+    "label.{name}": ("send", RESULTS, "One label's confident results, with the setting label_topics."),
     "feedback": ("receive", ["Feedback", "Command"], "People's labels, and changes to the training set."),
     "dead-letters": ("send", ["DeadLetter"], "Refused documents and feedback."),
 }
@@ -76,9 +81,23 @@ def all_messages():
     binary = "application/octet-stream"
     return {
         "Document": of(messages.Document, the_id, TRACE),
+        "RegistryRecord": message(
+            "Avro, Protobuf or JSON Schema, with the setting schema_registry_url.",
+            binary,
+            BYTES,
+            the_id,
+            TRACE,
+        ),
         "File": message("A DOC, DOCX, WPS, PDF, RTF, ODT, HTML or TXT file.", binary, BYTES, the_id, TRACE),
         "PlainText": message("A text, in UTF-8.", "text/plain", TEXT, the_id, TRACE),
         "Result": of(Result, "The id.", TRACE | correction),
+        "EnrichedRecord": message(
+            "With the setting enrich: the document's record and headers, and a Result as its last field.",
+            "application/json",
+            {"type": "object", "description": "The setting enrich names the field."},
+            "The document's own.",
+            correction,
+        ),
         "Review": of(Review, "The id.", TRACE),
         "Feedback": of(messages.Feedback, any_key, {messages.CORPUS_HEADER: TEXT | corpus}),
         "Command": of(messages.Command, any_key, {messages.COMMAND_HEADER: TEXT}, [messages.COMMAND_HEADER]),

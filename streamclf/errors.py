@@ -54,5 +54,9 @@ class BrokerError(StreamclfError):
     """Kafka cannot be reached, or refused a request."""
 
 
+class SchemaRegistryUnavailable(StreamclfError):
+    """A schema is needed, and the registry cannot be reached or refuses to answer. No message is at fault."""
+
+
 class RequestError(StreamclfError):
     """A client was asked for something that the topology would refuse or cannot find."""

@@ -72,13 +72,16 @@ def read_time(text: str) -> datetime:
 
 
 def _assigned(assignments: list[str]) -> dict[str, Any]:
-    given: dict[str, Any] = {"kafka": {}}
+    from streamclf.topology.settings import PROPERTY_TABLES
+
+    given: dict[str, Any] = {table: {} for table in PROPERTY_TABLES}
     for assignment in assignments:
         name, equals, value = assignment.partition("=")
         if not equals:
             raise SettingsError("--set takes NAME=VALUE")
-        if name.startswith("kafka."):
-            given["kafka"][name.removeprefix("kafka.")] = value
+        table, dot, inner = name.partition(".")
+        if dot and table in PROPERTY_TABLES:
+            given[table][inner] = value
         else:
             given[name.replace("-", "_")] = value
     return given

@@ -45,7 +45,9 @@ def _copies(topology: "Topology") -> Iterator[tuple[str, str, str]]:
     from streamclf.kafka.topics import retention
 
     settings = topology.settings
-    result = "the text" if settings.include_text else "its id and meta"
+    result = (
+        "the whole record" if settings.enrich else "the text" if settings.include_text else "its id and meta"
+    )
     places = {
         settings.examples_topic: "the text",
         settings.feedback_topic: "the text",

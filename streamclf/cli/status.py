@@ -33,7 +33,8 @@ def settings(settings: "Settings", as_json: AsJson = False) -> None:
     shown = settings.shown()
     if as_json:
         return print_json(shown)
-    shown |= {f"kafka.{name}": value for name, value in shown.pop("kafka").items()}
+    for table in [name for name, value in shown.items() if isinstance(value, dict)]:
+        shown |= {f"{table}.{name}": value for name, value in shown.pop(table).items()}
     shown |= {name: ",".join(value) for name, value in shown.items() if isinstance(value, list)}
     print_table(
         ["setting", "value"], [(name, "" if value is None else value) for name, value in shown.items()]

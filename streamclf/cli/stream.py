@@ -37,6 +37,9 @@ def send(
     if not (files or text):
         raise RequestError("name the files to send, or - for standard input, or give --text")
     sent = refused = 0
+    # Such a topology reads, or passes on, more of a record than an id and a text.
+    paths = settings.id_field, *settings.text_fields
+    whole = settings.enrich or any("." in path for path in paths)
     with (
         Client(settings) as client,
         noting_creation(client, settings.documents_topic),
@@ -46,6 +49,7 @@ def send(
         inputs = read_inputs(
             files or [],
             **reading,
+            message_paths=paths if whole else (),
             max_bytes=settings.max_document_bytes,
             progress=update,
             idle=batch.flush,
@@ -58,7 +62,10 @@ def send(
             try:
                 if item.error:
                     raise item.error
-                batch.send(item.text or item.data or b"", id=item.id, meta=item.meta)
+                if item.record:
+                    batch.send_record(item.record, key=item.id)
+                else:
+                    batch.send(item.text or item.data or b"", id=item.id, meta=item.meta)
                 sent += 1
             except (ExtractionError, RequestError) as error:
                 note(f"{item.source} was not sent: {error}")
@@ -103,7 +110,7 @@ def tail(
                 mark = f"by rule {result.rule.number}" if result.rule else mark
                 print(printable(f"{result.confidence:4.0%}  {result.label or '-'}  {result.id}  {mark}"))
             else:
-                # Meta is copied as it came, perhaps over several lines.
+                # Meta and records are copied as they came, perhaps over several lines.
                 sys.stdout.buffer.write(value.replace(b"\n", b" ").replace(b"\r", b" ") + b"\n")
             sys.stdout.flush()
 

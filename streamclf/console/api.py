@@ -10,7 +10,7 @@ from prometheus_client import Counter as Metric
 from pydantic import AwareDatetime, BaseModel, Field
 
 from streamclf.console.annotation import Annotation
-from streamclf.console.evidence import reading
+from streamclf.console.evidence import reading, ruling
 from streamclf.console.monitor import Monitor
 from streamclf.documents import Extractor, Limits
 from streamclf.documents.limits import too_large
@@ -162,11 +162,11 @@ class Api:
         return reading(self._monitor.model, self._annotation.text(asked.source))
 
     def classify(self, asked: Text) -> Json:
-        return reading(self._monitor.model, self._checked(asked.text), _TRIED_CHARS)
+        return self._tried(self._checked(asked.text))
 
     def extract(self, data: bytes) -> Json:
         text = self._extractor.extract(data)
-        return reading(self._monitor.model, text, _TRIED_CHARS) | {"text": text}
+        return self._tried(text) | {"text": text}
 
     def correct(self, asked: Correction) -> Json:
         self._need_kafka()
@@ -266,6 +266,10 @@ class Api:
         """Fail at once: calls that each wait for a dead broker would use up the threads."""
         if problem := self._monitor.unready():
             raise BrokerError(self._monitor.away or problem)
+
+    def _tried(self, text: str) -> Json:
+        monitor = self._monitor
+        return reading(monitor.model, text, _TRIED_CHARS) | {"rule": ruling(monitor.classifier, text)}
 
     def _checked(self, text: str) -> str:
         if not text.strip():

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from streamclf.model import Model, Span
+    from streamclf.model.classifier import Classifier
 
 LONGEST_SHOWN = 1_000_000
 _EXPLAINED_CHARS = 50_000
@@ -39,6 +40,15 @@ def reading(model: "Model | None", text: str, shown: int = LONGEST_SHOWN) -> dic
         "length": len(text),
         "cut": len(text) > shown,
     }
+
+
+def ruling(classifier: "Classifier | None", text: str) -> dict[str, Any] | None:
+    """The rule that would answer before the model, if there is one."""
+    if not (classifier and classifier.rules):
+        return None
+    answer = classifier.classify([text])
+    match = answer.rule[0]
+    return {"label": answer.labels[0], "number": match.number, "phrase": match.phrase} if match else None
 
 
 def _passage(model: "Model", text: str, label: str | None) -> str:

@@ -1,6 +1,7 @@
 """The labels on offer, and finding the one that a person meant."""
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from anyascii import anyascii
@@ -17,8 +18,8 @@ class Labels:
         self._counts: dict[str, int] = {}
         self._new: dict[str, float] = {}
 
-    def update(self, status: Status) -> None:
-        counts = dict.fromkeys(status.model.labels if status.model else (), 0)
+    def update(self, status: Status, of_rules: Iterable[str] = ()) -> None:
+        counts = dict.fromkeys([*(status.model.labels if status.model else ()), *of_rules], 0)
         if status.training:
             self._counts = counts | status.training.labels
             for label, made in list(self._new.items()):

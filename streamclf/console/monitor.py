@@ -11,12 +11,13 @@ from streamclf.console.queue_filler import QueueFiller
 from streamclf.console.traffic import Traffic
 from streamclf.errors import BrokerError
 from streamclf.topology.client import Client
-from streamclf.topology.live_model import LiveModel
+from streamclf.topology.live_model import LiveClassifier
 from streamclf.topology.runtime.retries import RETRY_SECONDS, Retries
 from streamclf.topology.status import Status
 
 if TYPE_CHECKING:
     from streamclf.model import Model
+    from streamclf.model.classifier import Classifier
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ class Monitor:
         self.traffic = Traffic(client.topology)
         self.labels = Labels()
         self.status: Status | None = None
-        self._live: LiveModel | None = None
+        self._live: LiveClassifier | None = None
         self.away: str | None = None
         """Why Kafka cannot be reached."""
         self._retries = Retries()
@@ -39,7 +40,11 @@ class Monitor:
 
     @property
     def model(self) -> "Model | None":
-        return self._live.model if self._live else None
+        return classifier.model if (classifier := self.classifier) else None
+
+    @property
+    def classifier(self) -> "Classifier | None":
+        return self._live.classifier if self._live else None
 
     def problems(self) -> list[str]:
         """Whatever keeps failing, while Kafka can be reached."""
@@ -77,7 +82,9 @@ class Monitor:
             raise
         if self.away or not self.status:
             log.info("connected to Kafka at %s", status.brokers)
-        self.labels.update(status)
+        self.labels.update(
+            status, classifier.labels if (classifier := self.classifier) and classifier.rules else ()
+        )
         self.status, self.away = status, None
         return 1.5
 
@@ -85,7 +92,7 @@ class Monitor:
         if self.unready():
             return 0.1
         try:
-            self._live = self._live or LiveModel(self._client.models, _compile)
+            self._live = self._live or LiveClassifier(self._client.models, _compile)
             self._live.refresh()
             if self._live.problem:
                 self._retries.say("model", self._live.problem, logging.ERROR)
@@ -100,7 +107,9 @@ class Monitor:
         return 0.02 if self.filler.sweeping else 0.5
 
 
-def _compile(model: "Model") -> None:
+def _compile(classifier: "Classifier") -> None:
     """The first use compiles, which no page should wait for."""
+    model = classifier.model
+    classifier.classify([""])
     model.explain(" ".join(model.labels))
     model.knows([""])

@@ -38,6 +38,12 @@ class Flaw(NamedTuple):
     why: str
 
 
+class Verbatim(NamedTuple):
+    """In place of a text: a line that is a message for the documents topic as it stands."""
+
+    record: bytes
+
+
 class WholeRow(NamedTuple):
     """A row's meta, and its columns but those that a result has anyway."""
 
@@ -54,6 +60,8 @@ class Wanted:
     second: tuple[str, ...] = ()
     as_written: bool = False
     """Whether every cell is wanted as it stands: 3.0 is not read as 3, and a row's meta is a WholeRow."""
+    message_paths: tuple[str, ...] = ()
+    """Of a message's id and texts. JSON Lines with such a text are Verbatim, unless columns are given."""
 
     @property
     def labelled(self) -> bool:

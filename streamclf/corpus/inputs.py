@@ -3,11 +3,13 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from streamclf.corpus.columns import Columns, Flaw, Row, Wanted, as_given, as_text
+from streamclf.corpus.columns import Columns, Flaw, Row, Verbatim, Wanted, as_given, as_text
+from streamclf.corpus.paths import text_pieces
 from streamclf.corpus.report import warn
 from streamclf.corpus.source import (
     STDIN,
@@ -26,7 +28,7 @@ from streamclf.errors import CorpusError, ExtractionError
 
 
 class Input(NamedTuple):
-    """One of `text`, `data` (a file's bytes) and `error` is set. `source` is a path, or path:row."""
+    """One of `text`, `data` (a file), `record` and `error` is set. `source` is a path, or path:row."""
 
     id: str
     source: str
@@ -35,6 +37,7 @@ class Input(NamedTuple):
     data: bytes | None = None
     filename: str | None = None
     error: ExtractionError | None = None
+    record: bytes | None = None
 
 
 def read_inputs(
@@ -45,6 +48,7 @@ def read_inputs(
     encoding: str | None = None,
     whole_files: bool = False,
     keep_columns: bool = False,
+    message_paths: tuple[str, ...] = (),
     max_bytes: int = Limits.max_bytes,
     progress: Callable[[float, float | None], object] | None = None,
     idle: Callable[[], object] = lambda: None,
@@ -56,12 +60,13 @@ def read_inputs(
     `progress` gets bytes done and in all. `idle` is called before waiting on a pipe: the time to flush.
     `skip` keeps files of a folder out, such as the one being written.
     With `whole_files`, a table is one document too. With `keep_columns`, a row's meta is a WholeRow.
+    A line of JSON that has a text at one of `message_paths`, of which the first is the id's, is a `record`.
     """
     names = [os.fspath(path) for path in paths]
     for name in names:
         if name != STDIN and not Path(name).exists():
             raise CorpusError(f"{display_name(name)}: no such file or folder")
-    wanted = Wanted("id", as_given(text_column), as_given(id_column), as_written=keep_columns)
+    wanted = Wanted("id", as_given(text_column), as_given(id_column), keep_columns, message_paths)
     reader = _InputReader(
         wanted, encoding and codec_name(encoding), whole_files, max_bytes, progress, idle, note
     )
@@ -133,7 +138,7 @@ class _InputReader:
             if key is not where and (self.several or in_sheet):
                 key = self.unshared(key, sys.intern(where.rpartition("!")[0]) if in_sheet else name)
             if type(text) is str and 0 < len(text) < surely_fits and not text.isspace():
-                yield new(Input, (key, where, text, meta, None, None, None))
+                yield new(Input, (key, where, text, meta, None, None, None, None))
             else:
                 yield self.unusual(row, Input(key, where, meta=meta))
             if self.progress and position != source.position:
@@ -152,6 +157,11 @@ class _InputReader:
         value = row[1]
         if isinstance(value, Flaw):
             return item._replace(error=ExtractionError("invalid_message", f"the row {value.why}"))
+        if isinstance(value, Verbatim):
+            return item._replace(record=value.record)
+        if isinstance(value, list):
+            with suppress(TypeError, RecursionError):
+                value = "\n".join(text_pieces(value))
         if isinstance(value, dict) and "content_base64" in value:
             try:
                 data = decode_content(value["content_base64"])

@@ -2,8 +2,9 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from streamclf.corpus.columns import (
     GARBLED,
     Flaw,
     Row,
+    Verbatim,
     Wanted,
     WholeRow,
     is_garbled,
@@ -22,6 +24,7 @@ from streamclf.corpus.columns import (
 from streamclf.corpus.exports import as_cell, flattened_task, frame_rows, is_task, refuse_imported_label
 from streamclf.corpus.grid import grid_rows
 from streamclf.corpus.layout import Layout, layout_of
+from streamclf.corpus.paths import fields_of, has_path, is_deletion, paths_in, value_at
 from streamclf.corpus.source import MAX_ROW, InputFile
 from streamclf.errors import CorpusError
 
@@ -48,7 +51,18 @@ def json_rows(source: InputFile, wanted: Wanted, note: Callable[[str], object]) 
     if array and array[1] and re.search(r"\}\r?\n\{", opening):
         array = None  # JSON Lines, whose first field is a list
     spread_out = array or re.match(r"\s*\{[ \t]*[\r\n]", opening)
-    records = _values(source, array) if spread_out else _lines(source.json_lines())
+    lines: Any = () if spread_out else source.json_lines()
+    if wanted.message_paths and not (wanted.text or wanted.second):
+        first = list(islice(lines, 1 if source.live else _SAMPLE))
+        lines, (id_path, *text_paths) = chain(first, lines), wanted.message_paths
+        if any(
+            is_deletion(each) or has_path(each, path)
+            for _, each in _lines(iter(first))
+            for path in text_paths
+        ):
+            yield from _messages(lines, id_path)
+            return
+    records = _values(source, array) if spread_out else _lines(lines)
     sample = list(islice(records, 1 if source.live else _SAMPLE))
     if len(sample) == 1 and not array and (frame := frame_rows(sample[0][1], wanted)):
         yield from grid_rows(iter(enumerate(frame)), wanted, source.name, note)
@@ -62,11 +76,58 @@ def json_rows(source: InputFile, wanted: Wanted, note: Callable[[str], object]) 
             )
             # A project's first tasks need not be among those that were annotated.
             sample = list(islice(records, 1 if source.live else _TASK_SAMPLE))
+        if paths := _paths([record for _, record in sample], wanted, source.name):
+            records = _with_paths(chain(sample, records), paths, wanted)
+            sample = list(islice(records, 1 if source.live else _SAMPLE))
         names, layout = _layout([record for _, record in sample], wanted, source.name, note)
-        yield from _rows(chain(sample, records), names, layout, wanted)
+        yield from _rows(chain(sample, records), names, layout, wanted, paths)
 
 
-def _rows(records: Records, names: list[str], layout: Layout, wanted: Wanted) -> Iterator[Row]:
+def _messages(lines: Iterator[Any], id_path: str) -> Iterator[Row]:
+    lines, parsed = tee(lines)
+    numbered = enumerate(lines, 1)
+    for place, record in _lines(parsed):
+        line = next(line for number, line in numbered if number == place)
+        if type(record) is dict:
+            data = line if isinstance(line, bytes) else line.encode()
+            yield (
+                place,
+                Verbatim(data.strip().removeprefix(BOM_UTF8).rstrip(b",")),
+                value_at(record, id_path),
+                None,
+            )
+        else:
+            yield place, record if type(record) is Flaw else Flaw("is not a JSON object"), None, None
+
+
+def _paths(records: list[Any], wanted: Wanted, file: str) -> list[str]:
+    """The given columns that lead into the records. One that leads nowhere is an error."""
+    records = [record for record in records if type(record) is dict and not is_deletion(record)]
+    keys = {plain(name) for record in records for name in record}
+    paths = [name for name in (*wanted.text, *wanted.second) if "." in name and plain(name) not in keys]
+    for path in paths if records else ():
+        if not any(has_path(record, path) for record in records):
+            role = "text" if path in wanted.text else wanted.second_role
+            raise CorpusError(
+                f"{file}: --{role}-column {path!r} is in none of the first records; as for the first, "
+                + fields_of(records[0], [path])
+            )
+    return paths
+
+
+def _with_paths(records: Records, paths: list[str], wanted: Wanted) -> Records:
+    """Each path becomes a field. A Debezium event that deletes a row is left out."""
+    for place, record in records:
+        if type(record) is dict:
+            if is_deletion(record) and all(value_at(record, name) is None for name in wanted.text):
+                continue
+            record |= {path: value_at(record, path) for path in paths}
+        yield place, record
+
+
+def _rows(
+    records: Records, names: list[str], layout: Layout, wanted: Wanted, paths: list[str]
+) -> Iterator[Row]:
     labelled, whole = wanted.labelled, wanted.as_written
     simple = len(layout.text) == len(layout.second) == 1
     text_key, second_key = names[layout.text[0]], names[layout.second[0]]
@@ -81,7 +142,7 @@ def _rows(records: Records, names: list[str], layout: Layout, wanted: Wanted) ->
                     text = record
             meta = None if labelled else record.get("meta")
             if whole:
-                gone = ("meta", "content_base64", "id" if second_key == "id" else "meta")
+                gone = (*paths, "meta", "content_base64", "id" if second_key == "id" else "meta")
                 meta = WholeRow(meta, {name: value for name, value in record.items() if name not in gone})
             yield place, text, second, meta
         elif type(record) is Flaw or (type(record) is str and not labelled):
@@ -115,7 +176,9 @@ def _layout(
             }
             names = [name for name in names if name not in rivals]
     if not (wanted.labelled or wanted.text or matches(names, "text", None)):
-        raise undecided(names, wanted, file)  # any JSON file in a folder would pass for a table
+        # Any JSON file in a folder would pass for a table.
+        nested = any(type(value) is dict for value in records[0].values())
+        raise undecided(paths_in(records[0]) if nested else names, wanted, file)
     rows = [[record.get(name) for name in names] for record in records]
     # Further fields are usual in JSON, and worth no note.
     notes: list[str] = []

@@ -108,16 +108,20 @@ class Publisher:
     def send_all(
         self,
         topic: str,
-        keys: Iterable[str],
+        keys: Iterable[str | bytes | None],
         values: Iterable[bytes],
-        headers: Iterable[Headers] | None = None,
+        headers: Iterable[Headers | None] | None = None,
     ) -> None:
-        """`send` for many messages, at half the cost where they have no headers."""
+        """`send` for many messages, at half the cost."""
+        produce: Any = self._open(topic).produce
         if headers:
             for key, value, own in zip(keys, values, headers, strict=True):
-                self.send(topic, key, value, own)
+                try:
+                    # By position, since the client looks up each of its eight keywords if one is given.
+                    produce(topic, value, key, _BY_KEY, None, None, 0, own)
+                except (BufferError, KafkaException):
+                    self.send(topic, key, value, own or ())
             return
-        produce = self._open(topic).produce
         for key, value in zip(keys, values, strict=True):
             try:
                 produce(topic, value, key)

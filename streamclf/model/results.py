@@ -1,6 +1,7 @@
 """A result's fields, and the one builder of results, for Kafka and the command line alike."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
@@ -54,8 +55,24 @@ class Review(Result, kw_only=True):
     sampled: Annotated[bool, Meta(description="Drawn at random, to measure live accuracy.")]
 
 
-read_result = msgspec.json.Decoder(Result).decode
+_decode_result = msgspec.json.Decoder(Result).decode
+_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 read_review = msgspec.json.Decoder(Review).decode
+
+
+def may_be_enriched(value: bytes) -> bool:
+    return value.endswith(b"}}")
+
+
+def read_result(value: bytes) -> Result:
+    """A result as it stands, or the one that the setting enrich added to a record as its last field."""
+    if may_be_enriched(value):
+        name, last = _decode_fields(value).popitem()
+        # A result from before `revision` ends with its meta, which may be anything.
+        if name != "meta":
+            with suppress(msgspec.ValidationError):
+                return _decode_result(last)
+    return _decode_result(value)
 
 
 def model_results(

@@ -8,7 +8,7 @@ import msgspec
 from confluent_kafka import Message
 
 from streamclf.errors import ExtractionError
-from streamclf.topology.codec.decoder import parse_json
+from streamclf.topology.codec.json_records import parse_json
 
 # In place of a topic in each `source`, so that feedback which quotes one cannot label another document.
 TOPIC = "request"

@@ -8,8 +8,10 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -35,10 +37,15 @@ TOPICS = (
     "state",
     "status",
 )
+PROPERTY_TABLES = {"kafka": "librdkafka", "schema_registry": "the registry client's"}
+"""The settings that are tables of a library's own properties, and whose those are."""
 
 _VARIABLE = "STREAMCLF_"
-_KAFKA_VARIABLE = "STREAMCLF_KAFKA_"
-_SECRET = re.compile(r"password|secret|token|credential|jaas|passphrase|key\.pem|oauthbearer\.config")
+_LOGIN_IN_URL = re.compile(r"(?<=://)([^,]*)@")
+_FIXED_FIELDS = ("meta", "content_base64", "filename")
+_SECRET = re.compile(
+    r"password|secret|token|credential|jaas|passphrase|key\.pem|oauthbearer\.config|user\.info|^proxy$"
+)
 # What the promise that nothing is lost rests on, and what another setting governs.
 _RESERVED = {
     "auto.offset.reset",
@@ -87,6 +94,12 @@ def _start(value: object) -> str:
     return text
 
 
+def _urls(value: str) -> str:
+    if not all(re.fullmatch(r"https?://[^\s@]+", url.strip()) for url in value.split(",")):
+        raise ValueError("give an address that starts with http:// or https://, or several with commas")
+    return value
+
+
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 
 
@@ -113,6 +126,9 @@ class Settings(BaseModel):
 
     id_field: str = "id"
     text_fields: Annotated[tuple[str, ...], BeforeValidator(_commas), Field(min_length=1)] = ("text",)
+    enrich: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    schema_registry_url: Annotated[str, BeforeValidator(_joined), AfterValidator(_urls)] | None = None
+    schema_registry: dict[str, SecretStr] = {}
     max_document_mb: float = Field(32, gt=0, le=64)
     extract_seconds: float = Field(30, gt=0, le=120)
     ocr: bool = True
@@ -148,6 +164,16 @@ class Settings(BaseModel):
         # Topologies that share a models topic must share its chunks too.
         return names | {"chunks_topic": given.get("chunks_topic", f"{names['models_topic']}-chunks")}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _hide_registry_login(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """A login in the URL moves to where secrets are kept, so that messages can name the URL."""
+        url = _joined(given.get("schema_registry_url"))
+        if not (isinstance(url, str) and (login := _LOGIN_IN_URL.search(url))):
+            return given
+        properties = {"basic.auth.user.info": unquote(login[1])} | given.get("schema_registry", {})
+        return given | {"schema_registry_url": _LOGIN_IN_URL.sub("", url), "schema_registry": properties}
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if len(set(self.topics.values())) < len(TOPICS):
@@ -159,9 +185,13 @@ class Settings(BaseModel):
             "1",
         ):
             raise ValueError("the Kafka property acks must be all, or a message could be lost unseen")
-        fields = [self.id_field, *self.text_fields, "meta", "content_base64", "filename"]
+        fields = [self.id_field, *self.text_fields, *_FIXED_FIELDS]
         if len(set(fields)) < len(fields):
             raise ValueError("id_field and text_fields must differ from each other and from the fixed fields")
+        if self.enrich and any(f"{path}.".startswith(f"{self.enrich}.") for path in fields):
+            raise ValueError(
+                f"enrich would replace the field {self.enrich}, which is read; choose another name"
+            )
         return self
 
     @classmethod
@@ -170,7 +200,10 @@ class Settings(BaseModel):
         merged: dict[str, Any] = {}
         for layer in (_from_file(config), _from_variables(), flags):
             given = {name: value for name, value in layer.items() if value is not None}
-            merged |= given | {"kafka": merged.get("kafka", {}) | dict(_flattened(given.get("kafka", {})))}
+            merged |= given | {
+                table: merged.get(table, {}) | dict(_flattened(table, given.get(table, {})))
+                for table in PROPERTY_TABLES
+            }
         for name in merged.keys() - cls.model_fields.keys():
             near = difflib.get_close_matches(name, cls.model_fields, 1)
             hint = f"did you mean {near[0]}?" if near else "`streamclf settings` lists them"
@@ -212,22 +245,25 @@ class Settings(BaseModel):
 
     def shown(self) -> dict[str, Any]:
         """Every setting, with secrets masked."""
-        kafka = {
-            name: str(value) if _SECRET.search(name) else value.get_secret_value()
-            for name, value in self.kafka.items()
+        return self.model_dump(mode="json") | {
+            table: {
+                name: str(value) if _SECRET.search(name) else value.get_secret_value()
+                for name, value in getattr(self, table).items()
+            }
+            for table in PROPERTY_TABLES
         }
-        return self.model_dump(mode="json") | {"kafka": kafka}
 
     def variables(self) -> dict[str, str]:
         """The environment in which a child process gets these very settings."""
         variables = {
-            _KAFKA_VARIABLE + name.upper().replace("_", "__").replace(".", "_"): value
-            for name, value in self.kafka_properties.items()
+            f"{_VARIABLE}{table}_{name.replace('_', '__').replace('.', '_')}".upper(): data.get_secret_value()
+            for table in PROPERTY_TABLES
+            for name, data in getattr(self, table).items()
         }
         for name, value in self:
             if isinstance(value, SecretStr):
                 value = value.get_secret_value()
-            if name != "kafka" and value is not None:
+            if name not in PROPERTY_TABLES and value is not None:
                 variables[_VARIABLE + name.upper()] = (
                     ",".join(value) if isinstance(value, tuple) else str(value)
                 )
@@ -246,23 +282,25 @@ def _from_file(config: Path | None) -> dict[str, Any]:
 
 
 def _from_variables() -> dict[str, Any]:
-    found: dict[str, Any] = {"kafka": {}}
+    found: dict[str, Any] = {table: {} for table in PROPERTY_TABLES}
     for variable, value in os.environ.items():
         name = variable.removeprefix(_VARIABLE).lower()
-        if variable.startswith(_KAFKA_VARIABLE) and value:
-            parts = name.removeprefix("kafka_").split("__")
-            found["kafka"]["_".join(part.replace("_", ".") for part in parts)] = value
-        elif variable.startswith(_VARIABLE) and name in Settings.model_fields and value:
+        if not (variable.startswith(_VARIABLE) and value):
+            continue
+        if name in Settings.model_fields:
             found[name] = value
+        elif table := next((table for table in PROPERTY_TABLES if name.startswith(f"{table}_")), None):
+            parts = name.removeprefix(f"{table}_").split("__")
+            found[table]["_".join(part.replace("_", ".") for part in parts)] = value
     return found
 
 
-def _flattened(table: object, path: str = "") -> Iterator[tuple[str, str]]:
+def _flattened(setting: str, table: object, path: str = "") -> Iterator[tuple[str, str]]:
     """TOML reads `sasl.username = "u"` as a table within a table."""
     if isinstance(table, Mapping):
         for name, value in table.items():
-            yield from _flattened(value, f"{path}.{name}" if path else name)
+            yield from _flattened(setting, value, f"{path}.{name}" if path else name)
     elif not path:
-        raise SettingsError("the setting kafka is a table of librdkafka properties")
+        raise SettingsError(f"the setting {setting} is a table of {PROPERTY_TABLES[setting]} properties")
     else:
         yield path, str(table).lower() if isinstance(table, bool) else str(table)

@@ -85,3 +85,24 @@ def test_labels_are_not_taken_for_the_text(tmp_path):
 def test_a_missing_path_is_found_before_anything_is_read(tmp_path):
     with pytest.raises(CorpusError, match="gone: no such file"):
         read_inputs([tmp_path, tmp_path / "gone"])
+
+
+def test_columns_of_json_may_be_dotted_paths(tmp_path):
+    row = {"id": 7, "title": "题", "tags": ["甲", 2], "note": None}
+    events = [
+        {"before": row, "after": None, "source": {}, "op": "d"},
+        {"before": None, "after": row, "source": {}, "op": "c"},
+        {"after": {"id": 8}},
+    ]
+    (path := tmp_path / "events.jsonl").write_text("\n".join(map(json.dumps, events)))
+    columns = ["after.title", "after.tags", "after.note"]
+    assert outcomes(path, text_column=columns, id_column="after.id") == [
+        ("7", "题\n甲\n2", None),
+        ("8", "invalid_message", None),
+    ]
+    [whole, _] = read_inputs([path], text_column="after.title", keep_columns=True)
+    assert whole.meta.columns == events[1]
+    with pytest.raises(CorpusError, match=r"'after\.titel' is in none .* its fields are after\.title,"):
+        outcomes(path, text_column="after.titel")
+    with pytest.raises(CorpusError, match=r"'before\.title'.* choose with --text-column"):
+        outcomes(path)

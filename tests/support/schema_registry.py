@@ -42,7 +42,7 @@ class StandInRegistry:
         self._server.server_close()
 
     def avro(self, schema, **options):
-        """A function from a record to a message's value. `schema` is a dictionary, or the library's Schema."""
+        """A function from a record to a message's value. `schema` is a dictionary, or a Schema."""
         text = json.dumps(schema) if isinstance(schema, dict | list) else schema
         return _writer(AvroSerializer(self.client, text, conf=options))
 

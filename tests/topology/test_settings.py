@@ -45,6 +45,21 @@ def test_a_child_process_gets_the_same_settings(monkeypatch):
     assert settings.shown()["kafka"]["log_level"] == "3"
 
 
+def test_the_registry_login_is_a_secret_wherever_it_is_given(monkeypatch):
+    monkeypatch.setenv(
+        "STREAMCLF_SCHEMA_REGISTRY_URL", "https://desk:hun%3Ater@2@a:1,https://desk:hunter@b:2"
+    )
+    monkeypatch.setenv("STREAMCLF_SCHEMA_REGISTRY_BEARER_AUTH_TOKEN", "hunter3")
+    settings = Settings.load(schema_registry={"ssl": {"ca.location": "ca.pem"}})
+    assert settings.schema_registry_url == "https://a:1,https://b:2"
+    assert settings.schema_registry["basic.auth.user.info"].get_secret_value() == "desk:hun:ter@2"
+    assert "hun" not in f"{settings!r} {settings.shown()}".replace("chunks", "")
+    assert settings.shown()["schema_registry"]["ssl.ca.location"] == "ca.pem"
+    for name, value in settings.variables().items():
+        monkeypatch.setenv(name, value)
+    assert Settings.load() == settings
+
+
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
@@ -55,6 +70,8 @@ def test_a_child_process_gets_the_same_settings(monkeypatch):
         ({"kafka": {"enable.auto.commit": True}}, "sets the Kafka property enable.auto.commit"),
         ({"kafka": {"acks": "0"}}, "acks"),
         ({"text_fields": "id"}, "must differ"),
+        ({"text_fields": "ticket.body", "enrich": "ticket"}, "would replace the field ticket"),
+        ({"schema_registry_url": "registry:8081"}, "http://"),
         ({"config": "missing.toml"}, "missing.toml"),
     ],
 )

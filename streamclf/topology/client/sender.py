@@ -64,6 +64,10 @@ class Sender:
         self._put(settings.documents_topic, name, bytes(value))
         return name
 
+    def send_record(self, record: bytes, *, key: str) -> None:
+        """A JSON object as it stands, for `id_field` and `text_fields` to read."""
+        self._put(self._settings.documents_topic, key, record)
+
     def feedback(
         self,
         label: str | None,

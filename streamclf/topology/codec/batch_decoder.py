@@ -1,23 +1,28 @@
 """A batch of messages as columns: what `Decoder.read_text` gives for each, but several times faster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from operator import attrgetter
-from typing import Annotated, Any
+from itertools import pairwise
+from operator import itemgetter
+from typing import Any, Self
 
-import msgspec
+import numpy as np
 from confluent_kafka import Message
 
 from streamclf.errors import ExtractionError
-from streamclf.topology.codec.decoder import MAX_DEPTH, NO_META, Decoder, fallback_id
-from streamclf.topology.codec.json_texts import TextScanner
-from streamclf.topology.messages import MAX_ID_CHARS
+from streamclf.jit.arrays import Array
+from streamclf.text.code_points import CodePoints, spell
+from streamclf.topology.codec.avro import AvroReader
+from streamclf.topology.codec.decoder import NO_META, DecodedDocument, Decoder, PassedOver, fallback_id
+from streamclf.topology.codec.framing import PREFIX_BYTES, SchemaKey, frame_of
+from streamclf.topology.codec.json_records import without_field
+from streamclf.topology.codec.json_scanner import LEFT, UNTIDY, JsonScanner
 from streamclf.topology.settings import Settings
 
-# A batch with anything unusual in it is split this many ways, until its parts are short.
-_WAYS, _SHORT = 12, 48
 _MOST_SCANNED_BYTES = 24 * 2**20
-_UNUSUAL = (msgspec.MsgspecError, TypeError, ValueError, RecursionError)
+_prefix, _payload = itemgetter(slice(PREFIX_BYTES)), itemgetter(slice(PREFIX_BYTES, None))
 
 
 @dataclass
@@ -28,110 +33,129 @@ class Columns:
     ids: list[str]
     texts: Sequence[str]
     metas: list[bytes]
+    records: list[bytes] = field(default_factory=list)
+    """As in `DecodedDocument`. It may be empty where no document has one."""
     refused: list[tuple[Message, ExtractionError]] = field(default_factory=list)
     files: list[Message] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, messages: Sequence[Message], outcomes: Iterable[DecodedDocument | Exception]) -> Self:
+        """From what reading each message gave or raised. An error that is no refusal is raised again."""
+        documents, refused = {}, []
+        for row, (message, outcome) in enumerate(zip(messages, outcomes, strict=True)):
+            if isinstance(outcome, ExtractionError):
+                refused.append((message, outcome))
+            elif isinstance(outcome, Exception):
+                raise outcome
+            else:
+                documents[row] = outcome
+        return cls(list(documents), *_transposed(documents.values()), refused)
 
 
 class BatchDecoder:
     """For one thread. A batch's texts last until the next batch is read."""
 
     def __init__(self, settings: Settings, decoder: Decoder) -> None:
-        self._decoder = decoder
+        self._decoder, self._enrich = decoder, settings.enrich
         self._max_bytes = settings.max_document_bytes
-        self._fields = [f"text{number}" for number in range(len(settings.text_fields))]
-        self._scanner = TextScanner(settings.text_fields[0]) if len(self._fields) == 1 else None
-
-        def parser(text: type) -> Callable[[bytes], Any]:
-            fields: list[Any] = [
-                *((name, text) for name in self._fields),
-                ("id", Annotated[str, msgspec.Meta(max_length=MAX_ID_CHARS)] | int | None, None),
-                ("meta", msgspec.Raw, msgspec.Raw(NO_META)),
-            ]
-            names = dict(zip(self._fields, settings.text_fields, strict=True), id=settings.id_field)
-            return msgspec.json.Decoder(msgspec.defstruct("Usual", fields, rename=names, gc=False)).decode
-
-        self._decode_whole, self._decode_rest = parser(str), parser(int)
+        self._scanner = JsonScanner(settings.id_field, settings.text_fields, settings.enrich)
 
     def warm_up(self) -> None:
-        if self._scanner:
-            self._scanner.scan([b"{}"])
+        self._scanner.scan([], np.zeros(0, np.int64))
+        if self._decoder.schemas:
+            AvroReader('"null"', (), 0).as_json([b""])
 
     def read(self, messages: list[Message]) -> Columns:
-        """Tombstones are left out."""
-        if usual := self._usual(messages, self._scanner):
-            return usual
-        rows: list[int] = []
-        texts: list[str] = []
-        columns = Columns(rows, [], texts, [])
-        for part, usual in self._parts(messages, range(len(messages))):
-            if usual:
-                rows += part
-                texts += usual.texts
-                columns.ids += usual.ids
-                columns.metas += usual.metas
-            elif (message := messages[part.start]).value() is not None:
+        """Tombstones and deletions are left out."""
+        values: list[Any] = list(map(Message.value, messages))
+        refusals = self._unframe(messages, values)
+        columns, left = self._scan(messages, values)
+        others: dict[int, DecodedDocument] = {}
+        for row in left:
+            message = messages[row]
+            if row in refusals:
+                columns.refused.append((message, refusals[row]))
+            elif message.value() is not None:
                 try:
-                    document = self._decoder.read_text(message)
+                    if document := self._decoder.read_text(message):
+                        others[row] = document
+                    else:
+                        columns.files.append(message)
+                except PassedOver:
+                    pass
                 except ExtractionError as error:
                     columns.refused.append((message, error.detached()))
-                    continue
-                if document is None:
-                    columns.files.append(message)
+        return _merged(columns, others) if others else columns
+
+    def _unframe(self, messages: list[Message], values: list[Any]) -> dict[int, ExtractionError]:
+        """Put JSON in the place of each value that a registry's schema wrote. Gives the rows that fail."""
+        refusals: dict[int, ExtractionError] = {}
+        if not (schemas := self._decoder.schemas):
+            return refusals
+        for schema, (rows, payloads) in _by_schema(messages, values).items():
+            for row, record in zip(rows, schemas.as_json(schema, payloads), strict=True):
+                if isinstance(record, bytes):
+                    values[row] = record
                 else:
-                    rows.append(part.start)
-                    texts.append(document.text)
-                    columns.ids.append(document.id)
-                    columns.metas.append(document.meta)
-        return columns
+                    values[row], refusals[row] = b"", record
+        return refusals
 
-    def _parts(self, messages: list[Message], rows: range) -> Iterator[tuple[range, Columns | None]]:
-        """In order: runs of usual messages with their columns, and single other messages."""
-        step = 1 if len(rows) < _SHORT else -(-len(rows) // _WAYS)
-        for first in range(0, len(rows), step):
-            part = rows[first : first + step]
-            if len(part) == 1:
-                yield part, None
-            elif usual := self._usual(messages[part.start : part.stop], None):
-                yield part, usual
-            else:
-                yield from self._parts(messages, part)
-
-    def _usual(self, messages: list[Message], scanner: TextScanner | None) -> Columns | None:
-        """Clean JSON with its text inline, with no Python loop over the messages. None for anything else."""
-        values: list[Any] = list(map(Message.value, messages))
-        try:
-            size = sum(map(len, values))
-            if size > self._max_bytes and max(map(len, values)) > self._max_bytes:
-                return None
-            scanned = scanner.scan(values) if scanner and size <= _MOST_SCANNED_BYTES else None
-            documents = list(
-                map(self._decode_rest, scanned[1]) if scanned else map(self._decode_whole, values)
-            )
-            metas = list(map(attrgetter("meta"), documents))
-            # The parser checks raw JSON for its syntax alone.
-            b"".join(metas).decode()
-            if max(map(len, metas)) > 2 * MAX_DEPTH and any(map(_may_be_deep, metas)):
-                return None
-        except _UNUSUAL:
-            return None
-        texts = scanned[0] if scanned else self._texts(documents)
-        if texts is None:
-            return None
-        ids = list(map(attrgetter("id"), documents))
-        if not all(ids) or set(map(type, ids)) != {str}:
-            ids = [
-                fallback_id(message) if name in (None, "") else str(name)
-                for name, message in zip(ids, messages, strict=True)
-            ]
-        return Columns(range(len(messages)), ids, texts, metas)
-
-    def _texts(self, documents: list[Any]) -> Sequence[str] | None:
-        texts: list[Any] = list(map(attrgetter(*self._fields), documents))
-        if len(self._fields) > 1:
-            texts = list(map("\n".join, texts))
-        return texts if all(texts) and not any(map(str.isspace, texts)) else None
+    def _scan(self, messages: list[Message], values: list[Any]) -> tuple[Columns, list[int]]:
+        """The usual JSON, with no Python loop over the messages; and the rows that are left."""
+        if not all(values):
+            values = [value or b"" for value in values]
+        sizes: Array = np.fromiter(map(len, values), np.int64, len(values))
+        for row in np.flatnonzero(
+            (sizes > self._max_bytes) | (sizes.cumsum() > _MOST_SCANNED_BYTES)
+        ).tolist():
+            values[row], sizes[row] = b"", 0
+        outcomes, ids, texts, spans = self._scanner.scan(values, sizes)
+        rows: Sequence[int] = range(len(values))
+        if left := np.flatnonzero(outcomes == LEFT).tolist():
+            rows = np.flatnonzero(outcomes).tolist()
+            values, outcomes = [values[row] for row in rows], outcomes[outcomes != LEFT]
+        if not all(ids):
+            ids = [name or fallback_id(messages[row]) for name, row in zip(ids, rows, strict=True)]
+        metas = [NO_META] * len(rows)
+        if spans.any():
+            metas = [value[a:b] or NO_META for value, a, b in zip(values, *spans.T.tolist(), strict=True)]
+        if not self._enrich:
+            return Columns(rows, ids, texts, metas), left
+        for place in np.flatnonzero(outcomes == UNTIDY).tolist():
+            values[place] = without_field(values[place], self._enrich)
+        return Columns(rows, ids, texts, metas, values), left
 
 
-def _may_be_deep(meta: msgspec.Raw) -> bool:
-    text = bytes(meta)
-    return text.count(b"[") + text.count(b"{") >= MAX_DEPTH
+def _by_schema(messages: list[Message], values: list[Any]) -> dict[SchemaKey, tuple[Any, list[bytes]]]:
+    """The rows and the payloads of the framed messages."""
+    with suppress(UnicodeDecodeError, SystemError):
+        alike = (
+            all(values) and len(set(map(_prefix, values))) == 1 and not any(map(Message.headers, messages))
+        )
+        if alike and (frame := frame_of(messages[0])):
+            return {frame[0]: (range(len(values)), list(map(_payload, values)))}
+    groups: dict[SchemaKey, tuple[Any, list[bytes]]] = defaultdict(lambda: ([], []))
+    for row, frame in enumerate(map(frame_of, messages)):
+        if frame:
+            rows, payloads = groups[frame[0]]
+            rows.append(row)
+            payloads.append(frame[1])
+    return groups
+
+
+def _merged(scanned: Columns, others: dict[int, DecodedDocument]) -> Columns:
+    assert isinstance(scanned.texts, CodePoints)
+    ends = scanned.texts.ends.tolist()
+    joined = spell(scanned.texts.codes[: ends[-1]])
+    texts = (joined[start:end] for start, end in pairwise(ends))
+    usual = zip(scanned.ids, texts, scanned.metas, scanned.records or [b""] * len(scanned.ids), strict=True)
+    documents = dict(zip(scanned.rows, usual, strict=True)) | others
+    rows = sorted(documents)
+    return Columns(rows, *_transposed(map(documents.__getitem__, rows)), scanned.refused, scanned.files)
+
+
+def _transposed(
+    documents: Iterable[tuple[str, str, bytes, bytes]],
+) -> tuple[list[str], list[str], list[bytes], list[bytes]]:
+    ids, texts, metas, records = [list(column) for column in zip(*documents, strict=True)] or ([], [], [], [])
+    return ids, texts, metas, records

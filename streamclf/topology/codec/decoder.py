@@ -1,25 +1,38 @@
 """The decoder: from a message on the documents topic to an id, a text and meta."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 from confluent_kafka import Message
 from pydantic import ValidationError
 
+from streamclf.corpus.paths import fields_of, is_deletion, text_pieces, value_at
 from streamclf.documents import Extractor, Limits
 from streamclf.documents.content import decode_content
 from streamclf.documents.limits import too_large
-from streamclf.errors import ExtractionError
-from streamclf.kafka.headers import Headers, headers_of
+from streamclf.errors import ExtractionError, SettingsError
 from streamclf.kafka.reader import Reader
 from streamclf.kafka.source import Source
-from streamclf.topology.messages import MAX_ID_CHARS, TRACE_HEADERS, Document, describe, is_json
+from streamclf.topology.codec.framing import frame_of
+from streamclf.topology.codec.json_records import (
+    is_json_in_a_string,
+    not_utf8,
+    parse_record,
+    too_deep,
+    without_field,
+)
+from streamclf.topology.messages import MAX_ID_CHARS, Document, describe, is_json
 from streamclf.topology.settings import Settings
 
+if TYPE_CHECKING:
+    from streamclf.topology.codec.schemas import SchemaReader
+
 NO_META = b"{}"
-MAX_DEPTH = 100
+_REPLACED = "\ufffd".encode()
+
+Extract = Callable[[bytes], str | None]
 
 
 class DecodedDocument(NamedTuple):
@@ -27,15 +40,36 @@ class DecodedDocument(NamedTuple):
     text: str
     meta: bytes
     """As JSON."""
+    record: bytes = b""
+    """With the setting enrich, the message as a JSON object, less that field. Empty for a file or a text."""
+
+
+class PassedOver(ExtractionError):
+    """A message that rightly holds no document. It counts as a tombstone, and is no dead letter."""
 
 
 class Decoder:
+    """Besides ExtractionError, a read may raise SchemaRegistryUnavailable, which is no message's fault."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._max_bytes = settings.max_document_bytes
         self._extractor = Extractor(
             Limits(max_bytes=self._max_bytes, seconds=settings.extract_seconds, ocr=settings.ocr)
         )
+
+    @cached_property
+    def schemas(self) -> "SchemaReader | None":
+        """Made on first use, since its libraries take half a second to import."""
+        if not self._settings.schema_registry_url:
+            return None
+        try:
+            from streamclf.topology.codec.schemas import SchemaReader
+        except ImportError as error:
+            raise SettingsError(
+                f"schema_registry_url needs an extra ({error}): pip install 'streamclf[registry]'"
+            ) from None
+        return SchemaReader(self._settings)
 
     def read(self, message: Message) -> DecodedDocument:
         """Any message that has a value. Raises ExtractionError with the reason for its dead letter."""
@@ -62,83 +96,96 @@ class Decoder:
             except ExtractionError as error:
                 yield message, error.detached()
 
+    def record(self, message: Message) -> bytes | None:
+        """The message as JSON, or None for a file or a text."""
+        value = message.value() or b""
+        frame = frame_of(message)
+        if frame and self.schemas:
+            [record] = self.schemas.as_json(frame[0], [frame[1]])
+            if isinstance(record, ExtractionError):
+                raise record.detached()
+            return record
+        if is_json(value):
+            return value
+        if frame:
+            raise ExtractionError(
+                "unsupported",
+                "this seems to be a message in Schema Registry framing (Avro, Protobuf or JSON Schema); "
+                "to read it, give the setting schema_registry_url",
+            )
+        if is_json_in_a_string(value):
+            raise ExtractionError(
+                "invalid_message",
+                "the message is a JSON string that holds JSON; have its producer encode the object only once",
+            )
+        return None
+
     def close(self) -> None:
         self._extractor.close()
 
-    def _read(
-        self, message: Message, extract: Callable[[bytes], str | None] | None
-    ) -> DecodedDocument | None:
-        value = message.value() or b""
-        if not is_json(value):
-            text = (extract or self._extractor.plain)(value)
+    def _read(self, message: Message, extract: Extract | None) -> DecodedDocument | None:
+        if (value := self.record(message)) is None:
+            text = (extract or self._extractor.plain)(message.value() or b"")
             return None if text is None else DecodedDocument(fallback_id(message), text, NO_META)
-        document = self._document(value)
-        text = document.text
+        try:
+            return self._read_json(message, value, extract)
+        except RecursionError:
+            raise too_deep() from None
+
+    def _read_json(self, message: Message, value: bytes, extract: Extract | None) -> DecodedDocument | None:
+        settings = self._settings
+        mended = value if value.isascii() else value.decode(errors="replace").encode()
+        given, valid = parse_record(mended)
+        document, record = self._document(given), b""
+        text, meta = document.text, msgspec.json.encode(document.meta)
+        # Bytes of another encoding do no harm in a field that is neither read nor passed on.
+        if mended != value and (
+            settings.enrich or not text or _REPLACED in f"{document.id}{text}".encode() + meta
+        ):
+            raise not_utf8()
         if document.content_base64 and not (text and text.strip()):
             if not extract or (text := extract(decode_content(document.content_base64))) is None:
                 return None
         elif text is None:
-            fields = ", ".join(f'"{name}"' for name in self._settings.text_fields)
-            raise ExtractionError(
-                "invalid_message",
-                f'the JSON has no {fields} and no "content_base64"; see the setting text_fields',
-            )
+            raise self._without_text(given)
         elif not text.strip():
             raise ExtractionError("no_text", "the message's text is empty")
         elif len(value) > self._max_bytes and len(text.encode()) > self._max_bytes:
             raise too_large("the text", self._max_bytes)
-        return DecodedDocument(document.id or fallback_id(message), text, msgspec.json.encode(document.meta))
+        elif settings.enrich:
+            record = without_field(valid, settings.enrich)
+        return DecodedDocument(document.id or fallback_id(message), text, meta, record)
 
-    def _document(self, value: bytes) -> Document:
-        given = parse_json(value)
-        texts = [given[name] for name in self._settings.text_fields if given.get(name) is not None]
-        if not all(isinstance(text, str) for text in texts):
-            raise ExtractionError("invalid_message", "a text field of the JSON is not a string")
-        renamed = {"id": given.get(self._settings.id_field), "text": "\n".join(texts) if texts else None}
+    def _document(self, given: dict[str, Any]) -> Document:
+        found = {path: value_at(given, path) for path in self._settings.text_fields}
+        pieces: list[str] = []
+        for path, value in found.items():
+            try:
+                pieces += text_pieces(value)
+            except TypeError as error:
+                raise ExtractionError(
+                    "invalid_message",
+                    f'the text field "{path}" holds {error}, not a string, a number or a list of those; '
+                    f"see the setting text_fields; {fields_of(given, [path])}",
+                ) from None
+        text = "\n".join(pieces) if any(value is not None for value in found.values()) else None
         try:
-            return Document.model_validate(given | renamed)
+            return Document.model_validate(
+                given | {"id": value_at(given, self._settings.id_field), "text": text}
+            )
         except ValidationError as error:
             raise ExtractionError("invalid_message", describe(error)) from None
 
-
-def parse_json(value: bytes) -> dict[str, Any]:
-    """A JSON object as programs really write it: with a BOM, raw line breaks, NaN, or half an emoji."""
-    try:
-        try:
-            given = msgspec.json.decode(value)
-        except msgspec.DecodeError:
-            lenient = json.loads(value.decode("utf-8-sig"), strict=False)
-            given = json.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
-    except UnicodeDecodeError:
-        raise ExtractionError("invalid_message", "the message starts as JSON but is not UTF-8") from None
-    except RecursionError:
-        raise _too_deep() from None
-    except ValueError as error:
-        raise ExtractionError("invalid_message", f"the JSON is cut off or malformed: {error}") from None
-    if not isinstance(given, dict):
-        raise ExtractionError("invalid_message", "the JSON is not an object")
-    level = [given.get("meta")]
-    for _ in range(MAX_DEPTH):
-        lists = [
-            item.values() if isinstance(item, dict) else item
-            for item in level
-            if isinstance(item, dict | list)
-        ]
-        if not (level := [inner for items in lists for inner in items]):
-            return given
-    raise _too_deep()
-
-
-def trace_of(message: Message) -> Headers:
-    return [
-        (name, data)
-        for name, data in headers_of(message)
-        if name in TRACE_HEADERS and data and len(data) <= 1024
-    ][:4]
-
-
-def _too_deep() -> ExtractionError:
-    return ExtractionError("invalid_message", f"the JSON is nested more than {MAX_DEPTH} deep")
+    def _without_text(self, given: dict[str, Any]) -> ExtractionError:
+        if is_deletion(given):
+            return PassedOver("no_text", "the message tells of a deleted row")
+        wanted = self._settings.text_fields
+        names = ", ".join(f'"{path}"' for path in wanted)
+        return ExtractionError(
+            "invalid_message",
+            f'the JSON has no {names} and no "content_base64"; see the setting text_fields; '
+            + fields_of(given, wanted),
+        )
 
 
 def fallback_id(message: Message) -> str:

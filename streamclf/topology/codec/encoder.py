@@ -1,36 +1,50 @@
-"""The encoder: the values of the messages on the results, review and label topics."""
+"""The encoder: the messages on the results, review and label topics."""
+
+from collections.abc import Sequence
+from itertools import chain
+from operator import itemgetter
+from typing import Any
 
 import msgspec
 import numpy as np
+from confluent_kafka import Message
 
 from streamclf.jit.arrays import Array
-from streamclf.model import Model
+from streamclf.kafka.headers import Headers, headers_of
+from streamclf.model.classifier import Classifier
 from streamclf.model.predictions import Predictions
 from streamclf.model.results import Result
 from streamclf.text.code_points import heads
 from streamclf.topology.codec.batch_decoder import Columns
 from streamclf.topology.codec.decoder import NO_META, DecodedDocument
+from streamclf.topology.codec.framing import SCHEMA_HEADER
 from streamclf.topology.codec.json_results import ResultRenderer
-from streamclf.topology.messages import EXCERPT_CHARS
+from streamclf.topology.messages import CORRECTION_HEADER, EXCERPT_CHARS, TRACE_HEADERS
 from streamclf.topology.settings import Settings
 
+# They speak of the message that came in, and would be untrue of the one that goes out.
+_NOT_PASSED_ON = frozenset([SCHEMA_HEADER, CORRECTION_HEADER])
 _encode = msgspec.json.encode
 
 
 class Encoder:
-    """For one model's answers. Making it compiles and tries the model, so that no batch waits for that."""
+    """For one classifier's answers. Making it compiles and tries that, so that no batch has to wait."""
 
-    def __init__(self, settings: Settings, model: Model) -> None:
-        self._include_text = settings.include_text
-        self._renderer = ResultRenderer(model, settings.documents_topic)
+    def __init__(self, settings: Settings, classifier: Classifier, revision: int = 0) -> None:
+        self._settings = settings
+        self._renderer = ResultRenderer(classifier, settings.documents_topic, revision)
         trial, nowhere = ["试", "test"], np.zeros(2, np.int64)
-        self._renderer.render(trial, [NO_META] * 2, model.classify(trial), nowhere, nowhere)
+        self._renderer.render(trial, [NO_META] * 2, classifier.classify(trial), nowhere, nowhere)
 
     def results(
         self, documents: Columns, answers: Predictions, partitions: Array, offsets: Array
     ) -> list[bytes]:
         results = self._renderer.render(documents.ids, documents.metas, answers, partitions, offsets)
-        return list(map(with_text, results, documents.texts)) if self._include_text else results
+        return list(map(with_text, results, documents.texts)) if self._settings.include_text else results
+
+    def enriched(self, documents: Columns, results: list[bytes]) -> list[bytes]:
+        """Each result inside its record, where the document has one."""
+        return _enriched(self._settings, documents.records, results)
 
     def reviews(self, documents: Columns, results: list[bytes], rows: Array, sampled: Array) -> list[bytes]:
         excerpts = heads(documents.texts, rows, EXCERPT_CHARS)
@@ -40,7 +54,42 @@ class Encoder:
 def encode_revision(settings: Settings, document: DecodedDocument, revised: Result) -> bytes:
     """A later answer to a document, such as the one that follows a person's label."""
     result = _encode(msgspec.structs.replace(revised, meta=msgspec.Raw(document.meta)))
-    return with_text(result, document.text) if settings.include_text else result
+    result = with_text(result, document.text) if settings.include_text else result
+    return _enriched(settings, [document.record], [result])[0]
+
+
+def keys_and_headers(
+    messages: list[Message], ids: list[str], records: Sequence[bytes]
+) -> tuple[Sequence[str | bytes | None], Sequence[Headers | None] | None]:
+    """Of the results: a record keeps its own, and any other has its id and its trace. None for no headers."""
+    try:
+        headers: list[Any] = list(map(Message.headers, messages))
+    except (UnicodeDecodeError, SystemError):
+        headers = list(map(headers_of, messages))
+    if not any(records):
+        return ids, traces_in(headers)
+    names = _names(headers)
+    if not names.isdisjoint(_NOT_PASSED_ON):
+        headers = [[header for header in own or () if header[0] not in _NOT_PASSED_ON] for own in headers]
+    keys: list[Any] = list(map(Message.key, messages))
+    if not all(records):
+        for row in (row for row, record in enumerate(records) if not record):
+            keys[row], headers[row] = ids[row], _trace(headers[row])
+    return keys, headers if names else None
+
+
+def traces_in(headers: Sequence[Headers | None]) -> list[Headers] | None:
+    return None if _names(headers).isdisjoint(TRACE_HEADERS) else list(map(_trace, headers))
+
+
+def _names(headers: Sequence[Headers | None]) -> set[str]:
+    return set(map(itemgetter(0), chain.from_iterable(filter(None, headers))))
+
+
+def _trace(headers: Headers | None) -> Headers:
+    return [
+        (name, data) for name, data in headers or () if name in TRACE_HEADERS and data and len(data) <= 1024
+    ][:4]
 
 
 def with_text(result: bytes, text: str) -> bytes:
@@ -48,4 +97,21 @@ def with_text(result: bytes, text: str) -> bytes:
 
 
 def as_review(result: bytes, excerpt: str, sampled: bool) -> bytes:
-    return b'%b,"excerpt":%b,"sampled":%b}' % (result[:-1], _encode(excerpt), _encode(sampled))
+    return b'%b,"excerpt":%b,"sampled":%b}' % (
+        result[:-1],
+        _encode(excerpt),
+        b"true" if sampled else b"false",
+    )
+
+
+def _enriched(settings: Settings, records: Sequence[bytes], results: list[bytes]) -> list[bytes]:
+    """The result goes last, which is where `read_result` looks for it."""
+    if not any(records):
+        return results
+    form = b"%b," + _encode(settings.enrich).replace(b"%", b"%%") + b":%b}"
+    values = [form % (record[:-1], result) for record, result in zip(records, results, strict=True)]
+    if all(records):
+        return values
+    return [
+        value if record else result for record, value, result in zip(records, values, results, strict=True)
+    ]

@@ -1,5 +1,6 @@
 """A batch's results as JSON, written by one compiled pass. The fields and their order come from `Result`."""
 
+from io import BytesIO
 from typing import Any, Literal, cast
 
 import msgspec
@@ -7,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamclf.jit.compiler import kernel
-from streamclf.model import Model
+from streamclf.model.classifier import Classifier
 from streamclf.model.predictions import Predictions
-from streamclf.model.results import DECIMALS, Result
+from streamclf.model.results import DECIMALS, By, Result
 
 Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
 
-# The fixed stretches of a result, in the order of the renderer's list. The labels follow them.
-ID, LABEL, NULL, CONFIDENCE, SURE, UNSURE, BY_MODEL, BY_HUMAN, META = range(9)
-END, END_UNCERTAIN, END_UNFAMILIAR, FIRST_LABEL = range(9, 13)
+# The fixed stretches of a result, in the order of the renderer's list. The labels follow them, and then
+# the rules' matches.
+ID, LABEL, NULL, CONFIDENCE, SURE, UNSURE, BY_MODEL, BY_HUMAN, BY_RULE, META = range(10)
+END, END_UNCERTAIN, END_UNFAMILIAR, RULE, END_RULE, FIRST_LABEL = range(10, 16)
 # Neither byte can stand in JSON as msgspec writes an id, and NUL cannot stand in any JSON.
 NEWLINE, NUL = 10, 0
 ZERO, POINT, COMMA, COLON, SLASH = b"0.,:/"
@@ -28,17 +30,29 @@ _encode = msgspec.json.encode
 
 
 class ResultRenderer:
-    def __init__(self, model: Model, topic: str) -> None:
-        start, label, confidence, sure, by_model, meta, end = _stretches(model.version, topic, None, "model")
-        *_, unsure, by_human, _, uncertain = _stretches(model.version, topic, "uncertain", "human")
-        *_, unfamiliar = _stretches(model.version, topic, "unfamiliar", "model")
-        pieces = [start, label, b"null", confidence, sure, unsure, by_model, by_human, meta]
-        pieces += end, uncertain, unfamiliar
-        pieces += map(_encode, model.labels)
+    def __init__(self, classifier: Classifier, topic: str, revision: int = 0) -> None:
+        def stretches(reason: Literal["uncertain", "unfamiliar"] | None, by: By) -> list[bytes]:
+            """A result's JSON, cut wherever something of the document's own goes."""
+            gap, scores, source = (cast(Any, msgspec.Raw(raw)) for raw in (b"\0", b"{\0}", f'"{topic}/\0"'))
+            result = Result(
+                gap, gap, gap, bool(reason), scores, by, classifier.version, source, gap, revision
+            )
+            result.review_reason, result.rule = reason, gap if by == "rule" else None
+            return _encode(result).split(b"\0")
+
+        start, label, confidence, sure, by_model, meta, end = stretches(None, "model")
+        *_, unsure, by_human, _, uncertain = stretches("uncertain", "human")
+        *_, unfamiliar = stretches("unfamiliar", "model")
+        *_, by_rule, _, rule, end_rule = stretches(None, "rule")
+        pieces = [start, label, b"null", confidence, sure, unsure, by_model, by_human, by_rule, meta]
+        pieces += end, uncertain, unfamiliar, rule, end_rule
+        labels, matches = list(map(_encode, classifier.labels)), list(map(_encode, classifier.matches))
+        self._first_match = FIRST_LABEL + len(labels)
+        self._most = sum(map(len, pieces)) + _NUMBERS_BYTES
+        self._most += 4 * max(map(len, labels)) + max(map(len, matches), default=0)
+        pieces += labels + matches
         self._pieces = np.frombuffer(b"".join(pieces), np.uint8)
         self._starts = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
-        longest_label = max(map(len, pieces[FIRST_LABEL:]))
-        self._most = int(self._starts[FIRST_LABEL]) + 4 * longest_label + _NUMBERS_BYTES
         self._encode_lines = msgspec.json.Encoder().encode_lines
 
     def render(
@@ -48,18 +62,11 @@ class ResultRenderer:
         meta_lines = np.frombuffer(b"\0".join([*metas, b""]), np.uint8)
         out = np.empty(len(ids) * self._most + len(id_lines) + len(meta_lines), np.uint8)
         verdicts = answers.top, answers.top_scores, answers.review, answers.unfamiliar, answers.human
-        pieces = self._pieces, self._starts
-        size = _write_results(out, *pieces, id_lines, meta_lines, *verdicts, partitions, offsets)
-        return out[: size - 1].tobytes().split(b"\0") if size else []
-
-
-def _stretches(
-    version: str, topic: str, reason: Literal["uncertain", "unfamiliar"] | None, by: Literal["model", "human"]
-) -> list[bytes]:
-    """A result's JSON, cut wherever something of the document's own goes."""
-    gap, scores, source = (cast(Any, msgspec.Raw(raw)) for raw in (b"\0", b"{\0}", f'"{topic}/\0"'))
-    result = Result(gap, gap, gap, bool(reason), scores, by, version, source, gap, review_reason=reason)
-    return _encode(result).split(b"\0")
+        rules, sizes = (answers.matched, self._first_match), np.empty(len(ids), np.int64)
+        given = self._pieces, self._starts, id_lines, meta_lines
+        size = _write_results(out, *given, *verdicts, *rules, partitions, offsets, sizes)
+        # The quickest way to cut bytes at known places.
+        return list(map(BytesIO(out[:size].tobytes()).read, sizes.tolist()))
 
 
 @kernel
@@ -74,10 +81,13 @@ def _write_results(
     review: NDArray[np.bool_],
     unfamiliar: NDArray[np.bool_],
     human: NDArray[np.bool_],
+    matched: NDArray[np.int32],
+    first_match: int,
     partitions: Numbers,
     offsets: Numbers,
+    sizes: Numbers,
 ) -> int:
-    """Write each result and a NUL, and return the number of bytes."""
+    """Write the results and their sizes, and return the number of bytes."""
 
     def piece(at: int, number: int) -> int:
         start = starts[number]
@@ -115,7 +125,7 @@ def _write_results(
 
     at = next_id = next_meta = 0
     for row in range(len(offsets)):
-        known = top[row, 0] >= 0
+        known, begun = top[row, 0] >= 0, at
         at, next_id = line(piece(at, ID), ids, next_id, NEWLINE)
         at = piece(piece(at, LABEL), FIRST_LABEL + top[row, 0] if known else NULL)
         at = fraction(piece(at, CONFIDENCE), scores[row, 0] if known else 0.0)
@@ -125,9 +135,13 @@ def _write_results(
                 if rank:
                     at = byte(at, COMMA)
                 at = fraction(byte(piece(at, FIRST_LABEL + top[row, rank]), COLON), scores[row, rank])
-        at = piece(at, BY_HUMAN if human[row] else BY_MODEL)
+        at = piece(at, BY_HUMAN if human[row] else BY_RULE if matched[row] >= 0 else BY_MODEL)
         at = integer(byte(integer(at, partitions[row]), SLASH), offsets[row])
         at, next_meta = line(piece(at, META), metas, next_meta, NUL)
-        flagged = END_UNFAMILIAR if unfamiliar[row] else END_UNCERTAIN
-        at = byte(piece(at, flagged if review[row] else END), NUL)
+        if matched[row] >= 0:
+            at = piece(piece(piece(at, RULE), first_match + matched[row]), END_RULE)
+        else:
+            flagged = END_UNFAMILIAR if unfamiliar[row] else END_UNCERTAIN
+            at = piece(at, flagged if review[row] else END)
+        sizes[row] = at - begun
     return at

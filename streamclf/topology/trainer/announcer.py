@@ -1,22 +1,33 @@
 """The results that follow people's labels, and those that follow when such a label no longer holds."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
+from confluent_kafka import Message
+
+from streamclf.corpus.rules import Rule
 from streamclf.errors import ExtractionError
-from streamclf.kafka.headers import Headers
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.kafka.table import WritableTable
 from streamclf.model import Model
+from streamclf.model.classifier import Classifier
 from streamclf.model.results import Result, human_result, model_results
-from streamclf.topology.codec.decoder import DecodedDocument, Decoder, trace_of
-from streamclf.topology.codec.encoder import encode_revision
+from streamclf.topology.codec.decoder import DecodedDocument, Decoder
+from streamclf.topology.codec.encoder import encode_revision, keys_and_headers
 from streamclf.topology.examples import Example, key_of
 from streamclf.topology.messages import CORRECTION_HEADER
 from streamclf.topology.topics import Topology, label_topic
-from streamclf.topology.trainer.state import RESTATE, Restatement, StateRecord, under
+from streamclf.topology.trainer.state import (
+    RESTATE,
+    REVISION,
+    LastRevision,
+    Restatement,
+    StateRecord,
+    record,
+    under,
+)
 
 _AT_ONCE, _SLICE_SECONDS = 2000, 2.0
 
@@ -27,23 +38,33 @@ class Announcer:
     ) -> None:
         self._topology, self._publisher, self._decoder, self._state = topology, publisher, decoder, state
 
-    def announce(self, document: DecodedDocument, result: Result, trace: Headers) -> None:
+    def announce(self, original: Message, document: DecodedDocument, result: Result) -> None:
+        if result.revision > record(self._state, REVISION, LastRevision).revision:
+            self._state.put(REVISION, LastRevision(result.revision))
         settings, label = self._topology.settings, None if result.review else result.label
         topics = [settings.results_topic]
         if settings.label_topics and label and not self._topology.ensure_label_topics([label]):
             topics.append(label_topic(settings.prefix, label))
-        value, headers = encode_revision(settings, document, result), [*trace, (CORRECTION_HEADER, b"true")]
+        [key], own = keys_and_headers([original], [document.id], [document.record])
+        headers = [*((own and own[0]) or ()), (CORRECTION_HEADER, b"true")]
+        value = encode_revision(settings, document, result)
         for topic in topics:
-            if not self._publisher.fits(topic, document.id, value, headers):
+            if not self._publisher.fits(topic, key, value, headers):
                 raise ExtractionError("too_large", f"it was learned, but its result is too big for {topic}")
-            self._publisher.send(topic, document.id, value, headers)
+            self._publisher.send(topic, key, value, headers)
 
     def owe(self, source: str, debt: Restatement | None) -> None:
         if debt or RESTATE + source in self._state.rows:
             self._state.put(RESTATE + source, debt)
 
-    def restate(self, examples: Mapping[str, Example], model: Model | None, retrained: bool) -> None:
-        """A text with no label left gets the model's answer, once the model has unlearned it."""
+    def restate(
+        self,
+        examples: Mapping[str, Example],
+        model: Model | None,
+        rules: Callable[[], Sequence[Rule]],
+        retrained: bool,
+    ) -> None:
+        """A text with no label left gets a rule's answer or the model's, once the model has unlearned it."""
         due: dict[Source, tuple[Restatement, str | None]] = {}
         for name in under(self._state, RESTATE):
             debt, source = self._state.rows[RESTATE + name], Source.parse(name)
@@ -53,6 +74,9 @@ class Announcer:
                     due[source] = debt, label
         if not due:
             return
+        classifier = (
+            Classifier(model, rules()) if model and not all(label for _, label in due.values()) else None
+        )
         deadline, done = time.monotonic() + _SLICE_SECONDS, []
         for message, document in self._decoder.fetch(self._topology.reader, due):
             done.append(source := Source.of(message))
@@ -63,12 +87,12 @@ class Announcer:
                         document.id, label, model.version if model else None, str(source), None, 0
                     )
                 else:
-                    assert model
-                    answer = model.classify([document.text], memory=False)
-                    [result] = model_results(model, answer, [(document.id, str(source), None)])
+                    assert classifier
+                    answer = classifier.classify([document.text], memory=False)
+                    [result] = model_results(classifier, answer, [(document.id, str(source), None)])
                 result.revision = debt.revision
                 with suppress(ExtractionError):  # then no result of it fitted before either
-                    self.announce(document, result, trace_of(message))
+                    self.announce(message, document, result)
             if time.monotonic() > deadline:
                 break
         else:

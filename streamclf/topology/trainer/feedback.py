@@ -142,7 +142,7 @@ class FeedbackHandler:
         self.training_set.repair()
         self.state.repair()
         self._retry_pending()
-        self._announcer.restate(self.training_set.examples, self._live.model, retrained)
+        self._announcer.restate(self.training_set.examples, self._live.model, self._live.rules, retrained)
 
     def set_aside(self, serials: Container[int], reason: str) -> None:
         self._revise(lambda example: examples.set_aside(example, serials, reason))
@@ -229,13 +229,15 @@ class FeedbackHandler:
             after = replace(after, first_answer=self._first_answer(text))
         if not streamed:
             return self._put(key, after)
-        source, repeat = str(found.source), before and before.label == after.label and before.revision
+        source = str(found.source)
+        repeat = before and before.label == after.label and source in before.sources and before.revision
         self._put(key, replace(after.with_source(source), revision=repeat or serial), repeat or serial)
         self._announcer.owe(source, None)
         result = human_result(
             streamed.id, after.label or label, self._version, source, None, repeat or serial
         )
-        self._announcer.announce(streamed, result, found.trace)
+        assert found.original is not None
+        self._announcer.announce(found.original, streamed, result)
 
     def _first_answer(self, text: str) -> FirstAnswer | None:
         model = self._live.model
@@ -247,7 +249,8 @@ class FeedbackHandler:
         if not (found.source and self._resolver.is_sampled(found.source)):
             return None
         result = found.result or self._resolver.results({document.id}, {}).get(document.id)
-        if result and result.by == "model" and result.source == str(found.source):
+        # Neither a rule's answer nor a later one says how accurate the live model was.
+        if result and result.by == "model" and not result.revision and result.source == str(found.source):
             return SpotCheck(result.label, result.review, found.received.sent)
         return None
 

@@ -13,7 +13,7 @@ from streamclf.kafka.headers import headers_of
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.kafka.table import Table
-from streamclf.topology.codec.decoder import parse_json
+from streamclf.topology.codec.json_records import parse_json
 from streamclf.topology.examples import Example, Opinion
 from streamclf.topology.messages import COMMAND_HEADER, AnyCommand, Command, Feedback, describe
 from streamclf.topology.topics import Topology

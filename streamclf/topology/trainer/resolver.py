@@ -7,10 +7,9 @@ from confluent_kafka import Message
 
 from streamclf.errors import ExtractionError
 from streamclf.kafka.cluster import OffsetRange
-from streamclf.kafka.headers import Headers
 from streamclf.kafka.source import Source
 from streamclf.model.results import Result
-from streamclf.topology.codec.decoder import DecodedDocument, Decoder, trace_of
+from streamclf.topology.codec.decoder import DecodedDocument, Decoder
 from streamclf.topology.messages import Feedback
 from streamclf.topology.sampling import is_sampled
 from streamclf.topology.topics import Topology
@@ -26,7 +25,8 @@ class Resolution:
     source: Source | None = None
     result: Result | None = None
     document: DecodedDocument | ExtractionError | None = None
-    trace: Headers = ()
+    original: Message | None = None
+    """The document's message."""
 
 
 class Resolver:
@@ -104,4 +104,4 @@ class Resolver:
             return
         # In a topic that was made again, an old result's source is another document's.
         if not each.result or each.result.id == document.id:
-            each.document, each.trace = document, trace_of(message)
+            each.document, each.original = document, message

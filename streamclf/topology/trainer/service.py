@@ -65,6 +65,8 @@ class Trainer(Service):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings, settings.feedback_topic, settings.trainers_group)
+        # A missing extra or a wrong property stops it now, and not at the first feedback.
+        _ = self.decoder.schemas
         self._retraining = Retraining(settings)
         self._feedback: FeedbackHandler | None = None
         self._earlier: FeedbackHandler | None = None

@@ -1,55 +1,71 @@
 """One batch of documents in; its results, reviews, labelled results and dead letters out."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
+from itertools import chain
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
-from confluent_kafka import Message
 
 from streamclf.errors import ExtractionError
+from streamclf.jit.arrays import Array
 from streamclf.kafka.batches import Batch
-from streamclf.kafka.headers import Headers
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
-from streamclf.model import Model
+from streamclf.model.classifier import Classifier
+from streamclf.model.predictions import Predictions
 from streamclf.topology.codec.batch_decoder import Columns
-from streamclf.topology.codec.decoder import trace_of
-from streamclf.topology.codec.encoder import Encoder
+from streamclf.topology.codec.encoder import Encoder, keys_and_headers, traces_in
+from streamclf.topology.messages import CORRECTION_HEADER
 from streamclf.topology.runtime.dead_letters import DeadLetterWriter, Refused
 from streamclf.topology.runtime.metrics import Metrics
 from streamclf.topology.sampling import is_sampled
 from streamclf.topology.settings import Settings
 from streamclf.topology.topics import label_topic
 
-# Room for a result's key, trace headers and excerpt.
+# Room for a review's key, trace headers and excerpt.
 _EXTRA_BYTES = 24 * 1024
+# A header's name is at most this many bytes a character, and Kafka adds its lengths.
+_CHARACTER_BYTES, _HEADER_BYTES = 4, 10
 
 
 class BatchHandler:
-    """Serves one model. The labels in `without_topic` are those whose topic Kafka will not make."""
+    """Serves one classifier. The labels in `without_topic` are those whose topic Kafka will not make.
+
+    With a `revision`, its results are later answers, and it writes neither reviews nor dead letters.
+    """
 
     def __init__(
         self,
-        model: Model,
+        classifier: Classifier,
         settings: Settings,
         publisher: Publisher,
         metrics: Metrics,
         without_topic: Container[str] = (),
+        revision: int = 0,
     ) -> None:
-        self.model = model
+        self.classifier = classifier
         self._settings = settings
         self._publisher = publisher
         self._metrics = metrics
+        self._revision = revision
         self._dead_letters = DeadLetterWriter(settings.dead_letters_topic, publisher, metrics)
-        self._encoder = Encoder(settings, model)
-        self._counters = [metrics.results.labels(label) for label in ("", *model.labels)]
+        self._encoder = Encoder(settings, classifier, revision)
+        self._counters = [metrics.results.labels(label) for label in ("", *classifier.labels)]
         self._label_topics = {
             number: label_topic(settings.prefix, label)
-            for number, label in enumerate(model.labels)
+            for number, label in enumerate(classifier.labels)
             if settings.label_topics and label not in without_topic
         }
-        self._outputs = [settings.results_topic, settings.review_topic, *self._label_topics.values()]
+        self._outputs = [settings.results_topic, *self._label_topics.values()]
 
     def answer(self, batch: Batch, documents: Columns) -> None:
+        self.publish(batch, documents, self.classifier.classify(documents.texts))
+
+    def publish(
+        self, batch: Batch, documents: Columns, answers: Predictions, keep: Array | None = None
+    ) -> None:
+        """Only the documents that `keep` marks, if it is given. Those too large join `documents.refused`."""
         settings = self._settings
         messages, partitions, offsets = batch.messages, batch.partitions, batch.offsets
         if len(documents.rows) < len(messages):
@@ -59,52 +75,93 @@ class BatchHandler:
             messages = [messages[row] for row in documents.rows]
             kept = np.array(documents.rows, np.intp)
             partitions, offsets = partitions[kept], offsets[kept]
-        ids, answers = documents.ids, self.model.classify(documents.texts)
         results = self._encoder.results(documents, answers, partitions, offsets)
+        values = self._encoder.enriched(documents, results)
+        keys, headers = keys_and_headers(messages, documents.ids, documents.records)
+        if self._revision:
+            headers = [[*(own or ()), (CORRECTION_HEADER, b"true")] for own in headers or [()] * len(keys)]
 
-        sendable = np.ones(len(results), np.bool_)
-        room = min(map(self._publisher.room, self._outputs)) - _EXTRA_BYTES
-        if results and max(map(len, results)) > room:
-            sendable = np.array([len(result) <= room for result in results])
-            error = ExtractionError("too_large", "its result is too big for the topics that it must go to")
-            documents.refused += [(messages[row], error) for row in np.flatnonzero(~sendable)]
-        traces = _traces(messages)
+        sendable = np.ones(len(results), np.bool_) if keep is None else keep.copy()
+        for row in self._too_large(results, keys, values, headers):
+            if sendable[row]:
+                error = ExtractionError(
+                    "too_large", "its result is too big for the topics that it must go to"
+                )
+                documents.refused.append((messages[row], error))
+                sendable[row] = False
 
-        def send(topic: str, rows: Sequence[int], values: Iterable[bytes] | None = None) -> None:
-            whole = len(rows) == len(ids)
-            keys = ids if whole else map(ids.__getitem__, rows)
-            if values is None:
-                values = results if whole else map(results.__getitem__, rows)
-            self._publisher.send_all(topic, keys, values, traces and [traces[row] for row in rows])
+        def send(topic: str, chosen: Array) -> None:
+            rows = None if chosen.all() else np.flatnonzero(chosen).tolist()
+            self._publisher.send_all(
+                topic, _at(keys, rows), _at(values, rows), headers and _at(headers, rows)
+            )
 
-        send(settings.results_topic, range(len(ids)) if sendable.all() else np.flatnonzero(sendable).tolist())
-        sampled = is_sampled(partitions, offsets, settings.sample_rate) & ~answers.human
-        asked = np.flatnonzero((answers.review | sampled) & sendable)
-        send(settings.review_topic, asked.tolist(), self._encoder.reviews(documents, results, asked, sampled))
+        send(settings.results_topic, sendable)
         best = answers.top[:, 0]
         if settings.label_topics:
             sure = ~answers.review & sendable & (best >= 0)
             for label in np.unique(best[sure]).tolist():
-                rows = np.flatnonzero(sure & (best == label)).tolist()
                 if label in self._label_topics:
-                    send(self._label_topics[label], rows)
+                    send(self._label_topics[label], sure & (best == label))
                 else:
-                    self._metrics.unrouted.inc(len(rows))
+                    self._metrics.unrouted.inc(int(np.count_nonzero(sure & (best == label))))
 
         counts = np.bincount(best[sendable] + 1)
         for label in np.flatnonzero(counts).tolist():
             self._counters[label].inc(int(counts[label]))
         self._metrics.uncertain.inc(int(np.count_nonzero(answers.review & sendable)))
+        if self._revision:
+            return
+
+        # A rule's answers are sampled too, since nothing else would show a bad rule to a person.
+        sampled = is_sampled(partitions, offsets, settings.sample_rate) & ~answers.human
+        asked = np.flatnonzero((answers.review | sampled) & sendable)
+        reviews, rows = self._encoder.reviews(documents, results, asked, sampled), asked.tolist()
+        traces = headers and traces_in(list(_at(headers, rows)))
+        self._publisher.send_all(
+            settings.review_topic,
+            _at(documents.ids, rows),
+            reviews,
+            traces,
+        )
         self._dead_letters.send(
             [Refused(message, why, Source.of(message)) for message, why in documents.refused]
         )
 
+    def _too_large(
+        self, results: list[bytes], keys: Sequence[Any], values: list[bytes], headers: Sequence[Any] | None
+    ) -> list[int]:
+        tightest = min(self._outputs, key=self._publisher.room)
+        room = self._publisher.room(tightest)
+        review_room = (
+            room if self._revision else self._publisher.room(self._settings.review_topic)
+        ) - _EXTRA_BYTES
+        if values is results:
+            all_fit = _longest(results) <= min(room - _EXTRA_BYTES, review_room)
+        else:
+            beside = _CHARACTER_BYTES * _longest(filter(None, keys)) + _most_header_bytes(headers or ())
+            longest = _longest(values)
+            all_fit = longest + beside <= room and longest <= review_room
+        if all_fit:
+            return []
+        return [
+            row
+            for row, (result, key, value) in enumerate(zip(results, keys, values, strict=True))
+            if len(result) > review_room
+            or not self._publisher.fits(tightest, key, value, (headers and headers[row]) or ())
+        ]
 
-def _traces(messages: list[Message]) -> list[Headers] | None:
-    try:
-        if not any(map(Message.headers, messages)):
-            return None
-    except (UnicodeDecodeError, SystemError):
-        pass
-    traces = list(map(trace_of, messages))
-    return traces if any(traces) else None
+
+def _at(column: Sequence[Any], rows: list[int] | None) -> Any:
+    return column if rows is None else map(column.__getitem__, rows)
+
+
+def _longest(items: Any) -> int:
+    return max(map(len, items), default=0)
+
+
+def _most_header_bytes(headers: Sequence[Any]) -> int:
+    """No message's headers take more than this."""
+    every = list(chain.from_iterable(filter(None, headers)))
+    name, data = _longest(set(map(itemgetter(0), every))), _longest(filter(None, map(itemgetter(1), every)))
+    return _longest(filter(None, headers)) * (_CHARACTER_BYTES * name + data + _HEADER_BYTES)

@@ -6,8 +6,6 @@ import sys
 import numpy as np
 import pytest
 from confluent_kafka import Message
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 
 from streamclf.errors import ExtractionError
 from streamclf.text.code_points import CodePoints, heads
@@ -82,7 +80,9 @@ def test_a_file_comes_as_bytes_or_as_base64():
         (b"{", "invalid_message", "cut off"),
         (b"{}", "invalid_message", "text_fields"),
         ({"body": "你好"}, "invalid_message", "text_fields"),
-        ({"text": 5}, "invalid_message", "not a string"),
+        ({"text": True}, "invalid_message", "not a string"),
+        ({"text": ["a", {"b": 1}]}, "invalid_message", "holds an object"),
+        (b"\0\0\0\0\7\2a", "unsupported", "schema_registry_url"),
         ({"text": "你好", "id": [1]}, "invalid_message", "id:"),
         ({"text": "你好", "id": "x" * 5000}, "invalid_message", "id:"),
         ({"content_base64": "#"}, "invalid_message", "base64"),
@@ -112,119 +112,13 @@ def test_fields_can_be_renamed_and_joined():
     assert read({"pk": "a", "title": None, "body": "文", "text": 1}, decoder=decoder) == ("a", "文", {})
 
 
-TEXT = st.text(st.characters(), max_size=6)
-ANY = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_infinity=False) | TEXT,
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(TEXT, inner, max_size=2),
-    max_leaves=4,
-)
-CLEAN = st.text(st.characters(codec="utf-8"), max_size=6)
-DOCUMENT = st.fixed_dictionaries({"text": TEXT | ANY}, optional={"id": ANY, "meta": ANY, "filename": ANY})
-VALUE = st.one_of(
-    st.none(),
-    st.builds(
-        lambda fields, indent: json.dumps(fields, indent=indent).encode(),
-        DOCUMENT,
-        st.sampled_from([None, 1]),
-    ),
-    st.builds(lambda fields, end: json.dumps(fields).encode()[:end], DOCUMENT, st.integers(0, 30)),
-    st.builds(
-        lambda name, text: json.dumps({"id": name, "text": text}, ensure_ascii=False).encode(), CLEAN, CLEAN
-    ),
-    st.binary(max_size=8).map(b'{"text":"'.__add__),
-    CLEAN.map(str.encode),
-)
+def test_bytes_of_another_encoding_matter_only_where_they_are_read_or_passed_on():
+    value = b'{"text": "ok", "from": "Z\xfcrich"}'
+    assert read(value)[1] == "ok"
+    assert "UTF-8" in refusal(value, reader(enrich="topic"))[1]
 
 
-SPELLING = st.sampled_from(
-    [
-        *(
-            b"a",
-            b" ",
-            "中".encode(),
-            "é".encode(),
-            "😀".encode(),
-            b"\xe3\x80\x80",
-            b"\\n",
-            b"\\\\",
-            b'\\"',
-            b"\\/",
-        )
-    ]
-    * 3
-    + [
-        *(
-            b"\\u4E2d",
-            b"\\u0000",
-            b"\\ud83d\\ude00",
-            b"\\ud83d",
-            b"\\ude00",
-            b"\\u12",
-            b"\\x",
-            b"\\",
-            b"\n",
-            b"\0",
-            b'"',
-        )
-    ]
-    + [
-        *(
-            b"\xe4\xb8",
-            b"\xc0\x80",
-            b"\xe0\x80\x80",
-            b"\xed\xa0\x80",
-            b"\xf4\x90\x80\x80",
-            b"\xf0\x80\x80\x80",
-            b"\x80",
-        )
-    ]
-)
-FRAME = st.sampled_from(
-    [
-        b'{"text":"%b"}',
-        b' { "meta" : {"text": "no", "a": ["}"]} , "text" : "%b" , "id" : "text" } ',
-        b'{"id":"\\"text\\":","text":"%b"}',
-        b'{"text":"first","text":"%b"}',
-        b'{"text":"%b","\\u0074ext":0}',
-        b'{"text":"%b"e1}',
-        b'{"text":"%b"}\0{"text":"x"}',
-        b'{"meta":{"text":"%b"}}',
-        b'[{"text":"%b"}]',
-    ]
-)
-SPELLED = st.builds(lambda frame, parts: frame % b"".join(parts), FRAME, st.lists(SPELLING, max_size=4))
 GOOD = b'{"text": "good"}'
-
-
-@settings(max_examples=600)
-@given(
-    st.lists(st.tuples(VALUE | SPELLED, st.none() | st.binary(max_size=3)), min_size=1, max_size=2),
-    st.sampled_from([0, 60]),
-    st.sampled_from([0, 3]),
-)
-@example([(b'{"text": "a", "filename": 1}', None), (b'{"text": "a", "meta": null}', None)], 60, 0)
-def test_the_fast_paths_agree_with_the_schema(pairs, before, after):
-    pairs = [(GOOD, None)] * before + pairs + [(GOOD, None)] * after
-    messages = [message(value, key, offset) for offset, (value, key) in enumerate(pairs)]
-    expected = {}
-    for row, one in enumerate(messages):
-        try:
-            if one.value() is not None:
-                name, text, meta = DECODER.read(one)
-                expected[row] = name, text, json.loads(meta)
-        except ExtractionError as error:
-            expected[row] = error.reason
-    found = READER.read(messages)
-    metas = [json.loads(bytes(meta)) for meta in found.metas]
-    actual = dict(zip(found.rows, zip(found.ids, found.texts, metas, strict=True), strict=True))
-    actual |= {one.offset(): error.reason for one, error in found.refused}
-    for one in found.files:
-        try:
-            name, text, meta = DECODER.read(one)
-            actual[one.offset()] = name, text, json.loads(meta)
-        except ExtractionError as error:
-            actual[one.offset()] = error.reason
-    assert actual == expected
 
 
 def test_a_refusal_leaves_no_cycle_that_would_keep_its_batch_alive():

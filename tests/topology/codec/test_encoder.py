@@ -4,13 +4,16 @@ from types import SimpleNamespace
 import msgspec
 import numpy as np
 import pytest
+from confluent_kafka import Message
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streamclf.model.predictions import Predictions
-from streamclf.model.results import Result, read_review
-from streamclf.topology.codec.encoder import as_review, with_text
+from streamclf.model.results import Result, RuleMatch, human_result, read_result, read_review
+from streamclf.topology.codec.decoder import Decoder
+from streamclf.topology.codec.encoder import as_review, encode_revision, keys_and_headers, with_text
 from streamclf.topology.codec.json_results import ResultRenderer
+from streamclf.topology.settings import Settings
 
 TEXT = st.text(st.characters(codec="utf-8"), max_size=8)
 ROW = st.fixed_dictionaries(
@@ -21,29 +24,34 @@ ROW = st.fixed_dictionaries(
             st.tuples(st.integers(0, 3), st.floats(0, 1, width=32)), max_size=3, unique_by=lambda x: x[0]
         ),
         "reason": st.sampled_from([None, "uncertain", "unfamiliar"]),
-        "human": st.booleans(),
+        "by": st.sampled_from(["model", "human", "rule"]),
         "partition": st.integers(0, 2**31 - 1),
         "offset": st.integers(0, 2**63 - 1),
     }
 )
 
 
-@given(st.lists(TEXT, min_size=4, max_size=4, unique=True), st.lists(ROW, max_size=5))
-def test_the_compiled_writer_agrees_with_the_schema(labels, rows):
+@given(st.lists(TEXT, min_size=4, max_size=4, unique=True), st.lists(ROW, max_size=5), st.integers(0, 2**62))
+def test_the_compiled_writer_agrees_with_the_schema(labels, rows, revision):
+    rows = [row | {"reason": None} if row["by"] == "rule" else row for row in rows]
+    matches = [RuleMatch(number + 1, row["id"] * 25) for number, row in enumerate(rows)]
     answers = Predictions(labels, len(rows))
     answers.top[:], answers.top_scores[:] = -1, 0
     for number, row in enumerate(rows):
-        answers.review[number], answers.human[number] = bool(row["reason"]), row["human"]
+        answers.review[number], answers.human[number] = bool(row["reason"]), row["by"] == "human"
+        answers.matched[number] = number if row["by"] == "rule" else -1
         answers.unfamiliar[number] = row["reason"] == "unfamiliar"
         for rank, (label, score) in enumerate(row["top"]):
             answers.top[number, rank], answers.top_scores[number, rank] = label, score
-    written = ResultRenderer(SimpleNamespace(version="v1", labels=labels), "in").render(
+    written = ResultRenderer(
+        SimpleNamespace(version="v1", labels=labels, matches=matches), "in", revision
+    ).render(
         [row["id"] for row in rows],
         [json.dumps(row["meta"], indent=1).encode() for row in rows],
         answers,
         *(np.array([row[name] for row in rows], np.int64) for name in ("partition", "offset")),
     )
-    for row, value in zip(rows, written, strict=True):
+    for row, match, value in zip(rows, matches, written, strict=True):
         scores = {labels[label]: score for label, score in row["top"]}
         expected = Result(
             id=row["id"],
@@ -52,7 +60,9 @@ def test_the_compiled_writer_agrees_with_the_schema(labels, rows):
             review=bool(row["reason"]),
             review_reason=row["reason"],
             scores=scores,
-            by="human" if row["human"] else "model",
+            by=row["by"],
+            rule=match if row["by"] == "rule" else None,
+            revision=revision,
             model="v1",
             source=f"in/{row['partition']}/{row['offset']}",
             meta=row["meta"],
@@ -65,3 +75,43 @@ def test_the_compiled_writer_agrees_with_the_schema(labels, rows):
         assert found == expected
         review = read_review(as_review(with_text(value, row["id"]), row["id"][:2], True))
         assert (review.text, review.excerpt, review.sampled) == (row["id"], row["id"][:2], True)
+
+
+ENRICHING = Settings(enrich="topic")
+RESULT = human_result("k", "甲", "v1", "in/0/0", {}, 3)
+NUMBERS = b'"n":[1.10,1E400,-0.0,12345678901234567890123,0.1234567890123456789012]'
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        b'{"text":"a",%b}',
+        b'{"text":"a",%b}\r\n',
+        b'{"topic":{"label":"old"},"text":"a",%b}',
+        b'{"text":"a",%b,"topic":null,"\\u0074opic":1}',
+        b'\xef\xbb\xbf{"text":"a\nb \\ud83d",%b}',
+    ],
+)
+def test_a_record_keeps_its_numbers_and_gets_the_result_once(value):
+    document = Decoder(ENRICHING).read(Message(value=value % NUMBERS))
+    enriched = encode_revision(ENRICHING, document, RESULT)
+    assert [name for name, _ in json.loads(enriched, object_pairs_hook=list)] == ["text", "n", "topic"]
+    assert NUMBERS in enriched and read_result(enriched) == RESULT
+
+
+def test_a_result_is_found_whatever_else_looks_like_one():
+    other = msgspec.to_builtins(RESULT) | {"id": "other"}
+    assert read_result(msgspec.json.encode(other | {"topic": RESULT})) == RESULT
+    released = {name: value for name, value in other.items() if name != "revision"} | {"meta": RESULT}
+    assert read_result(msgspec.json.encode(released)).id == "other"
+
+
+def test_a_record_keeps_its_key_and_headers_and_any_other_has_its_id_and_trace():
+    trace, own = ("traceparent", b"00-1"), [("tenant", b"a"), ("tenant", None)]
+    headers = [trace, *own, ("streamclf.correction", b"true"), ("__value_schema_id", b"\1")]
+    messages = [Message(key=b"\xff", headers=headers), Message(), Message(key=b"k", headers=headers)]
+    assert keys_and_headers(messages, ["a", "b", "c"], [b"{}", b"{}", b""]) == (
+        [b"\xff", None, "c"],
+        [[trace, *own], [], [trace]],
+    )
+    assert keys_and_headers(messages, ["a", "b", "c"], []) == (["a", "b", "c"], [[trace], [], [trace]])

@@ -10,7 +10,7 @@ import { evidence, marked } from "../parts/reading.js";
 // Kept while other pages are visited.
 const subject = { text: "", file: null };
 
-function verdict({ model, scores, review, taught }) {
+function verdict({ model, scores, review, taught, rule }) {
   const words = t.try;
   if (!model) return h("div.verdict", h("strong", t.noModel), h("p.note", words.noModelWhy));
   if (taught)
@@ -19,6 +19,13 @@ function verdict({ model, scores, review, taught }) {
       h("strong", own(taught)),
       badge(words.taught, "accent"),
       h("p.note", words.taughtWhy),
+    );
+  if (rule)
+    return h(
+      "div.verdict",
+      h("strong", own(rule.label)),
+      badge(words.ruled(number(rule.number)), "accent"),
+      h("p.note", words.ruledWhy(own(rule.phrase))),
     );
   if (!scores.length) return h("div.verdict", h("strong", words.noAnswer), h("p.note", words.noAnswerWhy));
   return h(

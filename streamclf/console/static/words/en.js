@@ -104,6 +104,8 @@ export default {
     unsure: "Would go to review",
     taught: "Labelled by a person",
     taughtWhy: "This very text is a training example. The scores below are the model's own.",
+    ruled: (number) => `Rule ${number}`,
+    ruledWhy: (phrase) => ["The text holds “", phrase, "”. The scores below are the model's own."],
     noAnswer: "No answer",
     noAnswerWhy: "The model knows nothing in this text.",
     noModelWhy: "You can still label this text, as one of the first examples.",

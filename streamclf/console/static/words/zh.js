@@ -96,6 +96,8 @@ export default {
     unsure: "会送去审核",
     taught: "已有人标注",
     taughtWhy: "这段文本本身就是训练样本。下面是模型自己给出的分数。",
+    ruled: (number) => `规则 ${number}`,
+    ruledWhy: (phrase) => ["文本中含有“", phrase, "”。下面是模型自己给出的分数。"],
     noAnswer: "无法判断",
     noAnswerWhy: "文本里没有模型认识的内容。",
     noModelWhy: "你仍可以标注这段文本，作为第一批样本。",

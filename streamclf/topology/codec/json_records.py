@@ -1,0 +1,80 @@
+"""One JSON message at a time: parsing it, and telling what it is."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+from streamclf.errors import ExtractionError
+
+MAX_DEPTH = 100
+# A fraction stays as it was written: 1.10 is not 1.1, and 20 digits do not fit a float.
+_decode = msgspec.json.Decoder(float_hook=msgspec.Raw).decode
+_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+is_json_in_a_string = re.compile(rb'\s*"\{(?:\s|\\[nrt])*\\"[^"]*\\"(?:\s|\\[nrt])*:').match
+
+
+def parse_json(value: bytes) -> dict[str, Any]:
+    return parse_record(value)[0]
+
+
+def parse_record(value: bytes) -> tuple[dict[str, Any], bytes]:
+    """A JSON object as programs really write it: with a BOM, raw line breaks, NaN, or half an emoji.
+
+    Also gives it as valid JSON.
+    """
+    try:
+        try:
+            given = _decode(value)
+        except msgspec.DecodeError:
+            given = _decode(value := _mended(value))
+    except UnicodeDecodeError:
+        raise not_utf8() from None
+    except RecursionError:
+        raise too_deep() from None
+    except ValueError as error:
+        raise ExtractionError("invalid_message", f"the JSON is cut off or malformed: {error}") from None
+    if not isinstance(given, dict):
+        raise ExtractionError("invalid_message", "the JSON is not an object")
+    level = [given.get("meta")]
+    for _ in range(MAX_DEPTH):
+        lists = [
+            item.values() if isinstance(item, dict) else item
+            for item in level
+            if isinstance(item, dict | list)
+        ]
+        if not (level := [inner for items in lists for inner in items]):
+            return given, value
+    raise too_deep()
+
+
+def without_field(record: bytes, name: str) -> bytes:
+    """Of a valid JSON object. The other values keep their bytes, and it ends with its brace."""
+    fields = _decode_fields(record)
+    return msgspec.json.encode(fields) if fields.pop(name, None) is not None else record.rstrip()
+
+
+def not_utf8() -> ExtractionError:
+    return ExtractionError("invalid_message", "the message starts as JSON but is not UTF-8")
+
+
+def too_deep() -> ExtractionError:
+    return ExtractionError("invalid_message", f"the JSON is nested more than {MAX_DEPTH} deep")
+
+
+def _mended(value: bytes) -> bytes:
+    lenient = json.loads(
+        value.decode("utf-8-sig"), strict=False, parse_float=msgspec.Raw, parse_int=msgspec.Raw
+    )
+    return msgspec.json.encode(_without_surrogates(lenient))
+
+
+def _without_surrogates(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_without_surrogates(name): _without_surrogates(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_surrogates, value))
+    return _SURROGATE.sub("?", value) if isinstance(value, str) else value
