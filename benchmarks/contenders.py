@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 import streamclf
-from benchmarks import corpora
+from benchmarks import corpora, jobs
 from streamclf.kafka import batches, publisher
 from streamclf.topology.settings import Settings
 from tests.support.paths import ROOT
@@ -50,39 +50,39 @@ def rivals_python():
     return ROOT / ".venv-rivals" / "bin" / "python"
 
 
-def documents(corpus):
-    """A function from a number to a message, going round the test set; the id is the number."""
-    tails = [
-        f'", "text": {json.dumps(text, ensure_ascii=False)}}}'.encode()
-        for text in corpora.load(corpus, "test")[0]
-    ]
-    return lambda number: b'{"id": "%d%b' % (number, tails[number % len(tails)])
-
-
 @contextmanager
-def running(name, corpus, topics, topic, prefix, folder, launcher=()):
+def running(name, corpus, topics, topic, prefix, folder, launcher=(), job="plain", registry=None):
     """The contender's process, reading `topic` and writing `<prefix>.results`."""
     contender, log, brokers = CONTENDERS[name], folder / f"{prefix}.log", topics.config["bootstrap.servers"]
     if contender.module:
         topics.create(f"{prefix}.results", PARTITIONS)
-        job = {
+        given = {
             "brokers": brokers,
             "group": f"{prefix}.workers",
             "documents": topic,
             "results": f"{prefix}.results",
             "corpus": corpus,
             "model": contender.model,
+            "kind": job,
+            "registry": registry and registry.url,
             "consumer": batches.TUNING,
             "producer": publisher.TUNING,
         }
         module = f"benchmarks.rivals.{contender.module}"
-        process = Process([*launcher, rivals_python(), "-m", module, json.dumps(job)], log)
+        process = Process([*launcher, rivals_python(), "-m", module, json.dumps(given)], log)
     else:
         with streamclf.Client(brokers, prefix=prefix, documents_topic=topic) as client:
             client.topology.connect()
             client.models.publish(trained(corpus))
+        settings = jobs.JOBS[job].settings | ({"schema_registry_url": registry.url} if job == "avro" else {})
         process = Service(
-            "worker", log, launcher=launcher, brokers=brokers, prefix=prefix, documents_topic=topic
+            "worker",
+            log,
+            launcher=launcher,
+            brokers=brokers,
+            prefix=prefix,
+            documents_topic=topic,
+            **settings,
         )
     with process:
         yield process

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.contenders import CONTENDERS, PARTITIONS, documents, running
+from benchmarks.contenders import CONTENDERS, PARTITIONS, running
+from benchmarks.jobs import documents
 from benchmarks.stream import BACKLOGS
 from tests.support.kafka import Kafka
 from tests.support.topics import Topics, until

@@ -22,7 +22,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks import corpora
-from benchmarks.contenders import documents, rivals_python, trained
+from benchmarks.contenders import rivals_python, trained
+from benchmarks.jobs import documents
 from tests.support.kafka import free_ports
 from tests.support.process import Process
 from tests.support.topics import until

@@ -18,8 +18,10 @@ from typing import NamedTuple
 import msgspec
 
 from benchmarks import corpora
-from benchmarks.contenders import CONTENDERS, PARTITIONS, documents, running
+from benchmarks.contenders import CONTENDERS, PARTITIONS, running
+from benchmarks.jobs import HEADERS, JOBS, values
 from tests.support.kafka import Kafka
+from tests.support.schema_registry import StandInRegistry
 from tests.support.topics import Topics
 
 BACKLOGS = {"thucnews_titles": 1_000_000, "zh10": 200_000}
@@ -42,11 +44,17 @@ class Result(msgspec.Struct):
     source: str
 
 
-def fill(topics, topic, corpus, count):
+class Enriched(msgspec.Struct):
+    ticket: msgspec.Raw
+    amount: float
+    subject: Result
+
+
+def fill(topics, topic, document, headers, count):
     topics.create(topic, PARTITIONS)
-    producer, document = topics.producer({"linger.ms": 50}), documents(corpus)
+    producer = topics.producer({"linger.ms": 50})
     for number in range(count):
-        producer.produce(topic, document(number), b"%d" % number)
+        producer.produce(topic, document(number), b"%d" % number, headers=headers)
         if number % 20_000 == 0:
             producer.flush()
     producer.flush()
@@ -67,10 +75,15 @@ def drain(process, topics, results, count):
     return samples
 
 
-def checked_accuracy(topics, results, corpus, count):
-    labels, decode, answers = corpora.load(corpus, "test")[1], msgspec.json.Decoder(Result).decode, {}
+def checked_accuracy(topics, results, job, corpus, count):
+    labels, answers = corpora.load(corpus, "test")[1], {}
+    decode = msgspec.json.Decoder(Enriched if job == "nested" else Result).decode
     for message in topics.read(results):
         result = decode(message.value())
+        if job == "nested":
+            result = result.subject
+            if message.headers() != HEADERS:
+                sys.exit(f"{results}: the result {result} has the headers {message.headers()}")
         if message.key() != result.id.encode():
             sys.exit(f"{results}: the result {result} has the key {message.key()}")
         answers[int(result.id)] = result.label
@@ -79,13 +92,13 @@ def checked_accuracy(topics, results, corpus, count):
     return sum(label == labels[number % len(labels)] for number, label in answers.items()) / count
 
 
-def measure(name, corpus, count, topics, prefix, folder, launcher):
-    topic = f"backlog.{corpus.replace('_', '-')}.{count}"
+def measure(name, corpus, count, topics, prefix, folder, launcher, job="plain", registry=None):
+    topic = f"backlog.{job}.{corpus.replace('_', '-')}.{count}"
     if topic not in topics.names():
-        fill(topics, topic, corpus, count)
-    with running(name, corpus, topics, topic, prefix, folder, launcher) as process:
+        fill(topics, topic, values(job, corpus, registry), HEADERS if job == "nested" else None, count)
+    with running(name, corpus, topics, topic, prefix, folder, launcher, job, registry) as process:
         samples = drain(process, topics, f"{prefix}.results", count)
-        accuracy = checked_accuracy(topics, f"{prefix}.results", corpus, count)
+        accuracy = checked_accuracy(topics, f"{prefix}.results", job, corpus, count)
     first, last = (next(sample for sample in samples if sample[0] >= edge * count) for edge in TIMED)
     if first is last:
         sys.exit(f"{name} drained {count:,} messages too quickly to be timed; raise --scale")
@@ -93,9 +106,9 @@ def measure(name, corpus, count, topics, prefix, folder, launcher):
     return Run(cpu / done * 1e6, done / seconds, max(sample[3] for sample in samples), accuracy, count)
 
 
-def report(corpus, medians):
+def report(title, medians):
     ours = medians.get("streamclf")
-    print(f"\n| {corpus} | CPU µs a message | Ratio | Messages a second | Accuracy | Peak MB | Backlog |")
+    print(f"\n| {title} | CPU µs a message | Ratio | Messages a second | Accuracy | Peak MB | Backlog |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name, run in medians.items():
         ratio = f"{run.microseconds / ours.microseconds:.2f}×" if ours else "-"
@@ -140,6 +153,7 @@ def own_core():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--job", choices=JOBS, default="plain")
     parser.add_argument("--corpus", nargs="+", choices=BACKLOGS, default=list(BACKLOGS))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1, help="multiplies every backlog")
@@ -152,20 +166,22 @@ def main():
     launcher = ([] if args.all_cores else own_core()) + args.under.split()
 
     tables, prefixes = {}, (f"run{number}" for number in itertools.count())
-    with tempfile.TemporaryDirectory() as folder, Kafka(folder) as kafka:
+    with tempfile.TemporaryDirectory() as folder, Kafka(folder) as kafka, StandInRegistry() as registry:
         topics = Topics(kafka.address)
         for corpus in args.corpus:
             runs = {name: [] for name in args.contenders}
             # Taking turns spreads the machine's moods over all of them.
             for _, name in itertools.product(range(args.repeats), runs):
-                count = round(BACKLOGS[corpus] * CONTENDERS[name].share * args.scale)
-                run = measure(name, corpus, count, topics, next(prefixes), Path(folder), launcher)
+                count = round(BACKLOGS[corpus] * CONTENDERS[name].share * JOBS[args.job].share * args.scale)
+                run = measure(
+                    name, corpus, count, topics, next(prefixes), Path(folder), launcher, args.job, registry
+                )
                 print(f"{corpus}, {name}: {run.microseconds:.2f} µs, {run.rate:,.0f}/s", file=sys.stderr)
                 runs[name].append(run)
             tables[corpus] = {
                 name: Run(*map(statistics.median, zip(*each, strict=True))) for name, each in runs.items()
             }
-            report(corpus, tables[corpus])
+            report(f"{corpus}, {JOBS[args.job].title}", tables[corpus])
     if args.plot:
         plot(args.plot, tables)
 

@@ -15,11 +15,14 @@ from benchmarks.rivals.classifiers import load
 
 
 def main(job):
-    top_three = load(job)
+    answer = jobs.answerer(job, load(job))
 
     def classify(messages):
         sources = [f"{message.topic}/{message.partition}/{message.offset}" for message in messages]
-        answers = jobs.answers(top_three, [message.value for message in messages], sources)
+        answers = answer([message.value for message in messages], sources)
+        if job.kind == "nested":
+            pairs = zip(messages, answers, strict=True)
+            return [KafkaSinkMessage(message.key, value, headers=message.headers) for message, value in pairs]
         return [KafkaSinkMessage(key, value) for key, value in answers]
 
     flow = Dataflow("classify")

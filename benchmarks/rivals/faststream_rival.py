@@ -23,7 +23,7 @@ async def body(message):
 
 
 async def main(job):
-    top_three = load(job)
+    answer = jobs.answerer(job, load(job))
     compression = job.producer.get("compression.type", "none")
     broker = KafkaBroker(
         job.brokers,
@@ -55,10 +55,22 @@ async def main(job):
         partitions = len(await producer.partitions_for(job.results))
         batches = [producer.create_batch() for _ in range(partitions)]
         sources = [f"{record.topic}/{record.partition}/{record.offset}" for record in records]
-        for key, value in jobs.answers(top_three, [record.value for record in records], sources):
-            # aiokafka's own partitioner is murmur2 in pure Python; this is librdkafka's default.
-            if batches[zlib.crc32(key) % partitions].append(key=key, value=value, timestamp=None) is None:
-                raise SystemExit("a batch of results is over max_batch_size")
+        answers = answer([record.value for record in records], sources)
+        # aiokafka's own partitioner is murmur2 in pure Python; crc32 is librdkafka's default.
+        if job.kind == "nested":
+            added = [
+                batches[zlib.crc32(record.key) % partitions].append(
+                    key=record.key, value=value, timestamp=None, headers=list(record.headers)
+                )
+                for record, value in zip(records, answers, strict=True)
+            ]
+        else:
+            added = [
+                batches[zlib.crc32(key) % partitions].append(key=key, value=value, timestamp=None)
+                for key, value in answers
+            ]
+        if not all(added):
+            raise SystemExit("a batch of results is over max_batch_size")
         for partition, batch in enumerate(batches):
             if batch.record_count():
                 deliveries.append(await producer.send_batch(batch, job.results, partition=partition))

@@ -7,7 +7,7 @@ from benchmarks.rivals.classifiers import load
 
 
 def main(job):
-    top_three = load(job)
+    answer = jobs.answerer(job, load(job))
     app = faust.App(
         job.group,
         broker=f"kafka://{job.brokers}",
@@ -24,8 +24,13 @@ def main(job):
     async def classify(stream):
         async for events in stream.take_events(jobs.BATCH // 4, within=0.1):
             sources = [f"{e.message.topic}/{e.message.partition}/{e.message.offset}" for e in events]
-            for key, value in jobs.answers(top_three, [event.value for event in events], sources):
-                await results.send(key=key, value=value)
+            answers = answer([event.value for event in events], sources)
+            if job.kind == "nested":
+                for event, value in zip(events, answers, strict=True):
+                    await results.send(key=event.key, value=value, headers=event.message.headers)
+            else:
+                for key, value in answers:
+                    await results.send(key=key, value=value)
 
     faust.Worker(app, loglevel="WARNING", quiet=True).execute_from_commandline()
 

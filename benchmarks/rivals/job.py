@@ -1,9 +1,14 @@
 """The job that every rival does, apart from its Kafka I/O: parse, classify, top three scores, JSON result."""
 
 import gc
+import io
+import json
 import sys
+from functools import cache, partial
+from urllib.request import urlopen
 
 import msgspec
+from fastavro import parse_schema, schemaless_reader
 
 BATCH = 1000
 COMMIT_SECONDS = 0.5
@@ -19,6 +24,8 @@ class Job(msgspec.Struct):
     results: str
     corpus: str
     model: str
+    kind: str  # a name in benchmarks/jobs.py
+    registry: str | None
     consumer: dict  # librdkafka tuning, the same as streamclf's
     producer: dict
 
@@ -27,6 +34,16 @@ class Document(msgspec.Struct, gc=False):
     id: str
     text: str
     meta: dict | None = None
+
+
+class Ticket(msgspec.Struct, gc=False):
+    id: int
+    title: str
+    body: str
+
+
+class Event(msgspec.Struct, gc=False):
+    ticket: Ticket
 
 
 class Result(msgspec.Struct, gc=False):
@@ -42,6 +59,7 @@ class Result(msgspec.Struct, gc=False):
 
 
 parse = msgspec.json.Decoder(Document).decode
+parse_event = msgspec.json.Decoder(Event).decode
 encode = msgspec.json.Encoder().encode
 
 
@@ -62,3 +80,45 @@ def answers(top_three, values, sources):
         )
         for d, (a, b, c), (p, q, r), source in zip(documents, labels, probabilities, sources, strict=True)
     ]
+
+
+def enriched(top_three, values, sources):
+    """Each record with its result spliced in, which is quicker than parsing all of it and writing it anew."""
+    tickets = [parse_event(value).ticket for value in values]
+    labels, probabilities = top_three([f"{ticket.title} {ticket.body}" for ticket in tickets])
+    return [
+        b'%b,"subject":%b}'
+        % (
+            value[:-1],
+            encode(Result(str(t.id), a, p, p < REVIEW_UNDER, {a: p, b: q, c: r}, "model", "1", source, None)),
+        )
+        for value, t, (a, b, c), (p, q, r), source in zip(
+            values, tickets, labels, probabilities, sources, strict=True
+        )
+    ]
+
+
+def avro_answers(schema_of, top_three, values, sources):
+    """With fastavro alone, which is what confluent-kafka's slower AvroDeserializer calls in the end."""
+    tickets = [schemaless_reader(io.BytesIO(value[5:]), schema_of(value[:5]))["ticket"] for value in values]
+    labels, probabilities = top_three([f"{ticket['title']} {ticket['body']}" for ticket in tickets])
+    ids = [str(ticket["id"]) for ticket in tickets]
+    return [
+        (
+            name.encode(),
+            encode(Result(name, a, p, p < REVIEW_UNDER, {a: p, b: q, c: r}, "model", "1", source, None)),
+        )
+        for name, (a, b, c), (p, q, r), source in zip(ids, labels, probabilities, sources, strict=True)
+    ]
+
+
+def answerer(job, top_three):
+    """From values and sources to (key, value) pairs; for the nested job, to values that keep their keys."""
+
+    @cache
+    def schema_of(prefix):
+        with urlopen(f"{job.registry}/schemas/ids/{int.from_bytes(prefix)}") as answer:
+            return parse_schema(json.loads(json.load(answer)["schema"]))
+
+    kinds = {"plain": answers, "nested": enriched, "avro": partial(avro_answers, schema_of)}
+    return partial(kinds[job.kind], top_three)

@@ -18,7 +18,7 @@ def results_producer(job):
 
 
 def main(job):
-    top_three = load(job)
+    answer = jobs.answerer(job, load(job))
     group = {"group.id": job.group, "enable.auto.commit": False, "auto.offset.reset": "earliest"}
     consumer = Consumer({"bootstrap.servers": job.brokers} | job.consumer | group)
     consumer.subscribe([job.documents])
@@ -28,8 +28,13 @@ def main(job):
     while True:
         if messages := consumer.consume(jobs.BATCH, 0.02):
             sources = [f"{documents}/{message.partition()}/{message.offset()}" for message in messages]
-            for key, value in jobs.answers(top_three, [message.value() for message in messages], sources):
-                produce(results, value, key)
+            answers = answer([message.value() for message in messages], sources)
+            if job.kind == "nested":
+                for message, value in zip(messages, answers, strict=True):
+                    produce(results, value, message.key(), headers=message.headers())
+            else:
+                for key, value in answers:
+                    produce(results, value, key)
             producer.poll(0)
             pending = True
         if pending and (time.monotonic() - committed > jobs.COMMIT_SECONDS or len(producer) > 90_000):

@@ -11,23 +11,30 @@ from benchmarks.rivals.loop import results_producer
 class Classify(BaseSink):
     def __init__(self, job):
         super().__init__()
-        self.top_three = load(job)
+        self.answer, self.enriching = jobs.answerer(job, load(job)), job.kind == "nested"
         self.producer = results_producer(job)
         self.results = job.results
-        self.values, self.sources = [], []
+        self.values, self.sources, self.kept = [], [], []
 
     def add(self, value, key, timestamp, headers, topic, partition, offset):
         self.values.append(value)
         self.sources.append(f"{topic}/{partition}/{offset}")
+        if self.enriching:
+            self.kept.append((key, headers))
         if len(self.values) == jobs.BATCH:
             self.publish()
 
     def publish(self):
         produce, results = self.producer.produce, self.results
-        for key, value in jobs.answers(self.top_three, self.values, self.sources):
-            produce(results, value, key)
+        answers = self.answer(self.values, self.sources)
+        if self.enriching:
+            for (key, headers), value in zip(self.kept, answers, strict=True):
+                produce(results, value, key, headers=headers)
+        else:
+            for key, value in answers:
+                produce(results, value, key)
         self.producer.poll(0)
-        self.values, self.sources = [], []
+        self.values, self.sources, self.kept = [], [], []
 
     def flush(self):
         """Quix Streams calls this before each commit."""
