@@ -41,7 +41,7 @@ def test_a_refused_file_is_a_row_among_the_results(classify, tmp_path):
     (tmp_path / "c.jsonl").write_text('{"id": "d1", "text": "银行股市下跌", "meta": {"k": 1}}\n"ཀཀཀ"')
     done = classify(".", "--explain")
     word, cut, taught, unknown = rows_of(done.stdout)
-    assert read_result(json.dumps(word)).label == "体育"
+    assert read_result(json.dumps(word).encode()).label == "体育"
     assert word["scores"]["体育"] == word["confidence"]
     span = word["explanation"][0]
     assert SPORT[span["start"] : span["end"]] == span["text"]

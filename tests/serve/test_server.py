@@ -122,7 +122,7 @@ def test_callers_at_once_each_get_their_own_answer(server):
     classifier = Classifier(news_model(), [Rule("法务", "律师函")])
     documents = [(text, "request/0/0", {}) for text in texts]
     expected = model_results(classifier, classifier.classify(texts), documents)
-    assert [read_result(json.dumps(answer)) for answer in answers] == list(expected)
+    assert [read_result(json.dumps(answer).encode()) for answer in answers] == list(expected)
     assert metric(server, "results_total") - before == len(texts)
 
 
