@@ -9,6 +9,8 @@ from streamclf.learning.counting import Counts
 from streamclf.learning.dataset import FOLDS
 from streamclf.learning.lessons import LEFT_OUT, Lessons
 from streamclf.learning.pool.guesses import EXAMPLE_WEIGHT, GUESS_WEIGHT
+from streamclf.learning.pool.mix import examples_mix, pool_mix
+from streamclf.learning.pool.spreading import probabilities, standardised
 from streamclf.learning.recipes.loader import load_recipe
 from streamclf.learning.recipes.svm import add_svms
 from streamclf.learning.weighting import Weighting
@@ -40,18 +42,15 @@ def no_strangers(size: int) -> Strangers:
     return Strangers(np.zeros(size, np.bool_), np.ones(size, np.bool_))
 
 
-def _surest(best: Array, examples: int, taught: float = 1.0) -> list[Array]:
-    """Among the examples, and among as many of the pool's texts as are of `taught` subjects."""
-    sides = zip(np.split(np.arange(len(best)), [examples]), (SUREST, SUREST * taught), strict=True)
-    return [
-        rows[np.argsort(-best[rows], kind="stable")[: int(share * len(rows)) + 1]] for rows, share in sides
-    ]
+def _surest(best: Array, rows: Array, taught: float = 1.0) -> Array:
+    """Of these rows, only the share `taught` of which has taught subjects."""
+    return np.asarray(rows[np.argsort(-best[rows], kind="stable")[: int(SUREST * taught * len(rows)) + 1]])
 
 
 def style_terms(counts: Counts, examples: int, scores: Array) -> Array:
     """Which terms are the pool's manner, such as a footer: rare in the examples, yet common even in texts
     of taught subjects."""
-    sure = _surest(scores.max(axis=1), examples)[1]
+    sure = _surest(scores.max(axis=1), np.arange(examples, len(scores)))
     usual = (counts.rows(np.arange(examples)).frequencies() + 1) / (examples + 1)
     holders = counts.rows(sure).frequencies()
     return np.asarray(
@@ -59,12 +58,21 @@ def style_terms(counts: Counts, examples: int, scores: Array) -> Array:
     )
 
 
-def _like_examples(counts: Counts, is_example: Array, folds: Array) -> Array:
-    """Cross-fitted scores of a model that tells the examples from the pool's texts."""
+def _as_in_pool(targets: Array, scores: Array) -> Array:
+    """Weights that give the examples the pool's mix of labels. A burst of one label is no new subject."""
+    chances, sizes = probabilities(standardised(scores)), np.bincount(targets, minlength=scores.shape[1])
+    mix = pool_mix(prior := examples_mix(sizes), chances[: len(targets)], targets, chances[len(targets) :])
+    weights = (mix / prior)[targets]
+    return np.asarray(weights / weights.mean())
+
+
+def _like_examples(counts: Counts, weights: Array, folds: Array) -> Array:
+    """Cross-fitted scores of a model that tells the examples, which have `weights`, from the pool's texts."""
     idf = np.log((len(folds) + 1) / np.maximum(counts.frequencies(), 1))
     vectors, found = Weighting(idf).apply(counts), np.zeros(len(folds))
-    sides = is_example.astype(np.int32)
+    sides = (np.arange(len(folds)) < len(weights)).astype(np.int32)
     costs = COST * (len(sides) / 2 / np.bincount(sides))[sides]
+    costs[: len(weights)] *= weights
     for fold in range(FOLDS):
         rest, start = folds != fold, np.zeros((vectors.shape[1], 2), np.float32)
         learned = add_svms(start, vectors[rest], sides[rest], costs[rest], costs[rest], lambda: None)
@@ -72,11 +80,14 @@ def _like_examples(counts: Counts, is_example: Array, folds: Array) -> Array:
     return found
 
 
-def _untaught_share(examples: Array, pool: Array) -> float:
-    """How much of the pool is missing from above the examples' quantiles of familiarity, if beyond doubt."""
+def _untaught_share(examples: Array, pool: Array, worth: float) -> float:
+    """How much of the pool is missing from above the examples' quantiles of familiarity, if beyond doubt.
+
+    The examples are `worth` so many independent ones.
+    """
     cuts = np.quantile(examples, LEVELS)[:, None]
     under, pool_under = (examples < cuts).mean(axis=1), (pool < cuts).mean(axis=1)
-    variances = (under * (1 - under) + 1 / len(examples)) * (1 / len(examples) + 1 / len(pool))
+    variances = (under * (1 - under) + 1 / worth) * (1 / worth + 1 / len(pool))
     clear = pool_under - under > DOUBT * np.sqrt(variances)
     return min(float(((pool_under - under) / (1 - under))[clear].max(initial=0)), MOST_SHARE)
 
@@ -88,14 +99,14 @@ def find_unfamiliar(counts: Counts, targets: Array, folds: Array, scores: Array)
     is_example, size = np.arange(len(folds)) < examples, len(folds) - examples
     if min(examples, size) < FEWEST:
         return no_strangers(size)
-    signs = [
-        sign / (sign[:examples].std() + 1e-9) for sign in (best, _like_examples(counts, is_example, folds))
-    ]
+    mixed = _as_in_pool(targets, scores)
+    drawn = np.repeat(np.arange(examples), np.diff(np.rint(np.cumsum(4 * mixed)).astype(np.int64), prepend=0))
+    signs = [sign / (sign[drawn].std() + 1e-9) for sign in (best, _like_examples(counts, mixed, folds))]
     likeness, familiarity = signs[1], signs[0] + signs[1]
-    share = _untaught_share(familiarity[:examples], familiarity[examples:])
+    share = _untaught_share(familiarity[drawn], familiarity[examples:], examples / (mixed**2).mean())
     # Untaught subjects leave the pool's other texts like the examples. Where even those that score as high
     # can be told from them, all of the pool is in another style, which hides subjects.
-    sure, pool_sure = _surest(best, examples, 1 - share)
+    sure, pool_sure = _surest(best, drawn), _surest(best, np.arange(examples, len(folds)), 1 - share)
     lower, unlike = (np.median(sign[sure]) - np.median(sign[pool_sure]) for sign in signs)
     if share * size < FEWEST or unlike - lower > OTHER_STYLE:
         return no_strangers(size)

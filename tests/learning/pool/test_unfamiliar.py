@@ -141,3 +141,9 @@ def test_a_described_label_takes_its_own_subject_and_leaves_another_unfamiliar()
     own, other = model.classify(NEW), model.classify(written([0] * 6 + [500], seed=3, own=0.4)[0])
     assert own.labels.count("s5") > 400 and own.review.mean() > 0.9 and own.unfamiliar.mean() < 0.5
     assert other.unfamiliar.mean() > 0.6 and model.classify(FRESH).labels.count("s20") < 20
+
+
+@pytest.mark.parametrize("burst", [800, 3000])
+def test_a_burst_of_a_taught_label_is_no_new_subject(burst):
+    model = train(*TAUGHT, unlabelled=written([burst, 250, 250, 250, 250], seed=1, own=0.4)[0])
+    assert model.classify(written([500], seed=2, own=0.4)[0]).unfamiliar.mean() < 0.02
