@@ -10,7 +10,7 @@ COPY . /src
 WORKDIR /src
 RUN python -m venv /opt/streamclf
 RUN pip wheel --no-deps --wheel-dir dist .
-RUN pip install --constraint constraints.txt dist/*.whl
+RUN pip install --constraint constraints.txt "$(echo dist/*.whl)[registry]"
 RUN cd /opt/streamclf/lib/python3.*/site-packages \
  && cp /src/deploy/image_cache.py /src/deploy/image_cpu.py . \
  && echo "import image_cpu" > image_cpu.pth

@@ -16,7 +16,7 @@ texts, labels = map(list, zip(*built_in().examples, strict=True))
 texts += [f"བོད་ཀྱི་སློབ་གྲྭ་ཆེན་མོའི་སློབ་མ་ {number} school pupils" for number in range(12)]
 labels += ["སློབ་གསོ"] * 12
 
-streamclf.Classifier(streamclf.train(texts, labels), [streamclf.Rule("a", "b")]).classify(texts)
+Classifier(streamclf.train(texts, labels), [streamclf.Rule("a", "b")]).classify(texts)
 JsonScanner("id", ["text"], None).scan([], np.zeros(0, np.int64))
 AvroReader('"null"', (), 0).as_json([b""])
 for recipe in recipe_names():
