@@ -30,6 +30,7 @@ from tests.support.topics import until
 
 CONNECTIONS = 32
 BODIES = 2000
+COLUMNS = ("Single texts", "Batches of 100", "One caller", "Median ms", "p99 ms", "Worst p99", "Accuracy")
 SCRIPT = """
 local requests, at = {}, 0
 function init(args)
@@ -139,17 +140,22 @@ def main():
                     rates[name][size, connections].append(
                         rate(port, folder, size, options.seconds, connections)
                     )
-        print(f"| {corpus} | Single texts | Batches of 100 | One caller | Median ms | p99 ms | Accuracy |")
-        print("|---|--:|--:|--:|--:|--:|--:|")
+        print(f"| {corpus} | {' | '.join(COLUMNS)} |")
+        print("|---|--:|--:|--:|--:|--:|--:|--:|")
         medians = {name: [*map(statistics.median, found.values())] for name, found in rates.items()}
         for name, (port, _) in servers.items():
-            times = latencies(port, singles, medians[name][0] / 2, options.seconds * options.repeats)
+            turns = [
+                latencies(port, singles, medians[name][0] / 2, options.seconds)
+                for _ in range(options.repeats)
+            ]
+            middle, slow = ([times[int(len(times) * share)] for times in turns] for share in (0.5, 0.99))
             cells = [f"{each:,.0f}" for each in medians[name]]
-            cells += [f"{times[int(len(times) * share)]:.2f}" for share in (0.5, 0.99)]
+            cells += [
+                f"{each:.2f}" for each in (statistics.median(middle), statistics.median(slow), max(slow))
+            ]
             print(f"| {name} | {' | '.join(cells)} | {accuracy(port, corpus):.1%} |")
-        print(
-            f"| Ratio | {' | '.join(f'{a / b:.2f}' for a, b in zip(*medians.values(), strict=True))} | | | |"
-        )
+        ratios = [f"{a / b:.2f}" for a, b in zip(*medians.values(), strict=True)]
+        print(f"| Ratio | {' | '.join(ratios)} | | | | |")
 
 
 if __name__ == "__main__":

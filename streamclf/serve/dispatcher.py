@@ -12,6 +12,7 @@ from streamclf.model.classifier import Classifier
 from streamclf.serve.answerer import Answer, Answerer
 
 _FILE_THREADS = 2
+_BATCH_REQUESTS = 32
 
 
 class _Waiting(NamedTuple):
@@ -31,9 +32,9 @@ class Dispatcher:
         self._files, self._scans = ThreadPoolExecutor(_FILE_THREADS, "files"), ThreadPoolExecutor(1, "scans")
 
     def short(self, messages: list[Message]) -> "asyncio.Future[list[Answer]]":
-        """Requests that arrive in one turn of the loop make one batch. None waits for another to come."""
+        """A batch ends with the first turn of the loop that adds nothing to it, so no request waits idly."""
         if not self._waiting:
-            self._loop.call_soon(self._answer_waiting)
+            self._loop.call_soon(self._gather, 0)
         self._waiting.append(_Waiting(messages, future := self._loop.create_future()))
         return future
 
@@ -50,9 +51,12 @@ class Dispatcher:
         read, run = partial(self._answerer.file, self.classifier, message), self._loop.run_in_executor
         return await run(self._files, read, False) or await run(self._scans, read, True)
 
-    def _answer_waiting(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        self._answer(waiting)
+    def _gather(self, before: int) -> None:
+        if before < len(self._waiting) < _BATCH_REQUESTS:
+            self._loop.call_soon(self._gather, len(self._waiting))
+        else:
+            waiting, self._waiting = self._waiting, []
+            self._answer(waiting)
 
     def _answer(self, waiting: list[_Waiting]) -> None:
         try:
