@@ -9,6 +9,7 @@ from confluent_kafka import Message
 
 from streamclf.errors import ExtractionError
 from streamclf.topology.codec.json_records import parse_json
+from streamclf.topology.messages import is_json
 
 # In place of a topic in each `source`, so that feedback which quotes one cannot label another document.
 TOPIC = "request"
@@ -26,7 +27,12 @@ def is_array(body: bytes, content_type: str) -> bool:
     return bool(_starts_list(body) and ("json" in content_type or _starts_documents(body)))
 
 
-def as_message(body: bytes, key: bytes | None) -> Message:
+def as_message(body: bytes, key: bytes | None, content_type: str, text_field: str) -> Message:
+    # A topic cannot know that these were meant as JSON, and would read their quotes and escapes as text.
+    if "json" in content_type and body[:1] in (b'"', b"{") and not is_json(body):
+        if body.startswith(b"{"):
+            raise ExtractionError("invalid_message", "the JSON is malformed: its keys need double quotes")
+        body = _as_object(body, 0, text_field)
     return Message(TOPIC, 0, 0, key, body)
 
 

@@ -83,7 +83,7 @@ class Endpoint:
             return refusal(415, "invalid", "send the document as the body, not in a form: curl --data-binary")
         if is_array(body, kind):
             return web.Response(body=await self._array(request, body), headers=_JSON)
-        message = as_message(body, _key(request))
+        message = as_message(body, _key(request), kind, self._text_field)
         # What starts with a zero may need the Schema Registry, for which the loop must not wait.
         short = len(body) <= SHORT_BYTES and not body.startswith(b"\0")
         [answer] = await (self._dispatcher.short([message]) if short else self._dispatcher.long([message]))

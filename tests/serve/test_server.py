@@ -109,7 +109,8 @@ def test_an_array_is_answered_in_order_and_as_described(server, padding):
     assert validator.is_valid(answers) and validator.is_valid(answers[0]) and not validator.is_valid([{}])
 
 
-def test_arrays_as_programs_write_them(server):
+def test_json_as_programs_write_it(server):
+    assert post(server, json.dumps(SPORT), Content_Type="application/json")[1]["label"] == "体育"
     assert post(server, []) == (200, [])
     assert post(server, f'\ufeff [{{"text": "{SPORT}\n", "meta": NaN}}]')[1][0]["label"] == "体育"
 
@@ -132,6 +133,7 @@ def test_callers_at_once_each_get_their_own_answer(server):
         (b"", {}, 422, "no_text"),
         ('{"text": "a', {}, 422, "invalid_message"),
         ('[{"text": "a"}, ', {}, 422, "invalid_message"),
+        ("{'text': 'a'}", {"Content_Type": "application/json"}, 422, "invalid_message"),
         ([1], {}, 422, "invalid_message"),
         ('[{"a":' + "[" * 50_000, {}, 422, "invalid_message"),
         (samples.pdf(SPORT)[:500], {}, 422, "corrupt"),
