@@ -19,6 +19,7 @@ from streamclf.cli import (
     extract,
     forget,
     models,
+    reclassify,
     rules,
     segmenter,
     services,
@@ -67,7 +68,7 @@ _panel("Without a broker", train.train, evaluate.evaluate, audit.audit, classify
 _panel("Recipes", compare.compare, segmenter.segmenter)
 _panel("Services", services.up, services.worker, services.trainer, console.console, services.serve)
 _panel("With Kafka", teach.teach, stream.send, stream.tail, stream.export, status.status, status.settings)
-_panel("With Kafka", subjects.subjects, forget.forget, topics.topics)
+_panel("With Kafka", subjects.subjects, reclassify.reclassify, forget.forget, topics.topics)
 for name, group in (
     ("models", models.app),
     ("rules", rules.app),

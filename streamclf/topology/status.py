@@ -2,11 +2,11 @@
 
 from collections.abc import Container
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from streamclf.errors import RuleError
+from streamclf.errors import RuleError, SettingsError
 from streamclf.topology.registry import Manifest, Registry
 from streamclf.topology.rules import RuleSet, RuleStore
 from streamclf.topology.settings import Settings
@@ -19,6 +19,9 @@ _RECENT_HEARTBEATS = 2000
 State = Literal["starting", "waiting", "running", "standby", "failing", "stopped"]
 
 
+FORMAT_SETTINGS = {"id_field", "text_fields", "enrich", "include_text", "label_topics"}
+
+
 class Heartbeat(BaseModel):
     role: Literal["worker", "trainer"]
     instance: str
@@ -29,6 +32,8 @@ class Heartbeat(BaseModel):
     http: str
     topics: dict[str, str] = {}
     """The names that its settings give them."""
+    formats: dict[str, Any] = {}
+    """Its settings that say how documents are read and results written."""
     model: str | None = None
     rules: str | None = None
     """The version of the rules that it follows."""
@@ -74,6 +79,19 @@ class Status(BaseModel):
 def read_heartbeats(topology: Topology) -> list[Heartbeat]:
     """Of the services that are running."""
     return _alive(_last_heartbeats(topology))
+
+
+def workers_settings(topology: Topology) -> Settings:
+    """Ours, but where they leave the formats open, those of the worker that was last heard."""
+    ours = topology.settings
+    if not (beats := [beat for beat in _last_heartbeats(topology) if beat.role == "worker"]):
+        return ours
+    beat = max(beats, key=lambda beat: beat.time)
+    for role in ("documents", "results"):
+        if ours.topics[role] == f"{ours.prefix}.{role}" != (theirs := beat.topics.get(role)) and theirs:
+            raise SettingsError(f"the workers have {role}_topic={theirs}; give this command their settings")
+    left_open = (FORMAT_SETTINGS & beat.formats.keys()) - ours.model_fields_set
+    return Settings.model_validate(dict(ours) | {name: beat.formats[name] for name in left_open})
 
 
 def _last_heartbeats(topology: Topology) -> list[Heartbeat]:

@@ -3,11 +3,12 @@
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from functools import cached_property
 from itertools import chain
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from confluent_kafka import Message
 
@@ -22,9 +23,12 @@ from streamclf.topology.client.training_set import TrainingSetClient
 from streamclf.topology.codec.decoder import DecodedDocument, Decoder
 from streamclf.topology.registry import Registry
 from streamclf.topology.rules import RuleStore
-from streamclf.topology.settings import Settings
-from streamclf.topology.status import Status, read_status
+from streamclf.topology.settings import Settings, parse_time
+from streamclf.topology.status import Status, read_status, workers_settings
 from streamclf.topology.topics import Topology
+
+if TYPE_CHECKING:
+    from streamclf.topology.client.reclassify import Reclassified
 
 
 class Client:
@@ -147,5 +151,28 @@ class Client:
             return found
         raise RequestError(f"{self.settings.documents_topic} does not hold {source}")
 
+    def reclassify(
+        self,
+        since: datetime | str,
+        until: datetime | str | None = None,
+        *,
+        changed_only: bool = False,
+        progress: Callable[[float, float | None], None] = lambda done, total: None,
+    ) -> "Reclassified":
+        """New results for the documents from `since` up to `until`, by the live model and rules."""
+        from streamclf.topology.client.reclassify import reclassify
+
+        first, last = _time(since), None if until is None else _time(until)
+        self.training_set.catch_up()
+        with Client(workers_settings(self.topology)) as client:
+            return reclassify(client.topology, self.models, first, last, changed_only, progress)
+
     def status(self) -> Status:
         return read_status(self.topology, self.models)
+
+
+def _time(given: datetime | str) -> datetime:
+    try:
+        return given if isinstance(given, datetime) else parse_time(given)
+    except ValueError as error:
+        raise RequestError(f"{given!r} is no time: {error}") from None

@@ -33,7 +33,7 @@ from streamclf.topology.runtime.metrics import Metrics, totals
 from streamclf.topology.runtime.retries import RETRY_SECONDS, Retries
 from streamclf.topology.runtime.start import workers_start
 from streamclf.topology.settings import Settings
-from streamclf.topology.status import Heartbeat, State
+from streamclf.topology.status import FORMAT_SETTINGS, Heartbeat, State
 from streamclf.topology.topics import Topology
 
 log = logging.getLogger(__name__)
@@ -231,6 +231,7 @@ class Service(ABC):
             detail=detail,
             http=self._url,
             topics=self.settings.topics,
+            formats=self.settings.model_dump(mode="json", include=FORMAT_SETTINGS),
             dead_letters=totals(metrics.dead_letters),
             tombstones=sum(totals(metrics.tombstones).values()),
             deleted_unread=sum(totals(metrics.deleted).values()),

@@ -1,0 +1,54 @@
+"""`streamclf reclassify` on a short topic and a long one: seconds from start to exit, and peak memory."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+import streamclf
+from benchmarks import corpora
+from benchmarks.stream import fill
+from tests.support.kafka import Kafka
+from tests.support.topics import Topics
+
+CORPUS = "thucnews_titles"
+
+
+def timed(*arguments):
+    command = [sys.executable, "-m", "streamclf", "reclassify", "--since=1d", "--json", *arguments]
+    started = time.monotonic()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
+        said = child.stdout.read()
+        *_, usage = os.wait4(child.pid, 0)
+    return json.loads(said), time.monotonic() - started, usage.ru_maxrss / 1000
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--documents", type=int, nargs="+", default=[1000, 500_000, 2_000_000])
+    args = parser.parse_args()
+    texts, labels = corpora.load(CORPUS, "train")
+    older, newer = streamclf.train(texts[::2], labels[::2]), streamclf.train(texts, labels)
+    print("| Documents | Option | Sent | Seconds | Peak MB |\n|--:|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder, Kafka(folder) as kafka:
+        for count in args.documents:
+            prefix = f"past-{count}"
+            fill(Topics(kafka.address), f"{prefix}.documents", CORPUS, count)
+            with streamclf.Client(kafka.address, prefix=prefix) as client:
+                client.topology.connect()
+                for model, options in [(older, []), (newer, ["--changed-only"])]:
+                    client.models.publish(model)
+                    done, seconds, megabytes = timed(
+                        f"--brokers={kafka.address}", f"--prefix={prefix}", *options
+                    )
+                    if done["documents"] != count or done["unreadable"]:
+                        sys.exit(f"it should have read {count} documents: {done}")
+                    row = f"{count:,} | {' '.join(options)} | {done['sent']:,}"
+                    print(f"| {row} | {seconds:.1f} | {megabytes:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
