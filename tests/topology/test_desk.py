@@ -29,6 +29,7 @@ AVRO = {
     "fields": [
         {"name": "before", "type": ["null", {"type": "record", "name": "Ticket", "fields": ROW}]},
         {"name": "after", "type": ["null", "Ticket"]},
+        {"name": "source", "type": {"type": "map", "values": "string"}},
         {"name": "op", "type": "string"},
         {"name": "ts_ms", "type": "long"},
     ],
@@ -38,7 +39,9 @@ message_type { name: "Envelope"
   field { name: "before" number: 1 type: TYPE_MESSAGE type_name: ".desk.Ticket" label: LABEL_OPTIONAL }
   field { name: "after" number: 2 type: TYPE_MESSAGE type_name: ".desk.Ticket" label: LABEL_OPTIONAL }
   field { name: "op" number: 3 type: TYPE_STRING label: LABEL_OPTIONAL }
-  field { name: "ts_ms" number: 4 type: TYPE_INT64 label: LABEL_OPTIONAL } }
+  field { name: "ts_ms" number: 4 type: TYPE_INT64 label: LABEL_OPTIONAL }
+  field { name: "source" number: 5 type: TYPE_MESSAGE type_name: ".desk.Source" label: LABEL_OPTIONAL } }
+message_type { name: "Source" field { name: "table" number: 1 type: TYPE_STRING label: LABEL_OPTIONAL } }
 message_type { name: "Ticket"
   field { name: "id" number: 1 type: TYPE_INT64 label: LABEL_OPTIONAL }
   field { name: "title" number: 2 type: TYPE_STRING label: LABEL_OPTIONAL }
@@ -85,12 +88,12 @@ class Desk:
 
     @contextmanager
     def busy(self):
-        """A few hundred tickets a second come in meanwhile, and every other is a lawyer's."""
+        """A few hundred tickets a second come in meanwhile, and every third is a lawyer's."""
         stop = threading.Event()
 
         def traffic():
-            while not stop.wait(0.005):
-                self.open(), self.open(LAWYER, "billing")
+            while not stop.wait(0.01):
+                self.open(), self.open(), self.open(LAWYER, "billing")
 
         (thread := threading.Thread(target=traffic)).start()
         try:
@@ -113,7 +116,7 @@ class Desk:
         return found
 
     def _write(self, number, **event):
-        event["ts_ms"] = 1798864346000 + number
+        event |= {"source": {"table": "tickets"}, "ts_ms": 1798864346000 + number}
         value = self._writers[number % len(self._writers)](event)
         self._producer.produce(self.topic, value, key(number), headers={"tenant": "north"})
         return event
@@ -133,10 +136,10 @@ def run_a_desk(desk):
     topology.start("trainer"), topology.start("worker")
     client.teach(examples(1))
     topology.serving()
-    early, misfiled, gone = desk.open(LAWYER, "billing"), desk.open(), desk.open()
-    desk.delete(gone)
+    early, misfiled = desk.open(LAWYER, "billing"), [desk.open(), desk.open()]
+    desk.delete(desk.open()), desk.delete(desk.open())
     desk.flush()
-    topology.read("results", 3)
+    topology.read("results", 5)
 
     (topology.folder / "rules.csv").write_text("label,contains\nlegal,lawyer|solicitor\n")
     with desk.busy():
@@ -156,17 +159,20 @@ def run_a_desk(desk):
     sure = {n for n, [result] in first.items() if result["label"] == "delivery" and not result["review"]}
     assert sure and desk.answers("label.delivery", len(sure)).keys() == sure
 
-    topology.run("feedback", "send", "fraud", "--id", misfiled)
-    [_, corrected] = desk.answers(at_least=len(first) + 1)[misfiled]
-    assert (corrected["label"], corrected["by"]) == ("fraud", "human")
-    assert desk.answers("label.fraud", 1) == {misfiled: [corrected]}
+    for number in misfiled:
+        topology.run("feedback", "send", "fraud", "--id", number)
+    results = desk.answers(at_least=len(first) + 2)
+    corrected = {number: results[number][1:] for number in misfiled}
+    assert [(result["label"], result["by"]) for [result] in corrected.values()] == [("fraud", "human")] * 2
+    assert desk.answers("label.fraud", 2) == corrected
 
     done = json.loads(topology.run("reclassify", "--since", "1h", "--changed-only", "--json").stdout)
     assert (done["documents"], done["unreadable"]) == (len(first), 0)
-    results = desk.answers(at_least=len(first) + 1 + done["sent"])
+    results = desk.answers(at_least=len(first) + 2 + done["sent"])
     latest = {number: each[-1] for number, each in results.items()}
     assert all(a["revision"] < b["revision"] for each in results.values() for a, b in pairwise(each))
-    assert latest[misfiled] == corrected and all(len(results[number]) == 1 for number in ruled)
+    assert {number: results[number][1:] for number in misfiled} == corrected
+    assert all(len(results[number]) == 1 for number in ruled)
     assert (
         {n for n in latest if latest[n]["label"] == "legal"} == lawyers == desk.answers("label.legal").keys()
     )
@@ -186,7 +192,7 @@ def test_a_desk_on_change_events_in_avro_and_protobuf(apache_kafka, tmp_path):
         Topology(apache_kafka, tmp_path, **settings, schema_registry_url=registry.url) as topology,
     ):
         avro, protobuf = registry.avro(AVRO), registry.protobuf(protobuf_class("desk.Envelope", PROTOBUF))
-        run_a_desk(Desk(topology, avro, protobuf, protobuf))
+        run_a_desk(Desk(topology, avro, protobuf))
 
 
 def test_two_classifications_end_up_in_one_record(apache_kafka, tmp_path):
@@ -195,6 +201,7 @@ def test_two_classifications_end_up_in_one_record(apache_kafka, tmp_path):
         chained = fields("both") | {"documents_topic": f"{first.prefix}.results", "enrich": "sentiment"}
         with Topology(apache_kafka, tmp_path / "second", **chained) as second:
             desk = Desk(first, json.dumps)
+            first.client.topology.connect()
             for column, topology in enumerate([first, second], 1):
                 topology.client.models.publish(streamclf.train(*zip(*examples(column), strict=True)))
                 topology.start("worker"), topology.start("trainer", pool_size=0)
