@@ -2,15 +2,16 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
 
+import psutil
+
 import streamclf
 from benchmarks import corpora
-from benchmarks.stream import fill
+from benchmarks.stream import fill, values
 from tests.support.kafka import Kafka
 from tests.support.topics import Topics
 
@@ -21,9 +22,11 @@ def timed(*arguments):
     command = [sys.executable, "-m", "streamclf", "reclassify", "--since=1d", "--json", *arguments]
     started = time.monotonic()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
-        said = child.stdout.read()
-        *_, usage = os.wait4(child.pid, 0)
-    return json.loads(said), time.monotonic() - started, usage.ru_maxrss / 1000
+        watched, peak = psutil.Process(child.pid), 0
+        while child.poll() is None:
+            peak = max(peak, watched.memory_info().rss)
+            time.sleep(0.02)
+        return json.load(child.stdout), time.monotonic() - started, peak / 1e6
 
 
 def main():
@@ -36,7 +39,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Kafka(folder) as kafka:
         for count in args.documents:
             prefix = f"past-{count}"
-            fill(Topics(kafka.address), f"{prefix}.documents", CORPUS, count)
+            fill(Topics(kafka.address), f"{prefix}.documents", values("plain", CORPUS, None), None, count)
             with streamclf.Client(kafka.address, prefix=prefix) as client:
                 client.topology.connect()
                 for model, options in [(older, []), (newer, ["--changed-only"])]:
