@@ -31,7 +31,7 @@ def timed(*arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--documents", type=int, nargs="+", default=[1000, 500_000, 2_000_000])
+    parser.add_argument("--documents", type=int, nargs="+", default=[1000, 200_000, 2_000_000])
     args = parser.parse_args()
     texts, labels = corpora.load(CORPUS, "train")
     older, newer = streamclf.train(texts[::2], labels[::2]), streamclf.train(texts, labels)

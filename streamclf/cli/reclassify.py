@@ -1,5 +1,6 @@
 """`streamclf reclassify`"""
 
+import gc
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,6 +29,8 @@ def reclassify(
     """Classify past documents again, with the live model and rules."""
     from streamclf.topology.client import Client
 
+    # A batch's objects die by their reference counts, and the collector would only walk them.
+    gc.set_threshold(20_000)
     with Client(settings) as client, progress("Reclassifying") as update:
         done = client.reclassify(since, until, changed_only=changed_only, progress=update)
     if done.unreadable:
