@@ -1,4 +1,7 @@
-"""`streamclf reclassify` on a short topic and a long one: seconds from start to exit, and peak memory."""
+"""`streamclf reclassify` on a short topic and a long one: seconds from start to exit, and peak memory.
+
+In a new installation the first figure includes compiling the kernels, so run it twice.
+"""
 
 import argparse
 import json
