@@ -58,19 +58,16 @@ async def main(job):
         answers = answer([record.value for record in records], sources)
         # aiokafka's own partitioner is murmur2 in pure Python; crc32 is librdkafka's default.
         if job.kind == "nested":
-            added = [
-                batches[zlib.crc32(record.key) % partitions].append(
-                    key=record.key, value=value, timestamp=None, headers=list(record.headers)
-                )
-                for record, value in zip(records, answers, strict=True)
-            ]
+            for record, value in zip(records, answers, strict=True):
+                key, headers = record.key, list(record.headers)
+                partition = zlib.crc32(key) % partitions
+                while not batches[partition].append(key=key, value=value, timestamp=None, headers=headers):
+                    deliveries.append(await producer.send_batch(batches[partition], job.results, partition=partition))
+                    batches[partition] = producer.create_batch()
         else:
-            added = [
-                batches[zlib.crc32(key) % partitions].append(key=key, value=value, timestamp=None)
-                for key, value in answers
-            ]
-        if not all(added):
-            raise SystemExit("a batch of results is over max_batch_size")
+            for key, value in answers:
+                if batches[zlib.crc32(key) % partitions].append(key=key, value=value, timestamp=None) is None:
+                    raise SystemExit("a batch of results is over max_batch_size")
         for partition, batch in enumerate(batches):
             if batch.record_count():
                 deliveries.append(await producer.send_batch(batch, job.results, partition=partition))
