@@ -63,7 +63,7 @@ def running(name, corpus, topics, topic, prefix, folder, launcher=(), job="plain
             "results": f"{prefix}.results",
             "corpus": corpus,
             "model": contender.model,
-            "kind": job,
+            "kind": "nested" if "enrich" in jobs.JOBS[job].settings else job,
             "registry": registry and registry.url,
             "consumer": batches.TUNING,
             "producer": publisher.TUNING,

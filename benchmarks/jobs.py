@@ -17,11 +17,13 @@ class Job(NamedTuple):
     title: str
     settings: dict
     share: float  # of the plain job's backlog
+    headers: list | None = None
 
 
 JOBS = {
     "plain": Job("flat JSON", {}, 1),
     "nested": Job("nested JSON, enriched", PATHS | {"enrich": "subject"}, 0.6),
+    "headers": Job("nested JSON with a header, enriched", PATHS | {"enrich": "subject"}, 0.6, HEADERS),
     "avro": Job("Avro", PATHS, 0.6),
 }
 
@@ -65,7 +67,7 @@ def values(job, corpus, registry):
             "created_at": 1798864346000 + number,
         }
 
-    if job == "nested":
+    if job != "avro":
         return lambda number: json.dumps(event(number), ensure_ascii=False).encode()
     # The serializer registers the schema and gives the prefix. Its writer alone fills the topic sooner.
     prefix, parsed = registry.avro(SCHEMA)(event(0))[:5], fastavro.parse_schema(SCHEMA)

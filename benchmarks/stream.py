@@ -19,7 +19,7 @@ import msgspec
 
 from benchmarks import corpora
 from benchmarks.contenders import CONTENDERS, PARTITIONS, running
-from benchmarks.jobs import HEADERS, JOBS, values
+from benchmarks.jobs import JOBS, values
 from tests.support.kafka import Kafka
 from tests.support.schema_registry import StandInRegistry
 from tests.support.topics import Topics
@@ -77,12 +77,13 @@ def drain(process, topics, results, count):
 
 def checked_accuracy(topics, results, job, corpus, count):
     labels, answers = corpora.load(corpus, "test")[1], {}
-    decode = msgspec.json.Decoder(Enriched if job == "nested" else Result).decode
+    enriched = "enrich" in JOBS[job].settings
+    decode = msgspec.json.Decoder(Enriched if enriched else Result).decode
     for message in topics.read(results):
         result = decode(message.value())
-        if job == "nested":
+        if enriched:
             result = result.subject
-            if message.headers() != HEADERS:
+            if message.headers() != JOBS[job].headers:
                 sys.exit(f"{results}: the result {result} has the headers {message.headers()}")
         if message.key() != result.id.encode():
             sys.exit(f"{results}: the result {result} has the key {message.key()}")
@@ -95,7 +96,7 @@ def checked_accuracy(topics, results, job, corpus, count):
 def measure(name, corpus, count, topics, prefix, folder, launcher, job="plain", registry=None):
     topic = f"backlog.{job}.{corpus.replace('_', '-')}.{count}"
     if topic not in topics.names():
-        fill(topics, topic, values(job, corpus, registry), HEADERS if job == "nested" else None, count)
+        fill(topics, topic, values(job, corpus, registry), JOBS[job].headers, count)
     with running(name, corpus, topics, topic, prefix, folder, launcher, job, registry) as process:
         samples = drain(process, topics, f"{prefix}.results", count)
         accuracy = checked_accuracy(topics, f"{prefix}.results", job, corpus, count)

@@ -62,7 +62,9 @@ async def main(job):
                 key, headers = record.key, list(record.headers)
                 partition = zlib.crc32(key) % partitions
                 while not batches[partition].append(key=key, value=value, timestamp=None, headers=headers):
-                    deliveries.append(await producer.send_batch(batches[partition], job.results, partition=partition))
+                    deliveries.append(
+                        await producer.send_batch(batches[partition], job.results, partition=partition)
+                    )
                     batches[partition] = producer.create_batch()
         else:
             for key, value in answers:

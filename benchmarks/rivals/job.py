@@ -24,7 +24,7 @@ class Job(msgspec.Struct):
     results: str
     corpus: str
     model: str
-    kind: str  # a name in benchmarks/jobs.py
+    kind: str  # plain, nested or avro
     registry: str | None
     consumer: dict  # librdkafka tuning, the same as streamclf's
     producer: dict

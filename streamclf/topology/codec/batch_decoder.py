@@ -102,9 +102,10 @@ class BatchDecoder:
 
     def _scan(self, messages: list[Message], values: list[Any]) -> tuple[Columns, list[int]]:
         """The usual JSON, with no Python loop over the messages; and the rows that are left."""
-        if not all(values):
-            values = [value or b"" for value in values]
-        sizes: Array = np.fromiter(map(len, values), np.int64, len(values))
+        try:
+            sizes: Array = np.fromiter(map(len, values), np.int64, len(values))
+        except TypeError:
+            return self._scan(messages, [value or b"" for value in values])
         for row in np.flatnonzero(
             (sizes > self._max_bytes) | (sizes.cumsum() > _MOST_SCANNED_BYTES)
         ).tolist():

@@ -1,7 +1,7 @@
 """The encoder: the messages on the results, review and label topics."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
 
@@ -108,8 +108,8 @@ def _enriched(settings: Settings, records: Sequence[bytes], results: list[bytes]
     """The result goes last, which is where `read_result` looks for it."""
     if not any(records):
         return results
-    form = b"%b," + _encode(settings.enrich).replace(b"%", b"%%") + b":%b}"
-    values = [form % (record[:-1], result) for record, result in zip(records, results, strict=True)]
+    unclosed, field = map(itemgetter(slice(-1)), records), b",%b:" % _encode(settings.enrich)
+    values = list(map(b"".join, zip(unclosed, repeat(field), results, repeat(b"}"))))
     if all(records):
         return values
     return [

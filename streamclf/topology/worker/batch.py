@@ -162,6 +162,6 @@ def _longest(items: Any) -> int:
 
 def _most_header_bytes(headers: Sequence[Any]) -> int:
     """No message's headers take more than this."""
-    every = list(chain.from_iterable(filter(None, headers)))
-    name, data = _longest(set(map(itemgetter(0), every))), _longest(filter(None, map(itemgetter(1), every)))
-    return _longest(filter(None, headers)) * (_CHARACTER_BYTES * name + data + _HEADER_BYTES)
+    distinct = set(chain.from_iterable(lists := list(filter(None, headers))))
+    largest = _CHARACTER_BYTES * _longest(map(itemgetter(0), distinct)) + _HEADER_BYTES
+    return _longest(lists) * (largest + _longest(filter(None, map(itemgetter(1), distinct))))
