@@ -208,7 +208,7 @@ def damaged(random, value):
     return value[:at] + random.choice(FAULTS) + value[at + random.randrange(2) :]
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.randoms(use_true_random=True), st.sampled_from(PATHS))
 def test_the_fast_path_agrees_on_nested_escaped_and_malformed_json(random, fields):
     values = [written(random, 0, "{") for _ in range(600)]

@@ -10,6 +10,7 @@ from streamclf.topology.codec.batch_decoder import BatchDecoder
 from streamclf.topology.codec.decoder import Decoder
 from streamclf.topology.settings import Settings
 from streamclf.topology.worker.paths import PathCheck
+from tests.support.needs import shared
 
 TITLE, BODY = "订单还没有发货", "已经等了一个星期"
 ROW = {"id": 17, "title": TITLE, "body": BODY}
@@ -110,3 +111,14 @@ def test_a_path_that_refuses_nothing_is_still_pointed_out_once(caplog):
         PathCheck(settings, Decoder(settings)).look_at(messages(b"plain") + messages({"ticket": ROW}, 300))
     [warning] = caplog.messages
     assert '"ticket.bdy"' in warning and "its fields are ticket.body" in warning
+
+
+def test_the_shared_messages():
+    cases = [json.loads(line) for line in shared("inputs/messages.jsonl").read_text().splitlines()]
+    assert cases
+    for case in cases:
+        found = read(case["value"], **case["settings"])
+        documents = list(zip(found.ids, found.texts, strict=True))
+        assert documents == ([(case["id"], case["text"])] if "id" in case else []), case["name"]
+        assert [error.reason for _, error in found.refused] == [case.get("refuse")] * ("refuse" in case)
+        assert not found.files
