@@ -32,7 +32,7 @@ def right(operation, kind, name):
 
 @pytest.mark.parametrize("attached", [False, True])
 def test_the_whole_topology_runs_on_the_printed_rights(strict, tmp_path, attached):
-    theirs = {"documents_topic": "another-team.articles"} if attached else {}
+    theirs = {"documents_topic": "another-team.articles", "start_from": "1h"} if attached else {}
     with Topology(strict.address, tmp_path, label_topics=True, keep_models=2, **theirs) as topology:
         if attached:
             topology.topics.create(theirs["documents_topic"], 2)
@@ -65,6 +65,7 @@ def test_the_whole_topology_runs_on_the_printed_rights(strict, tmp_path, attache
         (tmp_path / "rules.csv").write_text("label,contains\n法务,律师函")
         run("operator", "rules", "set", "rules.csv")
         topology.until(lambda: "1 rules" in services[3].said(), "serve to follow the rules")
+        assert "2 new results" in run("operator", "reclassify", "--since", "1h")
         run("operator", "models", "save", "live.bin")
         run("operator", "models", "rollback")
         run("operator", "models", "publish", "live.bin")
