@@ -9,9 +9,10 @@ from confluent_kafka import Message
 
 from streamclf import Client
 from streamclf.corpus.rules import Rule
-from streamclf.errors import ModelError, RequestError, SettingsError
+from streamclf.errors import ModelError, RequestError, SettingsError, StreamclfError
 from streamclf.kafka.batches import Batch
 from streamclf.model.classifier import Classifier
+from streamclf.topology.client import reclassify
 from streamclf.topology.client.standing import LatestResults
 from streamclf.topology.topics import label_topic
 from tests.support import samples
@@ -156,7 +157,7 @@ def test_people_keep_the_last_word(apache_kafka, tmp_path, monkeypatch):
         assert min(latest["plain"]["revision"], latest["twin"]["revision"]) > done.revision
 
 
-def test_documents_from_before_the_start_can_be_classified_and_corrected(topology):
+def test_documents_that_no_worker_answered_can_be_corrected_even_during_a_run(topology, monkeypatch):
     client = topology.client
     client.models.publish(news_model())
     client.send(SPORT, id="early")
@@ -164,6 +165,23 @@ def test_documents_from_before_the_start_can_be_classified_and_corrected(topolog
     topology.start("trainer", pool_size=0)
     client.feedback("财经", id="early")
     assert [(r["label"], r["by"]) for r in topology.results(2)] == [("体育", "model"), ("财经", "human")]
+
+    topology.produce("documents", *documents(news(4)), key="early")
+    monkeypatch.setattr(reclassify, "BATCH_MESSAGES", 1)
+    monkeypatch.setattr(reclassify, "_REFRESH_SECONDS", 0)
+    client.reclassify("1h")
+
+    def meanwhile(done, total):
+        if done == 1:
+            client.feedback("新闻", id="d10")
+            client.training_set.forget(id="d11")
+
+    done = client.reclassify("1h", progress=meanwhile)
+    assert (done.sent, done.left_alone) == (11, 2) and holding(topology)["d10"]["label"] == "新闻"
+
+    monkeypatch.setattr(reclassify.BatchDecoder, "read", lambda *_: 1 / 0)
+    with pytest.raises(StreamclfError, match="the fault is not theirs"):
+        client.reclassify("1h")
 
 
 def test_the_highest_revision_of_the_same_id_counts_as_the_latest():
