@@ -26,4 +26,4 @@ def load(name, part):
         sys.exit(f"this benchmark needs the public corpus {path}")
     with gzip.open(path, "rt", encoding="utf-8") as lines:
         rows = [json.loads(line) for line in lines]
-    return [row["text"] for row in rows], [row["label"] for row in rows]
+    return [row["text"] for row in rows], [row.get("labels", row.get("label")) for row in rows]

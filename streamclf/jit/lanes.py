@@ -1,4 +1,4 @@
-"""`Lanes`: sixteen floats that add, subtract and multiply as one.
+"""`Lanes`: sixteen floats that add, subtract, multiply and divide as one.
 
 numba vectorises a loop over one row of weights, but keeps the sums in memory between rows, and a
 loop of ten classes is over before its vectors start. Lanes stay in a register; LLVM maps them to
@@ -72,18 +72,23 @@ def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
     return types.none(array, types.intp, vector), build
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def total(typing: Any, vector: Any) -> Any:
-    """The sum, added in halves: the same order, and so the same result, on every processor."""
+def _across_lanes(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    """One number of all sixteen, taken in halves: the same order, and so result, on every processor."""
 
-    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        sums = values[0]
-        for half in (8, 4, 2, 1):
-            swapped = ir.Constant(_INDICES, [lane ^ half for lane in range(LANES)])
-            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, swapped))
-        return builder.extract_element(sums, ir.IntType(32)(0))
+    def operation(typing: Any, vector: Any) -> Any:
+        def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            left = values[0]
+            for half in (8, 4, 2, 1):
+                swapped = ir.Constant(_INDICES, [lane ^ half for lane in range(LANES)])
+                left = emit(builder, left, builder.shuffle_vector(left, left, swapped))
+            return builder.extract_element(left, ir.IntType(32)(0))
 
-    return types.float32(vector), build
+        return types.float32(vector), build
+
+    return intrinsic(operation)
+
+
+total, multiplied = _across_lanes(ir.IRBuilder.fadd), _across_lanes(ir.IRBuilder.fmul)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -122,5 +127,6 @@ def _overload(symbol: Any, operation: Any) -> None:
 _overload(operator.add, _lane_by_lane(ir.IRBuilder.fadd))
 _overload(operator.sub, _lane_by_lane(ir.IRBuilder.fsub))
 _overload(operator.mul, _lane_by_lane(ir.IRBuilder.fmul))
+_overload(operator.truediv, _lane_by_lane(ir.IRBuilder.fdiv))
 # The right side also stands in for a left one that is not a number.
 at_least = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclf.jit.arrays import Array
-from streamclf.learning.gate import Answers, Move, disputes
+from streamclf.learning.gate import Answers, Move, disputes, move_of
 
 _HONEST_RATE, _HARMFUL_RATES = 0.03, (0.2, 0.5, 0.9)
 _LEAST_HITS = 8
@@ -36,7 +36,7 @@ class NewLabels(NamedTuple):
         return disputes(Answers(self.answers, self.sure).at(rows), self.labels[rows], self.emphatic[rows])
 
     def moves(self, rows: Array) -> list[Move]:
-        return list(zip(self.answers[rows].tolist(), self.labels[rows].tolist(), strict=True))
+        return list(map(move_of, self.answers[rows].tolist(), self.labels[rows].tolist()))
 
     def by_annotator(self) -> list[Array]:
         rows: dict[str | None, list[int]] = {}

@@ -4,9 +4,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamclf.jit.arrays import Array
-from streamclf.learning.noise import wrong_share
-from streamclf.model.decision import decide, in_lanes
-from streamclf.model.file import Calibration
+from streamclf.learning.noise import logistic, wrong_share
+from streamclf.model.decider import Decider
+from streamclf.model.file import Calibration, Sets
 from streamclf.model.predictions import Predictions
 
 MOST_EXAMPLES = 30_000
@@ -14,6 +14,12 @@ LOWEST_THRESHOLD = 0.6  # however good the model, a toss-up is worth a look
 SMALL_CORPUS = 300  # with this many examples, the lowest threshold is halfway to the precision
 MOST_FAMILIAR = 0.7  # however alike the examples, a few new words do not make a text strange
 _SHARPNESS = (-1.5, 5.0)  # the range of its logarithm, for scores with a spread of 1
+# What a logistic curve over an SVM's scores usually is: its slope, its offset, and the best label's extra.
+_USUAL_CURVE, _USUAL_WEIGHT = np.array([5.0, 0.5, 0.5]), 0.5
+_CONTENDERS = 12  # of a text's labels; the others are sure to be wrong, and would only take time
+_CUTS = np.array([0.5, 0.45, 0.4, 0.35])  # probabilities
+_POWERS = sorted(np.geomspace(1 / 20, 4, 60).tolist(), key=lambda power: abs(power - 1))
+_MORE_LABELS = 2  # than any example has
 
 
 def _familiar(known: Array) -> float:
@@ -44,29 +50,37 @@ def _threshold(confidence: Array, right: Array, precision: float, noise: float) 
     return max(lowest, min(floor, precision))
 
 
+def _answers(calibration: Calibration, scores: Array, known: Array) -> Predictions:
+    return Decider([""] * scores.shape[1], calibration)(scores, known)
+
+
 def _sharpened(
     fitted: Calibration, scores: Array, known: Array, accuracy: float
 ) -> tuple[Calibration, Predictions]:
     """Bisect until the mean confidence is the accuracy. Unlike likelihood, that shrugs off wrong labels."""
-    out = Predictions((), len(scores))
     low, high = np.array(_SHARPNESS) - np.log(max(fitted.spread, 1e-9)) / 2
     for _ in range(12):
         middle = (low + high) / 2
         fitted = replace(fitted, sharpness=float(np.exp(middle)))
-        decide(in_lanes(scores), known, scores.shape[1], fitted.arguments(), 0, out.arguments())
+        out = _answers(fitted, scores, known)
         low, high = (middle, high) if out.confidence.mean() < accuracy else (low, middle)
     return fitted, out
 
 
-def own_thresholds(
-    scores: Array, known: Array, targets: Array, calibration: Calibration, precisions: dict[int, float]
-) -> dict[int, float]:
-    """For each of these labels, the confidence from which on its answers reach a precision of its own."""
-    out = Predictions((), len(scores))
-    decide(in_lanes(scores), known, scores.shape[1], calibration.arguments(), 0, out.arguments())
-    answers = {label: (out.top[:, 0] == label) & ~out.unfamiliar for label in precisions}
+def are_right(out: Predictions, targets: Array, members: Array | None) -> Array:
+    """Whether each answer is its target, which with `members` is a row of that."""
+    if members is None:
+        return np.asarray(out.top[:, 0] == targets)
+    chosen = out.chosen()
+    hits = (members[targets[:, None], chosen] & (chosen >= 0)).sum(axis=1)
+    return np.asarray((hits == out.sizes) & (hits == members.sum(axis=1)[targets]) & (out.top[:, 0] >= 0))
+
+
+def own_thresholds(out: Predictions, right: Array, precisions: dict[int, float]) -> dict[int, float]:
+    """For each of these labels, the certainty from which on its answers reach a precision of its own."""
+    answers = {label: (out.chosen() == label).any(axis=1) & ~out.unfamiliar for label in precisions}
     return {
-        label: _threshold(out.confidence[given], targets[given] == label, precisions[label], 0)
+        label: _threshold(out.certainty[given], right[given], precisions[label], 0)
         for label, given in answers.items()
     }
 
@@ -96,3 +110,30 @@ def calibrate(
     trusted = ~out.review
     threshold = _threshold(out.confidence[trusted], right[counted][trusted], precision, noise)
     return replace(fitted, threshold=threshold)
+
+
+def calibrate_sets(scores: Array, known: Array, targets: Array, members: Array, precision: float) -> Calibration:
+    """As `calibrate`, where a target is a row of `members`. One curve gives all the labels' probabilities."""
+    answered = np.flatnonzero(known)
+    answered = answered[:: len(answered) // MOST_EXAMPLES + 1]
+    most = min(int(members.sum(axis=1).max()) + _MORE_LABELS, scores.shape[1])
+    scores, known, targets = scores[answered], known[answered], targets[answered]
+    ranked = np.argsort(-scores, axis=1)[:, : max(_CONTENDERS, most)]
+    leading, true = np.take_along_axis(scores, ranked, 1), members[targets[:, None], ranked].ravel()
+    best = np.broadcast_to(np.arange(ranked.shape[1]) == 0, ranked.shape).ravel()
+    inputs = np.column_stack([leading.ravel(), np.ones(len(true)), best])
+    curve, _ = logistic(inputs, true, np.ones(len(true)), _USUAL_CURVE, _USUAL_WEIGHT * np.eye(3))
+    curve = np.maximum(curve, [0.1, -np.inf, 0])
+    # A label a little under even odds adds more to recall than it takes from precision.
+    cuts, odds = np.log(_CUTS / (1 - _CUTS)), inputs @ curve
+    cut = max(cuts, key=lambda cut: (true & (odds > cut)).sum() / ((odds > cut).sum() + true.sum() + 1))
+    sharpness, *leads = curve.tolist()
+    offset, bonus, cut = (lead / sharpness for lead in (*leads, float(cut)))
+    familiar = _familiar(abs(known)) if len(known) else 0.0
+    fitted = Calibration(sharpness, familiar, 0.0, precision, sets=Sets(offset, bonus, cut, most))
+    out = _answers(fitted, scores, known)
+    right, trusted = are_right(out, targets, members), ~out.review
+    accuracy = (right.sum() + 1) / (len(right) + 2)
+    power = min(_POWERS, key=lambda power: abs((out.certainty**power).sum() - accuracy * len(right)))
+    threshold = _threshold(out.certainty[trusted] ** power, right[trusted], precision, 0)
+    return replace(fitted, threshold=threshold, sets=Sets(offset, bonus, cut, most, power))

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from streamclf.corpus.label_sets import Given, count_labels, joined
 from streamclf.errors import CorpusError, TrainingError
 from streamclf.jit.arrays import Array
 from streamclf.learning.evaluation import Evaluation, score
@@ -63,7 +64,7 @@ class _Spool:
         self.labels: list[str] = []
         self.hashes = array("Q")
 
-    def add(self, examples: Iterable[tuple[str, str]]) -> Array:
+    def add(self, examples: Iterable[tuple[str, Given]]) -> Array:
         first = len(self.labels)
         for batch in _batches(self._texts_of(examples)):
             self.hashes.frombytes(text_hashes(batch).tobytes())
@@ -71,9 +72,9 @@ class _Spool:
                 self._ends.append(self._ends[-1] + self._file.write(text.encode("utf-8", "surrogatepass")))
         return np.arange(first, len(self.labels))
 
-    def _texts_of(self, examples: Iterable[tuple[str, str]]) -> Iterator[str]:
+    def _texts_of(self, examples: Iterable[tuple[str, Given]]) -> Iterator[str]:
         for text, label in examples:
-            self.labels.append(label)
+            self.labels.append(joined(label))
             yield text
 
     def texts(self, chosen: Array) -> Iterator[str]:
@@ -133,10 +134,10 @@ def _classify(model: Model, texts: Iterable[str]) -> tuple[list[str | None], Arr
         for _ in range(2):  # the first run also fills the processor's cache
             started = time.process_time()
             out = model.classify(batch, memory=False)
-            labels = out.labels
+            labels = out.answers
             times.append(time.process_time() - started)
         answers += labels
-        confidence.append(out.confidence)
+        confidence.append(out.certainty)
         seconds += min(times)
     return answers, np.concatenate(confidence), seconds
 
@@ -170,9 +171,9 @@ def _try(recipe: Recipe, spool: _Spool, taught: Array, tested: Array) -> Outcome
 
 
 def compare(
-    examples: Iterable[tuple[str, str]],
+    examples: Iterable[tuple[str, Given]],
     recipes: Sequence[Recipe],
-    test: Iterable[tuple[str, str]] | None = None,
+    test: Iterable[tuple[str, Given]] | None = None,
     *,
     share: float = 0.2,
     seed: int = 0,
@@ -206,4 +207,4 @@ def compare(
         raise TrainingError(next(iter(failures.values()), "there are no recipes to compare"))
     hashes = np.array(spool.hashes)
     repeated = int(np.isin(hashes[tested], hashes[taught]).sum())
-    return Comparison(len(taught), len(tested), repeated, len(set(spool.labels)), outcomes, failures)
+    return Comparison(len(taught), len(tested), repeated, len(count_labels(spool.labels)), outcomes, failures)

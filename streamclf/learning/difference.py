@@ -1,12 +1,12 @@
 """How two models' answers to the same unlabelled texts differ."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from streamclf.learning.gate import Answers, Move, PairedAnswers, judge
+from streamclf.corpus.label_sets import count_labels
+from streamclf.learning.gate import Answers, Move, PairedAnswers, judge, move_of
 from streamclf.model import Model
 
 
@@ -55,14 +55,14 @@ def difference(
 ) -> Difference:
     """Each model answers as it would when live, from its memory too."""
     before, after = (
-        Answers(np.array(out.labels, object), ~out.review)
+        Answers(np.array(out.answers, object), ~out.review)
         for out in (first.classify(texts), second.classify(texts))
     )
     unlabelled, new = np.empty(0, object), frozenset(second.labels) - frozenset(first.labels)
     finding = judge(PairedAnswers(before, after, unlabelled, unlabelled, new, 0))
     moves: dict[Move, list[int]] = {move: list(rows) for move, rows in finding.changes.items()}
     for row in np.flatnonzero((before.labels != after.labels) & ~before.sure).tolist():
-        moves.setdefault((before.labels[row], after.labels[row]), []).append(row)
+        moves.setdefault(move_of(before.labels[row], after.labels[row]), []).append(row)
     changes = [
         Moved(
             *move,
@@ -77,5 +77,5 @@ def difference(
 
 
 def _side(model: Model, answers: Answers) -> Side:
-    counts = Counter(answers.labels.tolist())
+    counts = count_labels(answers.labels.tolist())
     return Side(model.version, int((~answers.sure).sum()), {label: counts[label] for label in model.labels})

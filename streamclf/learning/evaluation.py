@@ -1,12 +1,13 @@
 """How well answers match the true labels."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from streamclf.corpus.label_sets import Given, joined, members, parent_of
 from streamclf.errors import CorpusError
 
 if TYPE_CHECKING:
@@ -41,7 +42,10 @@ class Unflagged:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`dataclasses.asdict` makes it JSON. No answer counts against recall and accuracy, not precision."""
+    """`dataclasses.asdict` makes it JSON. No answer counts against recall and accuracy, not precision.
+
+    Where texts have sets of labels, `accuracy` is the share of sets that are exactly right.
+    """
 
     examples: int
     accuracy: float
@@ -59,27 +63,29 @@ class FlaggedEvaluation(Evaluation):
     unflagged: dict[str, Unflagged]
     """By the label answered."""
     all_unflagged: Unflagged
+    parents: "FlaggedEvaluation | None" = None
+    """Of the upper level, where labels have parents. A label that has none stands for itself."""
 
 
 def _scores(right: int, answered: int, support: int) -> Scores:
     return Scores(
-        right / max(answered, 1), right / max(support, 1), 2 * right / (answered + support), support
+        right / max(answered, 1), right / max(support, 1), 2 * right / max(answered + support, 1), support
     )
 
 
 def _summarise(pairs: Counter[tuple[str, str | None]]) -> Evaluation:
     if not pairs:
         raise CorpusError("there are no examples to evaluate")
-    support, answered = Counter[str](), Counter[str]()
+    support, answered, right = Counter[str](), Counter[str](), Counter[str]()
     for (true, predicted), count in pairs.items():
-        support[true] += count
-        if predicted is not None:
-            answered[predicted] += count
-    classes = {
-        name: _scores(pairs[name, name], answered[name], support[name]) for name in sorted(support | answered)
-    }
-    micro = _scores(sum(pairs[name, name] for name in classes), answered.total(), support.total())
-    each = classes.values()
+        for label in members(true):
+            support[label] += count
+        for label in members(predicted):
+            answered[label] += count
+            right[label] += count * (label in members(true))
+    classes = {name: _scores(right[name], answered[name], support[name]) for name in sorted(support | answered)}
+    micro = _scores(right.total(), answered.total(), support.total())
+    each = classes.values() or [micro]
     macro = Scores(
         fmean(s.precision for s in each),
         fmean(s.recall for s in each),
@@ -90,40 +96,45 @@ def _summarise(pairs: Counter[tuple[str, str | None]]) -> Evaluation:
         Confusion(true, predicted, count) for (true, predicted), count in pairs.items() if true != predicted
     ]
     confusions.sort(key=lambda confusion: (-confusion.count, confusion.true, confusion.predicted or ""))
-    return Evaluation(micro.support, micro.recall, micro, macro, classes, confusions)
+    exact = sum(count for (true, predicted), count in pairs.items() if true == predicted)
+    return Evaluation(pairs.total(), exact / pairs.total(), micro, macro, classes, confusions)
 
 
 def _unflagged(right: int, answers: int) -> Unflagged:
     return Unflagged(answers, right / answers if answers else None)
 
 
-def score(true_labels: Iterable[str], predicted_labels: Iterable[str | None]) -> Evaluation:
+def score(true_labels: Iterable[Given], predicted_labels: Iterable[Given | None]) -> Evaluation:
     """Macro figures are means over the labels that are true or predicted at least once."""
-    return _summarise(Counter(zip(true_labels, predicted_labels, strict=True)))
+    answers = (None if labels is None else joined(labels) for labels in predicted_labels)
+    return _summarise(Counter(zip(map(joined, true_labels), answers, strict=True)))
 
 
-def score_flagged(
-    true_labels: Iterable[str], answers: Iterable[tuple[str | None, bool]]
-) -> FlaggedEvaluation:
-    """An answer is a label, and whether it is flagged for review."""
-    pairs, sure, right = Counter[tuple[str, str | None]](), Counter[str](), Counter[str]()
-    for (true, (predicted, review)), count in Counter(zip(true_labels, answers, strict=True)).items():
+def score_flagged(counts: Counter[tuple[str, str | None, bool]]) -> FlaggedEvaluation:
+    """Of how often each true answer got each answer, flagged for review or not."""
+    pairs, sure, right = Counter[tuple[str, str | None]](), Counter[str | None](), Counter[str | None]()
+    for (true, predicted, review), count in counts.items():
         pairs[true, predicted] += count
         if predicted is not None and not review:
-            sure[predicted] += count
-            right[predicted] += count * (true == predicted)
+            for label in (None, *members(predicted)):  # None counts them all
+                sure[label] += count
+                right[label] += count * (label in members(true) if label else true == predicted)
     result = _summarise(pairs)
     return FlaggedEvaluation(
         **vars(result),
         unflagged={name: _unflagged(right[name], sure[name]) for name in result.classes},
-        all_unflagged=_unflagged(right.total(), sure.total()),
+        all_unflagged=_unflagged(right[None], sure[None]),
     )
+
+
+def _upper(answer: str) -> str:
+    return joined(parent_of(label) or label for label in members(answer))
 
 
 def weak_labels(evaluation: Evaluation) -> dict[str, Scores]:
     """The labels whose recall or precision is far under the accuracy, which hides them. Weakest first."""
     least = {name: min(s.recall, s.precision) for name, s in evaluation.classes.items() if s.support}
-    weak = (name for name in least if least[name] < WEAK * evaluation.accuracy)
+    weak = (name for name in least if least[name] < WEAK * evaluation.micro.recall)
     return {name: evaluation.classes[name] for name in sorted(weak, key=least.__getitem__)}
 
 
@@ -138,23 +149,23 @@ def describe_weak_labels(weak: dict[str, Scores], shown: int = 5) -> str:
 def evaluate(
     model: "Model",
     texts: Iterable[str],
-    labels: Iterable[str],
+    labels: Iterable[Given],
     *,
     progress: Callable[[float, float | None], None] | None = None,
 ) -> FlaggedEvaluation:
     """Score the model's own answers: its memory of training texts is not asked."""
-    trained_on = 0
-
-    def answers() -> Iterator[tuple[str | None, bool]]:
-        nonlocal trained_on
-        remaining, done = iter(texts), 0
-        while batch := list(islice(remaining, _BATCH)):
-            trained_on += int(model.knows(batch).sum())
-            out = model.classify(batch, memory=False)
-            yield from zip(out.labels, out.review.tolist(), strict=True)
-            done += len(batch)
-            if progress:
-                progress(done, None)
-
-    result = score_flagged(labels, answers())
-    return replace(result, trained_on=trained_on)
+    counts, upper = (Counter[tuple[str, str | None, bool]]() for _ in range(2))
+    remaining, trained_on, levels = zip(texts, labels, strict=True), 0, any(map(parent_of, model.labels))
+    while batch := list(islice(remaining, _BATCH)):
+        some, true = [text for text, _ in batch], [joined(given) for _, given in batch]
+        trained_on += int(model.knows(some).sum())
+        out = model.classify(some, memory=False)
+        counts.update(answers := list(zip(true, out.answers, out.review.tolist(), strict=True)))
+        for (right, answer, review), parent in zip(answers, out.parents if levels else (), strict=False):
+            if parent and not model.multi_label:
+                upper[_upper(right), parent.label, parent.review] += 1
+            else:
+                upper[_upper(right), answer and _upper(answer), review] += 1
+        if progress:
+            progress(counts.total(), None)
+    return replace(score_flagged(counts), trained_on=trained_on, parents=score_flagged(upper) if levels else None)

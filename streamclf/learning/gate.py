@@ -7,11 +7,13 @@ becomes of the confident answers, in all and label by label, as well as at accur
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from streamclf.corpus.label_sets import count_labels, joined, members
 from streamclf.jit.arrays import Array
 
 NOISE = 3.0
@@ -62,6 +64,21 @@ class Finding(NamedTuple):
     """The rows whose right or confident answer would go from one label to another, commonest first."""
 
 
+@lru_cache(1 << 14)
+def move_of(before: str, after: str | None) -> Move:
+    """Without the labels that both have, so that one change is one move in whatever sets it is made."""
+    if after is None or before is None:
+        return before, after
+    was, will = set(members(before)), set(members(after))
+    return joined(was - will), joined(will - was)
+
+
+def having(answers: Array, labels: Set[str]) -> Array:
+    """Which answers have any of these labels."""
+    found = {answer for answer in set(answers.tolist()) if not labels.isdisjoint(members(answer))}
+    return np.fromiter(map(found.__contains__, answers), np.bool_, len(answers))
+
+
 def new_labels(trusted: Counter[str], present: Counter[str]) -> frozenset[str]:
     """Those that the baseline had too little of to know their bounds, and that have grown since."""
     few = max(ESTABLISHED, float(np.median(list(trusted.values()))) / 4)
@@ -77,7 +94,7 @@ def disputes(answers: Answers, labels: Array, emphatic: Array) -> list[Counter[M
     """
     against = answers.sure & (answers.labels != labels)
     asked, deep = (
-        Counter(zip(answers.labels[rows], labels[rows], strict=True))
+        Counter(map(move_of, answers.labels[rows], labels[rows]))
         for rows in (against, against & emphatic)
     )
     each = Counter({move: n for move, n in asked.items() if _is_deep(deep[move], n, _EMPHATIC_OF_A_MOVE)})
@@ -130,14 +147,15 @@ def judge(
     if _exceeds(loss, differing, examples, MOST_LOST * (1 + corrections)):
         harms.append(summary)
     for moves in disputed:
-        doubted = sorted({label for move in moves for label in move if label and not new.intersection(move)})
-        theirs = np.isin(trusted, doubted)
+        touched = [(*members(was), *members(will)) for was, will in moves]
+        doubted = sorted({label for labels in touched if new.isdisjoint(labels) for label in labels})
+        theirs = having(trusted, set(doubted))
         worse, better = int((lost & theirs).sum()), int((gained & theirs).sum())
         if _exceeds(worse - better, worse + better, int(theirs.sum()), MOST_LOST / 3):
             named = ", ".join(doubted) if len(doubted) < 5 else f"{len(doubted)} labels"
             harms.append(f"accuracy on {named} would fall {100 * (worse - better) / theirs.sum():.0f} points")
             break
-    is_new = np.fromiter(map(new.__contains__, given), np.bool_, len(given))
+    is_new = having(given, new)
     # A real subject gets back far more of its own examples than it takes from others.
     if (won := int((lost & is_new[:examples]).sum())) > recalled / 2 + NOISE * math.sqrt(won + ESTABLISHED):
         harms.append(
@@ -153,8 +171,8 @@ def judge(
         harms.append(f"{moved.sum() / total:.0%} of the confident answers would change")
     if _clearly_over(int(taken.sum()), total, MOST_TAKEN_BY_NEW_LABELS):
         harms.append(f"a new label would take {taken.sum() / total:.0%} of the confident answers")
-    sizes = Counter(before.labels[sure].tolist())
-    for label, count in Counter(before.labels[moved].tolist()).most_common():
+    sizes, moves_made = count_labels(before.labels[sure]), map(move_of, before.labels[moved], given[moved])
+    for label, count in count_labels(was for was, _ in moves_made).most_common():
         if _clearly_over(count, sizes[label], MOST_CHANGED_OF_A_LABEL):
             harms.append(f"{label} would lose {count / sizes[label]:.0%} of its confident answers")
             break
@@ -168,5 +186,5 @@ def judge(
     changed[:examples] |= lost
     changes: dict[Move, list[int]] = {}
     for row in np.flatnonzero(changed).tolist():
-        changes.setdefault((before.labels[row], given[row]), []).append(row)
+        changes.setdefault(move_of(before.labels[row], given[row]), []).append(row)
     return Finding(harms, summary, dict(sorted(changes.items(), key=lambda change: -len(change[1]))))

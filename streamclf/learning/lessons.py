@@ -13,6 +13,7 @@ from streamclf.learning.linear import Linear
 from streamclf.learning.recipes.forest import GrownForest
 from streamclf.learning.recipes.learners import DefaultLearner
 from streamclf.learning.recipes.loader import Recipe
+from streamclf.learning.recipes.several import learn_sets, rarest
 from streamclf.learning.weighting import Weighting
 from streamclf.model.neighbours import Neighbours
 
@@ -42,8 +43,12 @@ def learn(
     weights: Array,
     tick: Tick = lambda: None,
     muted: Array | None = None,
+    members: Array | None = None,
 ) -> Learned | None:
-    """From the rows that are not LEFT_OUT. None if they have no term that the selector keeps."""
+    """From the rows that are not LEFT_OUT. None if they have no term that the selector keeps.
+
+    With `members`, a target is a row of that, which marks any number of the classes.
+    """
     rows = np.flatnonzero(targets != LEFT_OUT)
     if not counts.totals[rows].any():
         return None
@@ -51,7 +56,8 @@ def learn(
         rows = np.repeat(rows, np.rint(weights[rows] / weights[rows].min()).astype(np.int64))
     if not np.array_equal(rows, np.arange(len(targets))):
         counts, targets, weights = counts.rows(rows), targets[rows], weights[rows]
-    columns = recipe.selector(counts, targets, classes)
+    single = (targets, classes) if members is None else (rarest(targets, members), classes + 1)
+    columns = recipe.selector(counts, *single)
     if not len(columns):
         return None
     if len(columns) * classes > MOST_WEIGHTS:
@@ -60,11 +66,13 @@ def learn(
             f"have the recipe's selector keep at most {MOST_WEIGHTS // classes:,}"
         )
     counts = counts.columns(columns)
-    weighting = recipe.weighting(counts, targets, classes)
+    weighting = recipe.weighting(counts, *single)
     if muted is not None:
         weighting = weighting._replace(terms=weighting.terms * ~muted[columns])
     vectors = weighting.apply(counts)
     del counts
+    if members is not None:
+        return Learned(columns, weighting, learn_sets(vectors, targets, members, tick, weights))
     if recipe.learner.adjustable:
         learner = cast(DefaultLearner, recipe.learner)
         return Learned(columns, weighting, learner(vectors, targets, classes, tick, weights))
@@ -81,15 +89,17 @@ class Lessons(NamedTuple):
     classes: int  # the labels, and one more if some rows are of unfamiliar subjects
     guessed: int = 0
     muted: Array | None = None  # terms that the model knows, and gives no weight
+    members: Array | None = None  # targets x classes, where a target may be a set of them
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Lessons":
         held_out = folds_of(dataset.families) == np.arange(WHOLE + 1)[:, None]
         targets = np.where(held_out, LEFT_OUT, dataset.targets).astype(np.int32)
-        return cls(dataset.counts, dataset.keys, targets, np.ones(len(dataset.targets)), len(dataset.labels))
+        weights = np.ones(len(dataset.targets))
+        return cls(dataset.counts, dataset.keys, targets, weights, len(dataset.labels), members=dataset.members())
 
     def run(self, recipe: Recipe, number: int, tick: Tick = lambda: None) -> Learned | None:
-        return learn(recipe, self.counts, self.targets[number], self.classes, self.weights, tick, self.muted)
+        return learn(recipe, self.counts, self.targets[number], self.classes, self.weights, tick, self.muted, self.members)
 
     def out_of_fold(
         self, recipe: Recipe, rows: Array, folds: Array, tick: Tick = lambda: None

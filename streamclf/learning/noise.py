@@ -4,6 +4,7 @@ A model's own mistakes die out as it gets surer. Wrong labels do not: they leave
 """
 
 import numpy as np
+from scipy.special import expit
 
 from streamclf.jit.arrays import Array
 
@@ -11,6 +12,20 @@ from streamclf.jit.arrays import Array
 _SHARES = np.append(0, np.arange(0.025, 0.2, 0.005))
 _CLEAR = 2.0  # in log-likelihood: how much better than no floor at all a floor must fit
 _HALF_AN_ERROR = 0.125
+
+
+def logistic(inputs: Array, true: Array, weights: Array, expected: Array, prior: Array) -> tuple[Array, Array]:
+    """The likeliest curve for P(true) = sigmoid(inputs @ curve), and its covariance, by Newton's method.
+
+    `prior` is the inverse of the covariance about the `expected` curve.
+    """
+    curve = np.zeros(len(expected))
+    for _ in range(20):
+        chances = expit(inputs @ curve)
+        curvature = (inputs.T * (weights * chances * (1 - chances))) @ inputs + prior
+        gradient = inputs.T @ (weights * (true - chances)) - prior @ (curve - expected)
+        curve = curve + np.linalg.solve(curvature, gradient)
+    return curve, np.linalg.inv(curvature)
 
 
 def _fit(inputs: Array, right: Array, noise: float, curve: Array) -> tuple[Array, float]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamclf.errors import TrainingError
 from streamclf.jit.arrays import Array
-from streamclf.learning.calibration import calibrate, own_thresholds
+from streamclf.learning.calibration import are_right, calibrate, calibrate_sets, own_thresholds
 from streamclf.learning.dataset import FOLDS, Dataset, Progress, dataset_for, folds_of, unheard
 from streamclf.learning.lessons import WHOLE, Lessons
 from streamclf.learning.linear import Linear
@@ -19,7 +19,8 @@ from streamclf.learning.rare import importance, lifts
 from streamclf.learning.recipes.forest import GrownForest
 from streamclf.learning.recipes.loader import Recipe
 from streamclf.model import Model
-from streamclf.model.file import Additions, Header, OwnThreshold, encode
+from streamclf.model.decider import Decider
+from streamclf.model.file import Additions, Calibration, Header, OwnThreshold, encode
 from streamclf.text.folding import current_folding
 
 __all__ = ["NOT_SCORED", "NO_ANSWER", "Fit", "OutOfFold", "Training", "dataset_for", "fit_dataset"]
@@ -32,7 +33,7 @@ NO_ANSWER, NOT_SCORED = -1, -2
 
 class Fit(NamedTuple):
     """`held_out[i]` is what a model that never saw example i answered: an index into `model.labels`,
-    NO_ANSWER or NOT_SCORED."""
+    NO_ANSWER or NOT_SCORED. For a multi-label model it is a row of those, padded with NO_ANSWER."""
 
     model: Model
     held_out: Array
@@ -76,20 +77,28 @@ def to_score(recipe: Recipe, dataset: Dataset) -> tuple[Array, Array]:
     return scored, folds[scored]
 
 
-def _adjust(
-    scores: Array, known: Array, targets: Array, times: Array, lessons: Lessons
-) -> tuple[Array, float]:
-    """What to add to the biases, for rare labels and any class of unfamiliar subjects, and the clear lead
-    over that class. The held-out scores are changed to match."""
-    labels, answered, clear_lead = len(times), known > 0, 0.0
+def _calibrated(
+    recipe: Recipe, dataset: Dataset, lessons: Lessons, unseen: OutOfFold, precision: float
+) -> tuple[Calibration, Array, float]:
+    """With what to add to the biases, for rare labels and any class of unfamiliar subjects, and the clear
+    lead over that class. The held-out scores are changed to match."""
+    (scored, scores, known), labels, members = unseen, len(dataset.labels), dataset.members()
+    targets, answered, clear_lead = dataset.targets[scored], known > 0, 0.0
     lift = np.zeros(scores.shape[1], np.float32)
-    lift[:labels] = lifts(scores[answered, :labels], targets[answered], times)
-    scores += lift
+    if members is None:
+        times = importance(scores[answered, :labels], targets[answered])
+        if recipe.learner.adjustable:
+            lift[:labels] = lifts(scores[answered, :labels], targets[answered], times)
+            scores += lift
     if scores.shape[1] > labels:
-        lift[labels], clear_lead = settle_unfamiliar(
-            scores, known, (lessons.targets[WHOLE] == labels).sum() / lessons.guessed
-        )
-    return lift, clear_lead
+        share = (lessons.targets[WHOLE] == len(dataset.answers)).sum() / lessons.guessed
+        # Scores that shrink toward nothing would add labels to a set.
+        lift[labels], clear_lead = settle_unfamiliar(scores, known, share, shrinking=members is None)
+    if members is None:
+        calibration = calibrate(scores[:, :labels], known, targets, times, precision, recipe.learner.relative)
+    else:
+        calibration = calibrate_sets(scores[:, :labels], known, targets, members, precision)
+    return calibration, lift, clear_lead
 
 
 def fit_dataset(
@@ -127,24 +136,21 @@ def fit_dataset(
         )
     if (reject := recipe.learner.lowest_score) is not None:
         unseen.known[unseen.scores.max(axis=1) < reject] = 0
-    targets, answered = dataset.targets[unseen.scored], unseen.known > 0
-    times = importance(unseen.scores[answered, : len(labels)], targets[answered])
-    clear_lead = 0.0
+    calibration, lift, clear_lead = _calibrated(recipe, dataset, lessons, unseen, precision)
     if recipe.learner.adjustable:
-        lift, clear_lead = _adjust(unseen.scores, unseen.known, targets, times, lessons)
-        learned, unseen = (
-            cast(Linear, learned).lifted(lift),
-            unseen._replace(scores=unseen.scores[:, : len(labels)]),
-        )
-    held_out = np.full(examples, NOT_SCORED, np.int32)
-    held_out[unseen.scored] = np.where(answered, unseen.scores.argmax(axis=1), NO_ANSWER)
+        learned = cast(Linear, learned).lifted(lift)
+    unseen = unseen._replace(scores=unseen.scores[:, : len(labels)])
+    out = Decider(labels, calibration)(unseen.scores, unseen.known)
+    answers = out.chosen() if out.multi_label else out.top[:, 0]
+    held_out = np.full((examples, *answers.shape[1:]), NOT_SCORED, np.int32)
+    held_out[unseen.scored] = answers
 
-    calibration = calibrate(unseen.scores, unseen.known, targets, times, precision, recipe.learner.relative)
     wanted = {k: precisions[name] for k, name in enumerate(labels) if precisions and name in precisions}
-    thresholds = own_thresholds(unseen.scores, unseen.known, targets, calibration, wanted)
+    right = are_right(out, dataset.targets[unseen.scored], dataset.members())
+    thresholds = own_thresholds(out, right, wanted)
     own = {labels[k]: OwnThreshold(threshold, wanted[k]) for k, threshold in thresholds.items()}
     # Nothing vouches for a label that has only been described.
-    own |= {labels[k]: OwnThreshold() for k in np.setdiff1d(range(len(labels)), dataset.targets)}
+    own |= {labels[k]: OwnThreshold() for k in np.flatnonzero(dataset.sizes() == 0)}
     additions = Additions(guessed=lessons.guessed, clear_lead=clear_lead)
     header = Header(
         recipe=recipe.name,
@@ -160,8 +166,9 @@ def fit_dataset(
         calibration=msgspec.structs.replace(calibration, own=own or msgspec.UNSET),
         additions=msgspec.UNSET if additions == Additions() else additions,
     )
+    memory = dataset.memory(calibration.sets.most if calibration.sets else 0)
     terms = {"keys": lessons.keys[columns], "term_weights": weighting.terms.astype(np.float32)}
-    arrays = current_folding()._asdict() | recipe.carried | terms | learned.arrays() | dataset.memory()
+    arrays = current_folding()._asdict() | recipe.carried | terms | learned.arrays() | memory
     model = Model(encode(header, arrays))
     report(total, total)
     return Training(model, held_out, unseen)

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from scipy.special import expit
 
 from streamclf.jit.arrays import Array
+from streamclf.learning.noise import logistic
 from streamclf.model import Model
 from streamclf.model.file import Calibration, OwnThreshold
 
@@ -31,7 +32,12 @@ _PRIOR = np.eye(2) / 25
 _PRIOR_OF_A_LABEL = np.eye(2) * 4
 
 
-def margins(scores: Array) -> Array:
+def margins(model: Model, scores: Array) -> Array:
+    """How far each text's scores are from giving another answer."""
+    if sets := model.calibration.sets:
+        leads = scores + sets.offset
+        leads[np.arange(len(scores)), scores.argmax(axis=1)] += sets.bonus
+        return np.asarray(np.abs(leads).min(axis=1), np.float64)
     second, best = np.partition(scores, -2, axis=1)[:, -2:].T
     return np.asarray(best - second, np.float64)
 
@@ -72,13 +78,8 @@ class ErrorCurve(NamedTuple):
         """One label's curve is `like` that of all, as far as its own answers do not show otherwise."""
         unit = like.unit if like else float(np.median(margin)) or 1.0
         prior, expected = (_PRIOR_OF_A_LABEL, like.coefficients) if like else (_PRIOR, np.zeros(2))
-        inputs, coefficients = np.column_stack([np.ones(len(margin)), margin / unit]), expected
-        for _ in range(20):  # Newton's method
-            chances = expit(inputs @ coefficients)
-            curvature = (inputs.T * (weights * chances * (1 - chances))) @ inputs + prior
-            gradient = inputs.T @ (weights * (wrong - chances)) - prior @ (coefficients - expected)
-            coefficients = coefficients + np.linalg.solve(curvature, gradient)
-        return cls(coefficients, np.linalg.inv(curvature), unit)
+        inputs = np.column_stack([np.ones(len(margin)), margin / unit])
+        return cls(*logistic(inputs, wrong, weights, expected, prior), unit)
 
     def running_error(self, margin: Array) -> tuple[Array, Array]:
         """The expected share of mistakes among the first 1, 2, ... answers, and its standard error."""
@@ -120,22 +121,22 @@ def follow_stream(
     if usable.sum() < ENOUGH:
         return model.calibration
     scores, known = scores[usable], known[usable]
-    margin = margins(scores)
+    margin = margins(model, scores)
     accuracy, few = 1 - curve.running_error(margin)[0][-1], slice(None, None, len(scores) // 2000 + 1)
     low, high = np.log(calibration.sharpness) + np.array([-2, 2])
     for _ in range(10):  # until the mean confidence is the expected accuracy
         calibration = replace(calibration, sharpness=float(np.exp(middle := (low + high) / 2)))
-        timid = model.decide(scores[few], known[few], calibration).confidence.mean() < accuracy
+        timid = model.decide(scores[few], known[few], calibration).certainty.mean() < accuracy
         low, high = (middle, high) if timid else (low, middle)
     out, common = model.decide(scores, known, calibration), np.ones(len(scores), np.bool_)
     for label, its_curve in own_curves.items():
-        given, precision = out.top[:, 0] == model.labels.index(label), own[label].precision or 1.0
-        threshold = _threshold(out.confidence[given], margin[given], its_curve, precision)
+        given, precision = (out.chosen() == model.labels.index(label)).any(axis=1), own[label].precision or 1.0
+        threshold = _threshold(out.certainty[given], margin[given], its_curve, precision)
         # A label that the sample hardly has is held to a confidence as high as its precision.
         own = own | {
             label: OwnThreshold(threshold if given.sum() >= _SHORTEST_WINDOW else precision, precision)
         }
         common &= ~given
     safe = int(least * len(usable) * common.mean())
-    threshold = _threshold(out.confidence[common], margin[common], curve, calibration.precision, safe)
+    threshold = _threshold(out.certainty[common], margin[common], curve, calibration.precision, safe)
     return replace(calibration, threshold=threshold, own=own or UNSET)

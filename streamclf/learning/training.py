@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 
 from streamclf.corpus.descriptions import LabelDescription
+from streamclf.corpus.label_sets import Given
 from streamclf.errors import TrainingError
 from streamclf.learning.dataset import Progress, dataset_for, unheard
 from streamclf.learning.pipeline import Fit, fit_dataset
@@ -19,7 +20,7 @@ TeacherLike = str | os.PathLike[str] | Teacher
 
 def fit(
     texts: Iterable[str],
-    labels: Iterable[str],
+    labels: Iterable[Given],
     recipe: RecipeLike = "default",
     *,
     precision: float = 0.95,
@@ -52,7 +53,7 @@ def fit(
 
 def train(
     texts: Iterable[str],
-    labels: Iterable[str],
+    labels: Iterable[Given],
     recipe: RecipeLike = "default",
     *,
     precision: float = 0.95,
@@ -63,6 +64,7 @@ def train(
 ) -> Model:
     """Train a model. Of the answers not flagged for review, the share `precision` should be right.
 
+    An entry of `labels` may be a list. If any list has several labels or none, the model is multi-label.
     It learns from the `unlabelled` texts too where that helps, with a `teacher` to label them if one is
     named. A label that has one of the `descriptions` needs no example.
     """

@@ -21,6 +21,7 @@ class Classifier:
     def __init__(self, model: Model, rules: Iterable[Rule] = ()) -> None:
         self.model, self.rules, self.version = model, tuple(rules), model.version
         self.labels: Sequence[str] = model.labels
+        self.multi_label = model.multi_label
         self.matches: Sequence[RuleMatch] = ()
         self._matcher = RuleMatcher(self.rules, model.folding) if self.rules else None
         if self._matcher:
@@ -40,9 +41,7 @@ class Classifier:
             out.names, out.matches, out.matched = self.labels, self.matches, self._matcher.match(texts)
             out.matched[out.human] = -1
             if len(rows := np.flatnonzero(out.matched >= 0)):
-                out.top[rows], out.top_scores[rows] = -1, 0
-                out.top[rows, 0], out.top_scores[rows, 0] = self._gives[out.matched[rows]], 1
-                out.review[rows] = out.unfamiliar[rows] = False
+                out.settle(rows, self._gives[out.matched[rows], None])
         return out
 
 

@@ -1,4 +1,4 @@
-"""Deciding: from scores to answers: the best three labels, their probabilities, review, and memory."""
+"""Deciding: from scores to answers: the best labels, their probabilities, review, and memory."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from streamclf.jit.arrays import Array
 from streamclf.jit.compiler import lean_kernel, step
-from streamclf.jit.lanes import LANES, at_least, lanes, load, store, total
+from streamclf.jit.lanes import LANES, at_least, lanes, load, multiplied, store, total
 from streamclf.jit.perfect_hash import find
 from streamclf.text.features import text_hash
 
@@ -98,11 +98,84 @@ def decide(scores: Array, known: Array, classes: int, calibration: Any, first: i
         _answer(scores[i], classes, known[i], calibration, first + i, answers)
 
 
+@step
+def _following(scores: Array, classes: int, last: Any) -> Any:
+    """The class that ranks next after `last`."""
+    found = -1
+    for k in range(classes):
+        lower = scores[k] < scores[last] or (scores[k] == scores[last] and k > last)
+        if lower and (found < 0 or scores[k] > scores[found]):
+            found = k
+    return found
+
+
+@lean_kernel
+def decide_sets(
+    scores: Array, known: Array, classes: int, calibration: Any, cuts: Any, first: int, answers: Any, more: Any
+) -> None:
+    """As `decide`, with each label decided by itself. `scores` become the labels' probabilities.
+
+    A set's certainty is a power of the product, over all labels, of the probability of the likelier side.
+    """
+    sharpness, familiar, threshold = calibration[:3]
+    offset, bonus, cut, power = F(cuts[0]), F(cuts[1]), F(cuts[2]), F(cuts[3])
+    top, top_scores, review, unfamiliar = answers
+    sizes, certainty = more
+    for row in range(len(scores)):
+        i, own, share = first + row, scores[row], abs(known[row])
+        unfamiliar[i] = known[row] <= 0 or share < familiar
+        leaders, _ = _leaders(own, classes)
+        own[classes - leaders[0]] += bonus
+        size = 0
+        for place in range(top.shape[1]):
+            label = -1
+            if share > 0 and place < min(classes, TOP):
+                label = classes - leaders[place]
+            elif share > 0 and place < classes and size == place:
+                label = _following(own, classes, top[i, place - 1])
+            chosen = label >= 0 and own[label] + offset > cut
+            top[i, place] = label if chosen or place < TOP else -1
+            size += chosen
+        doubt = share / familiar if share < familiar else 1.0
+        factor, product = F(sharpness * doubt * doubt) + _TINY, lanes(1)
+        for block in range(0, len(own), LANES):
+            # With yes = e ** min(x, 0) and no = e ** min(-x, 0), the probability is yes / (yes + no).
+            leads = at_least((load(own, block) + offset) * factor, -60)
+            above = at_least(leads, 0)
+            yes = _exp(leads - above)
+            both = yes + _exp(above * -1)
+            store(own, block, yes / both)
+            product = product * both
+        sizes[i], certainty[i] = size, multiplied(product) ** -power if share > 0 else F(0)
+        for place in range(top.shape[1]):
+            top_scores[i, place] = own[top[i, place]] if top[i, place] >= 0 else F(0)
+        review[i] = unfamiliar[i] or not certainty[i] >= threshold
+
+
+@lean_kernel
+def sum_parents(chances: Array, families: Array, relative: bool, child: Array, confidence: Array) -> None:
+    """Each text's likeliest family, and the sum of its labels' chances, which are `relative` to their total."""
+    for i in range(len(chances)):
+        own, whole, best = chances[i], F(0), families[0]
+        for k in range(len(families)):
+            whole += own[k]
+        for k in range(len(families)):
+            if families[k] != k:
+                own[families[k]] += own[k]
+        for k in range(len(families)):
+            if own[families[k]] > own[best]:
+                best = families[k]
+        child[i], confidence[i] = best, min(own[best] / whole if relative else own[best], F(1))
+
+
 @lean_kernel
 def recall(
     codes: Array, sizes: Array, pilots: Array, rows: Array, first: int, answers: Any, human: Array
 ) -> None:
-    """Give a training text the label that it was taught. A row is its hash and 1 + that label."""
+    """Give a training text the label that it was taught. A row is its hash and 1 + that label.
+
+    Past the labels, that number is one of the model's sets of them.
+    """
     top, top_scores, review, unfamiliar = answers
     start = 0
     for i in range(first, first + len(sizes)):

@@ -9,6 +9,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from streamclf.corpus.label_sets import MOST_OF_A_TEXT
 from streamclf.errors import ModelError
 from streamclf.jit.arrays import Array
 from streamclf.text.features import Features
@@ -22,6 +23,7 @@ _LENGTH = struct.Struct("<I")
 Tf = Literal["log", "log1p", "raw", "binary"]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Size = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
+Lead = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
 
 
 class OwnThreshold(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,8 +33,23 @@ class OwnThreshold(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     precision: Share | None = None
 
 
+class Sets(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How a multi-label model decides. A label's lead is its score plus `offset`, and the best label's is
+    `bonus` more. It is chosen where that is over `cut`, up to `most` labels.
+
+    Labels are not independent, so the product of their probabilities is raised to `power`.
+    """
+
+    offset: Lead
+    bonus: Size
+    cut: Lead
+    most: Annotated[int, msgspec.Meta(ge=1, le=2 * MOST_OF_A_TEXT)]
+    power: Size = 1.0
+
+
 class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Confidence is a softmax of the scores, with `sharpness` as one over its temperature.
+    """Confidence is a softmax of the scores, with `sharpness` as one over its temperature. With `sets`,
+    each label's is the logistic function of `sharpness` times its lead.
 
     An answer is for review under `threshold`, or when the model knows less than the share
     `familiar` of the text's features.
@@ -45,6 +62,7 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     relative: Share = 0.0  # for cosines: the power of the best score that all are divided by
     spread: Size = 0.0  # the usual standard deviation of a text's scores
     own: dict[str, OwnThreshold] | msgspec.UnsetType = msgspec.UNSET  # by label; from format 2
+    sets: Sets | msgspec.UnsetType = msgspec.UNSET  # from format 2
 
     def arguments(self, reject: float | None = None) -> tuple[float, ...]:
         """As `decide` takes it."""
@@ -88,7 +106,7 @@ def encode(header: Header, arrays: dict[str, Array]) -> bytes:
     text = msgspec.json.encode(header, order="deterministic")
     tensors = safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
     content = _LENGTH.pack(len(text)) + text + tensors
-    number = FORMAT if header.additions or header.calibration.own else 1
+    number = FORMAT if header.additions or header.calibration.own or header.calibration.sets else 1
     return _PREFIX.pack(MAGIC, number, hashlib.sha256(content).digest()) + content
 
 

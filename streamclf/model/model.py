@@ -10,11 +10,13 @@ from typing import Self
 import numpy as np
 from msgspec.structs import replace
 
+from streamclf.corpus.label_sets import parent_of
 from streamclf.errors import ModelError
 from streamclf.jit.arrays import Array
 from streamclf.jit.perfect_hash import build_table
 from streamclf.model import file
-from streamclf.model.decision import decide, in_lanes, recall, whole_lanes
+from streamclf.model.decider import Decider
+from streamclf.model.decision import recall, whole_lanes
 from streamclf.model.explanation import Span, explain
 from streamclf.model.predictions import Predictions
 from streamclf.model.scorers import SCORERS
@@ -33,6 +35,15 @@ def _listed(texts: Iterable[str]) -> Sequence[str]:
     return list(texts)  # a copy, which no other thread can lengthen after the answers' arrays are made
 
 
+def _answers_taught(header: file.Header, arrays: dict[str, Array]) -> Array | None:
+    """The labels of each answer in the memory, padded with -1. None where a label is all that they are."""
+    labels, sets = len(header.labels), header.calibration.sets
+    if not sets:
+        return np.arange(labels)[:, None] if any(map(parent_of, header.labels)) else None
+    stored = file.take(arrays, "memory_sets", np.int32, None, sets.most, below=labels + 1)
+    return np.vstack([np.pad(np.arange(1, labels + 1)[:, None], ((0, 0), (0, sets.most - 1))), stored]) - 1
+
+
 class Model:
     """Made by `train`, `load` or `from_bytes`. It never changes, and threads may share it."""
 
@@ -45,7 +56,8 @@ class Model:
         self.threshold = header.calibration.threshold
         self.calibration, self._reject = header.calibration, header.reject
         self.guessed = header.added.guessed
-        self._own_thresholds = self._thresholds(self.calibration)
+        self.multi_label = bool(self.calibration.sets)
+        self._decider = Decider(self.labels, self.calibration, self._reject)
         if header.scorer not in SCORERS:
             raise ModelError(f"the model needs the scorer {header.scorer!r}; upgrade streamclf")
         self._scorer = SCORERS[header.scorer](header, arrays)
@@ -55,7 +67,9 @@ class Model:
         if header.tokenizer != "units":
             self._tokenizer = load_tokenizer(header.tokenizer, arrays, self._scorer.vocabulary.folding)
         self._hashes = file.take(arrays, "memory_hashes", np.uint64, None, ascending=True)
-        taught = file.take(arrays, "memory_labels", np.int32, len(self._hashes), below=len(self.labels))
+        self._taught = _answers_taught(header, arrays)
+        answers = len(self.labels if self._taught is None else self._taught)
+        taught = file.take(arrays, "memory_labels", np.int32, len(self._hashes), below=answers)
         self.remembered = len(self._hashes)
         self._memory, slots = build_table(self._hashes, 2)
         self._memory.rows[slots, 1] = taught + 1
@@ -103,11 +117,13 @@ class Model:
     def classify(self, texts: Iterable[str], *, memory: bool = True) -> Predictions:
         """With `memory`, a text that was a training example gets the label that it was taught."""
         texts = _listed(texts)
-        out = Predictions(self.labels, len(texts))
+        out = self._decider.blank(len(texts))
         for first, codes, sizes in chunks(texts, self._chunk_texts):
-            self._decide(*self._score(codes, sizes), self.calibration, first, out)
+            self._decider.fill(*self._score(codes, sizes), first, out)
             if memory:
                 recall(codes, sizes, *self._memory, first, out.arguments(), out.human)
+        if self._taught is not None and len(rows := np.flatnonzero(out.human)):
+            out.settle(rows, self._taught[out.top[rows, 0]])
         return out
 
     def scores(self, texts: Iterable[str]) -> tuple[Array, Array]:
@@ -124,27 +140,8 @@ class Model:
 
     def decide(self, scores: Array, known: Array, calibration: file.Calibration | None = None) -> Predictions:
         """The answers that such scores get, under this model's calibration or another."""
-        out = Predictions(self.labels, len(scores))
-        self._decide(in_lanes(scores), known, calibration or self.calibration, 0, out)
-        return out
-
-    def _decide(
-        self, scores: Array, known: Array, calibration: file.Calibration, first: int, out: Predictions
-    ) -> None:
-        decide(scores, known, len(self.labels), calibration.arguments(self._reject), first, out.arguments())
-        if calibration.own:
-            thresholds = (
-                self._own_thresholds if calibration is self.calibration else self._thresholds(calibration)
-            )
-            rows = slice(first, first + len(scores))
-            own = thresholds[out.top[rows, 0]]
-            flagged = out.unfamiliar[rows] | (out.top[rows, 0] < 0) | (out.confidence[rows] < own)
-            out.review[rows] = np.where(np.isnan(own), out.review[rows], flagged)
-
-    def _thresholds(self, calibration: file.Calibration) -> Array:
-        """Each label's own, or NaN."""
-        own = calibration.own or {}
-        return np.array([own[label].threshold if label in own else np.nan for label in self.labels])
+        decider = Decider(self.labels, calibration, self._reject) if calibration else self._decider
+        return decider(scores, known)
 
     def recalibrated(self, calibration: file.Calibration) -> "Model":
         _, header, arrays = file.decode(self._data)
@@ -160,11 +157,13 @@ class Model:
         hashes = text_hashes(_listed(texts))
         return np.searchsorted(self._hashes, hashes, "right") > np.searchsorted(self._hashes, hashes)
 
-    def explain(self, text: str) -> list[Span]:
-        """The spans of the text that speak most for the answered label, strongest first."""
-        label = int(self.classify([text]).top[0, 0])
-        if label < 0:
+    def explain(self, text: str, label: str | None = None) -> list[Span]:
+        """The spans of the text that speak most for a label, by default the best answered, strongest first."""
+        if label is not None and label not in self.labels:
+            raise ModelError(f"the model has no label {label!r}")
+        number = int(self.classify([text]).best[0]) if label is None else self.labels.index(label)
+        if number < 0:
             return []
         cut = self._tokenizer.locate(text) if self._tokenizer else None
-        support = partial(self._scorer.support, cut[0] if cut else text, label=label)
+        support = partial(self._scorer.support, cut[0] if cut else text, label=number)
         return explain(text, self._scorer.vocabulary, support, cut)

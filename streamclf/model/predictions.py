@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
+from streamclf.corpus.label_sets import Parent, joined, parent_of
 from streamclf.corpus.rules import RuleMatch
 from streamclf.jit.arrays import Array
 from streamclf.model.decision import TOP
@@ -18,12 +20,14 @@ class Predictions:
     probabilities. `human` marks a text that was answered from the memory of training examples.
     `unfamiliar` marks one that is for review because it is unlike what the model was taught.
     `matched` holds an index into `matches` where a rule answered, and otherwise -1.
+
+    A multi-label model gives a text up to `most` labels: the first `sizes` of its `top`.
     """
 
-    def __init__(self, names: Sequence[str], count: int) -> None:
-        self.names = names
-        self.top: Array = np.empty((count, TOP), np.int32)
-        self.top_scores: Array = np.empty((count, TOP), np.float32)
+    def __init__(self, names: Sequence[str], count: int, most: int = 0) -> None:
+        self.names, self.multi_label = names, most > 0
+        self.top: Array = np.empty((count, max(TOP, most)), np.int32)
+        self.top_scores: Array = np.empty((count, max(TOP, most)), np.float32)
         self.review: Array = np.empty(count, np.bool_)
         self.unfamiliar: Array = np.zeros(count, np.bool_)
         self.human: Array = np.zeros(count, np.bool_)
@@ -46,9 +50,67 @@ class Predictions:
 
     @cached_property
     def labels(self) -> list[str | None]:
-        """None where the model knows nothing in the text."""
+        """The best label. None where the model knows nothing in the text, or gives it no label."""
         names = (*self.names, None)
-        return [names[index] for index in self.top[:, 0].tolist()]
+        return [names[index] for index in self.best.tolist()]
+
+    @cached_property
+    def all_labels(self) -> list[list[str]]:
+        """Best first."""
+        chosen = self.chosen()
+        names, ends = np.array(self.names, object)[chosen[chosen >= 0]].tolist(), (chosen >= 0).sum(axis=1)
+        return [names[start:end] for start, end in pairwise([0, *ends.cumsum().tolist()])]
+
+    @cached_property
+    def answers(self) -> list[str | None]:
+        """Each text's labels as one string, to compare. None where the model knows nothing in the text."""
+        if not self.multi_label:
+            return self.labels
+        pairs = zip(self.all_labels, self.top[:, 0].tolist(), (~self.review).tolist(), strict=True)
+        return [joined(labels) if best >= 0 or sure else None for labels, best, sure in pairs]
+
+    @cached_property
+    def parents(self) -> list[Parent | None]:
+        names = (*map(parent_of, self.names), None)
+        if not any(names):
+            return [None] * len(self)
+        columns = zip(*(column.tolist() for column in self.parent_columns), strict=True)
+        return [Parent(name, *rest) if (name := names[child]) else None for child, *rest in columns]
+
+    @cached_property
+    def parent_columns(self) -> tuple[Array, Array, Array]:
+        """The index of one of each parent's children or -1, and the parents' confidence and review."""
+        return np.full(len(self), -1, np.int32), np.ones(len(self), np.float32), np.zeros(len(self), np.bool_)
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Only where `multi_label`."""
+        return np.zeros(len(self), np.int32)
+
+    @cached_property
+    def certainty(self) -> Array:
+        """How likely each whole answer is to be right, which is what the threshold judges."""
+        return np.ones(len(self), np.float32) if self.multi_label else self.top_scores[:, 0]
+
+    def chosen(self, rows: slice = slice(None)) -> Array:
+        """`top`, with only the labels that are answered."""
+        if not self.multi_label:
+            return self.top[rows, :1]
+        return np.where(np.arange(self.top.shape[1]) < self.sizes[rows, None], self.top[rows], -1)
+
+    def settle(self, rows: Array, labels: Array) -> None:
+        """Answer these rows beyond doubt, each with a row of labels that is padded with -1."""
+        self.top[rows], self.top_scores[rows] = -1, 0
+        self.top[rows, : labels.shape[1]], self.top_scores[rows, : labels.shape[1]] = labels, labels >= 0
+        self.review[rows] = self.unfamiliar[rows] = False
+        child, confidence, review = self.parent_columns
+        child[rows], confidence[rows], review[rows] = labels[:, 0], 1, False
+        if self.multi_label:
+            self.sizes[rows], self.certainty[rows] = (labels >= 0).sum(axis=1), 1
+
+    @property
+    def best(self) -> Array:
+        return np.where(self.sizes > 0, self.top[:, 0], -1) if self.multi_label else self.top[:, 0]
 
     @cached_property
     def matched(self) -> Array:
@@ -61,4 +123,5 @@ class Predictions:
 
     @property
     def confidence(self) -> Array:
-        return self.top_scores[:, 0]
+        """Of the best label."""
+        return self.top_scores[:, 0] * (self.sizes > 0) if self.multi_label else self.top_scores[:, 0]

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import repeat
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
+from streamclf.corpus.label_sets import Parent, is_set, joined, members, parent_of, with_parents
 from streamclf.corpus.rules import RuleMatch
 
 if TYPE_CHECKING:
@@ -26,10 +28,10 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
     """A document's label, keyed by its id. A repeat has the same `source` and `revision`."""
 
     id: str
-    label: Annotated[str | None, Meta(description="Null where the model knows nothing in the text.")]
+    label: Annotated[str | None, Meta(description="The best label, or null where there is none.")]
     confidence: float
     review: Annotated[bool, Meta(description="Whether the answer is too uncertain to act on.")]
-    scores: Annotated[dict[str, float], Meta(description="The top three labels, best first.")]
+    scores: Annotated[dict[str, float], Meta(description="The top three labels, and any others given.")]
     by: By
     model: Annotated[str | None, Meta(description="The version that was live.")]
     source: Annotated[str, Meta(description="The document's message, as topic/partition/offset.")]
@@ -43,9 +45,21 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
         Meta(description="With review: unfamiliar if it is unlike anything taught."),
     ] = None
     rule: Annotated[RuleMatch | None, Meta(description="Only where a rule gave the label.")] = None
+    labels: Annotated[list[str] | None, Meta(description="From a multi-label model, best first.")] = None
+    parent: Annotated[Parent | None, Meta(description="Where labels have parents.")] = None
     explanation: Annotated[list[dict[str, Any]] | None, Meta(description="From classify --explain.")] = None
     columns: Annotated[dict[str, Any] | None, Meta(description="From classify --keep-columns.")] = None
     text: Annotated[str | None, Meta(description="Only with the setting include_text.")] = None
+
+    @property
+    def answer(self) -> str | None:
+        """Its labels as one string, to compare."""
+        return self.label if self.labels is None else joined(self.labels)
+
+    def routes(self) -> list[str]:
+        """The labels and parents on whose topics it belongs."""
+        sure = with_parents(() if self.review else members(self.answer))
+        return list(dict.fromkeys(sure + ([self.parent.label] if self.parent and not self.parent.review else [])))
 
 
 class Review(Result, kw_only=True):
@@ -79,8 +93,8 @@ def model_results(
     model: "Model | Classifier", answers: "Predictions", documents: Iterable[tuple[str, str, Any]]
 ) -> Iterator[Result]:
     """`documents` gives the id, source and meta for each answer."""
-    names, version = answers.names, model.version
-    for (name, source, meta), label, (a, b, c), (x, y, z), reason, human, rule in zip(
+    names, version, nothing = answers.names, model.version, repeat(None, len(answers))
+    for (name, source, meta), label, top, chances, reason, human, rule, labels, parent in zip(
         documents,
         answers.labels,
         answers.top.tolist(),
@@ -88,15 +102,28 @@ def model_results(
         answers.review_reason,
         answers.human.tolist(),
         answers.rule,
+        answers.all_labels if answers.multi_label else nothing,
+        answers.parents,
         strict=True,
     ):
-        if c >= 0:
-            scores = {names[a]: x, names[b]: y, names[c]: z}
+        if len(top) == 3 and top[2] >= 0:
+            scores = {names[top[0]]: chances[0], names[top[1]]: chances[1], names[top[2]]: chances[2]}
         else:
-            scores = {names[index]: score for index, score in ((a, x), (b, y)) if index >= 0}
+            scores = {names[index]: chance for index, chance in zip(top, chances, strict=True) if index >= 0}
         by: By = "human" if human else "rule" if rule else "model"
-        yield Result(name, label, x, bool(reason), scores, by, version, source, meta, 0, reason, rule)
+        confidence = 0.0 if label is None else chances[0]
+        result = Result(name, label, confidence, bool(reason), scores, by, version, source, meta, 0, reason, rule, labels)
+        if parent:
+            result.parent = Parent(parent.label, round(parent.confidence, DECIMALS), parent.review)
+        yield result
 
 
-def human_result(name: str, label: str, version: str | None, source: str, meta: Any, revision: int) -> Result:
-    return Result(name, label, 1.0, False, {label: 1.0}, "human", version, source, meta, revision)
+def human_result(name: str, answer: str, model: "Model | None", source: str, revision: int) -> Result:
+    labels = list(members(answer))
+    best, scores, version = next(iter(labels), None), dict.fromkeys(labels, 1.0), model and model.version
+    result = Result(name, best, float(bool(best)), False, scores, "human", version, source, None, revision)
+    if is_set(answer) or (model and model.multi_label):
+        result.labels = labels
+    if parent := best and parent_of(best):
+        result.parent = Parent(parent, 1.0, False)
+    return result

@@ -1,5 +1,7 @@
 from dataclasses import astuple
 
+from collections import Counter
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -47,7 +49,7 @@ def test_nothing_to_evaluate():
     st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from([*"abd", None]), st.booleans()), min_size=1)
 )
 def test_unflagged_answers_are_counted_by_the_label_answered(rows):
-    result = score_flagged([row[0] for row in rows], [row[1:] for row in rows])
+    result = score_flagged(Counter(rows))
 
     def expected(labels):
         right = [true == given for true, given, flagged in rows if given in labels and not flagged]

@@ -31,7 +31,7 @@ class Guesses:
     hashes: Array
     targets: Array  # runs x rows: an index into `labels`, one more for unfamiliar, or LEFT_OUT
     descriptions: int  # rows
-    labels: tuple[str, ...]
+    labels: tuple[str, ...]  # the answers of the dataset that they were made from
     example_hashes: Array
     example_targets: Array
     style: Array  # keys that only mark a text as the pool's, and so would seem to mark it as unfamiliar
@@ -49,10 +49,10 @@ class Guesses:
 
 def _successors(guesses: Guesses, dataset: Dataset) -> Array:
     """What each guessed label is now: that of most of its examples, which follows a rename or a merge."""
-    numbers = {label: k for k, label in enumerate(dataset.labels)}
+    numbers = {label: k for k, label in enumerate(dataset.answers)}
     found = np.array([numbers.get(label, LEFT_OUT) for label in guesses.labels])
     _, then, now = np.intersect1d(guesses.example_hashes, dataset.hashes, return_indices=True)
-    moves = np.zeros((len(guesses.labels), len(dataset.labels)), np.int32)
+    moves = np.zeros((len(guesses.labels), len(dataset.answers)), np.int32)
     np.add.at(moves, (guesses.example_targets[then], dataset.targets[now]), 1)
     sizes = np.bincount(guesses.example_targets, minlength=len(found))
     return np.where(2 * moves.max(axis=1) > sizes, moves.argmax(axis=1), found)
@@ -66,7 +66,7 @@ def _yielding(guessed: Array, scores: Array, grown: Array) -> Array:
 
 
 def lessons_with(recipe: Recipe, dataset: Dataset, guesses: Guesses) -> Lessons:
-    plain, labels, examples = Lessons.of(dataset), len(dataset.labels), len(dataset.targets)
+    plain, labels, examples = Lessons.of(dataset), len(dataset.answers), len(dataset.targets)
     successors = _successors(guesses, dataset)
     # Unfamiliar is the place after the labels, and LEFT_OUT indexes the last.
     targets = np.append(successors, [labels, LEFT_OUT]).astype(np.int32)[guesses.targets]
@@ -85,7 +85,12 @@ def lessons_with(recipe: Recipe, dataset: Dataset, guesses: Guesses) -> Lessons:
     # A label that is new, or has mostly new examples, would drown in what its texts were guessed to be.
     earlier = successors[guesses.example_targets]
     grown = sizes[:labels] > 2 * np.bincount(earlier + 1, minlength=labels + 1)[1:]
-    if grown.any() and open_to_guess.any():
+    if plain.members is not None:
+        # In a set, every guess denies that label, so all of them wait to be made again.
+        then = np.bincount(earlier + 1, minlength=labels + 1)[1:] @ plain.members
+        if (dataset.sizes() > 2 * then + FEW_EXAMPLES / 2).any():
+            targets[:, of_pool] = LEFT_OUT
+    elif grown.any() and open_to_guess.any():
         alone = Lessons(
             counts, keys, np.hstack([plain.targets, np.where(of_pool, LEFT_OUT, targets)]), weights, labels
         )
@@ -95,15 +100,19 @@ def lessons_with(recipe: Recipe, dataset: Dataset, guesses: Guesses) -> Lessons:
             if trained := alone.run(recipe, run):
                 targets[run, rows] = _yielding(targets[run, rows], trained.scores(pool)[0], grown)
 
-    classes = labels + bool((targets[WHOLE] == labels).any())
-    targets[targets >= classes] = LEFT_OUT
+    strange, members = bool((targets[WHOLE] == labels).any()), plain.members
+    targets[targets >= labels + strange] = LEFT_OUT
+    if strange and members is not None:
+        members = np.pad(members, (0, 1))
+        members[-1, -1] = True
     guessed = int((targets[WHOLE, of_pool] != LEFT_OUT).sum())
     return Lessons(
         counts,
         keys,
         np.hstack([plain.targets, targets]),
         weights,
-        classes,
+        len(dataset.labels) + strange,
         guessed,
         np.isin(keys, guesses.style),
+        members,
     )

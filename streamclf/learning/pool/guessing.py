@@ -19,10 +19,12 @@ from streamclf.learning.pipeline import to_score
 from streamclf.learning.pool.described import Claims, barely_taught, find_claims
 from streamclf.learning.pool.guesses import Guesses, lessons_with
 from streamclf.learning.pool.mix import examples_mix, pool_mix
+from streamclf.learning.pool.sets import spread_sets
 from streamclf.learning.pool.spreading import SHARES, Spreading, probabilities, standardised
 from streamclf.learning.pool.teacher import Teacher, ridge, unit
 from streamclf.learning.pool.unfamiliar import Strangers, find_unfamiliar, no_strangers, style_terms
 from streamclf.learning.recipes.loader import Recipe, load_recipe
+from streamclf.learning.recipes.several import rarest
 
 MOST_SCORES = 100_000_000  # texts x labels
 BURST = 2.0  # a label is guessed at most this many times as often as the examples' mix says
@@ -62,6 +64,10 @@ def _merit(recipe: Recipe, dataset: Dataset, guesses: Guesses) -> float:
         return 0.0
     scores, known = lessons_with(recipe, dataset, guesses).out_of_fold(recipe, scored, folds)
     scores = scores[:, : len(dataset.labels)]
+    if (members := dataset.members()) is not None:
+        true = members[dataset.targets[scored]]
+        # The share of right labels among as many of the highest scores as there are labels.
+        return float(true.ravel()[np.argsort(-scores.ravel(), kind="stable")[: true.sum() + 1]].mean())
     right = (scores.argmax(axis=1) == dataset.targets[scored]) & (known > 0)
     order = np.argsort(-probabilities(standardised(scores)).max(axis=1), kind="stable")
     return float(np.mean((np.cumsum(right[order]) / np.arange(1, len(order) + 1))[len(order) // 2 :]))
@@ -100,6 +106,13 @@ class _Guessing:
         self._scores = self._score(self._lessons)
         self._embeddings: Array | None = None
         self._trust = 0.0
+
+    def spread_sets(self, dataset: Dataset, usable: Array) -> Array:
+        """As `spread`, for the dataset of which this has a view with one label a text."""
+        targets = self._lessons.targets.copy()
+        targets[:, : self._examples] = (plain := Lessons.of(dataset)).targets
+        lessons = self._lessons._replace(targets=targets, classes=plain.classes, members=plain.members)
+        return spread_sets(lessons, self._examples, self._first + usable, self._parts[usable], lambda: None)
 
     def consult(self, embeddings: Array) -> None:
         """Take in a teacher's embeddings of the whole table, if they are of any use."""
@@ -189,28 +202,35 @@ def guess(
     said, said_keys, said_hashes = count_texts(recipe, [text for text, _ in phrases])
     targets = np.tile(np.array([k for _, k in phrases] + [LEFT_OUT] * len(rows), np.int32), (WHOLE + 1, 1))
     table = *stacked((said, said_keys), (counts, keys)), np.append(said_hashes, hashes), targets
-    blank = Guesses(*table, len(phrases), dataset.labels, dataset.hashes, dataset.targets, keys[:0])
+    blank = Guesses(*table, len(phrases), dataset.answers, dataset.hashes, dataset.targets, keys[:0])
     # Without guesses, a bare name is not worth changing the plain model for.
     described = [dataset.labels.index(each.label) for each in descriptions]
     unguessed = np.where(np.isin(targets, described), targets, np.int32(LEFT_OUT))
     if not len(rows):
         return _trimmed(blank, unguessed)
 
-    guessing = _Guessing(dataset, blank, folds_of(families(counts, hashes)))
+    single, members = dataset, dataset.members()
+    if members is not None:
+        single = dataset._replace(targets=rarest(dataset.targets, members), labels=(*dataset.labels, ""), sets=())
+    guessing = _Guessing(single, blank, folds_of(families(counts, hashes)))
     strangers, style = (
         guessing.strangers() if recipe.learner.adjustable else (no_strangers(len(rows)), keys[:0])
     )
-    if teacher:
-        unlabelled = np.array(list(pool), object)[rows]
-        guessing.consult(teacher.embed([*texts, *(text for text, _ in phrases), *unlabelled], report))
-    claims = guessing.claims(strangers.unfamiliar, barely_taught(dataset.targets, labels, described))
-    usable, guessed = np.flatnonzero(strangers.familiar | claims.texts), targets.copy()
-    unguessed[:, len(phrases) + np.flatnonzero(strangers.unfamiliar)] = labels
-    guessed[:, len(phrases) + np.flatnonzero(strangers.unfamiliar)] = labels
-    if len(usable):
-        guessed[:, len(phrases) + usable] = guessing.spread(usable, claims.shares, report)
-    blank = replace(blank, style=style)
-    if claims.texts.any():  # examples show only what such labels cost, and nothing of what they get right
+    unguessed[:, len(phrases) + np.flatnonzero(strangers.unfamiliar)] = len(dataset.answers)
+    guessed, blank, claimed = targets.copy(), replace(blank, style=style), False
+    guessed[:, len(phrases) :] = unguessed[:, len(phrases) :]
+    if members is not None:
+        if len(usable := np.flatnonzero(strangers.familiar)):
+            guessed[:, len(phrases) + usable] = guessing.spread_sets(dataset, usable)
+    else:
+        if teacher:
+            unlabelled = np.array(list(pool), object)[rows]
+            guessing.consult(teacher.embed([*texts, *(text for text, _ in phrases), *unlabelled], report))
+        claims = guessing.claims(strangers.unfamiliar, barely_taught(dataset.targets, labels, described))
+        if len(usable := np.flatnonzero(strangers.familiar | claims.texts)):
+            guessed[:, len(phrases) + usable] = guessing.spread(usable, claims.shares, report)
+        claimed = claims.texts.any()
+    if claimed:  # examples show only what such labels cost, and nothing of what they get right
         return _trimmed(blank, guessed)
     choices = (_trimmed(blank, each) for each in (guessed, unguessed))
     return max(choices, key=lambda guesses: _merit(recipe, dataset, guesses))

@@ -127,7 +127,7 @@ def find_unfamiliar(counts: Counts, targets: Array, folds: Array, scores: Array)
     return divided(familiarity)
 
 
-def settle_unfamiliar(scores: Array, known: Array, share: float) -> tuple[float, float]:
+def settle_unfamiliar(scores: Array, known: Array, share: float, shrinking: bool) -> tuple[float, float]:
     """What to add to the last class's score, and the lead over it that is clear, by held-out examples.
 
     Their scores and known shares are changed as the model will change a text's. `share` is that of
@@ -139,7 +139,7 @@ def settle_unfamiliar(scores: Array, known: Array, share: float) -> tuple[float,
     if not len(leads):
         leads = np.zeros(1)
     lift = float(np.clip(0, *np.quantile(leads, [FALSE_ALARMS[0], alarms])))
-    clear = float(np.quantile(leads, (leads < lift).mean() + DOUBTED))
+    clear = float(np.quantile(leads, (leads < lift).mean() + DOUBTED)) if shrinking else lift
     scores[:, labels] += lift
     mark_unfamiliar(scores, known, labels, clear_lead := max(clear - lift, 1e-6))
     return lift, clear_lead

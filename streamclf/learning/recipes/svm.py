@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 
 from streamclf.jit.arrays import Array
 from streamclf.jit.compiler import lean_kernel
-from streamclf.jit.lanes import LANES, at_least, load, prefetch, store, total
+from streamclf.jit.lanes import LANES, at_least, lanes, load, prefetch, store, total
 from streamclf.learning.linear import Linear
 
 F = np.float32
@@ -22,10 +22,12 @@ MOST_PASSES = 50
 
 
 @lean_kernel
-def _descend(vectors: Any, order: Array, examples: Any, lane_marks: Any, duals: Array, weights: Array) -> Any:
+def _descend(
+    vectors: Any, order: Array, examples: Any, lane_marks: Any, freedoms: Any, duals: Array, weights: Array
+) -> Any:
     """One pass; gives the sum of the squared projected gradients. The last row of `weights` is the bias.
 
-    An example's `own` lane is that of its class, or LANES where its class is in another block.
+    An example's `own` row of the marks has a 1 in the lane of each class that it belongs to.
     """
     starts, terms, values = vectors
     own, own_slack, other_slack = examples
@@ -43,12 +45,17 @@ def _descend(vectors: Any, order: Array, examples: Any, lane_marks: Any, duals: 
         mark, dual = load(marks, own[i] * LANES), load(duals, i * LANES)
         signs = mark * F(2) - load(in_use, 0)
         slack = mark * (own_slack[i] - other_slack[i]) + other_slack[i]
-        own_rate, other_rate = F(1) / (square + own_slack[i]), F(1) / (square + other_slack[i])
+        if freedoms is None:
+            own_rate, other_rate = F(1) / (square + own_slack[i]), F(1) / (square + other_slack[i])
+            curvature, rate = slack + square, mark * (own_rate - other_rate) + other_rate
+        else:
+            curvature = slack + load(freedoms[1], i * LANES)
+            rate = lanes(1) / curvature
         # dual = max(dual - (sign * score - 1 + slack * dual) / (square + slack), 0)
         gradient = scores * signs - load(in_use, 0) + slack * dual
-        moved = at_least(dual - gradient * (mark * (own_rate - other_rate) + other_rate), F(0))
+        moved = at_least(dual - gradient * rate, F(0))
         change = (moved - dual) * signs
-        projected = change * (slack + square)
+        projected = change * curvature
         squared = total(projected * projected)
         if squared > 0:
             left += squared
@@ -56,7 +63,8 @@ def _descend(vectors: Any, order: Array, examples: Any, lane_marks: Any, duals: 
             store(weights, bias, load(weights, bias) + change)
             for j in range(starts[i], starts[i + 1]):
                 at = terms[np.uint64(j)] * LANES
-                store(weights, at, load(weights, at) + change * values[np.uint64(j)])
+                move = change if freedoms is None else change * load(freedoms[0], at)
+                store(weights, at, load(weights, at) + move * values[np.uint64(j)])
     return left
 
 
@@ -74,21 +82,38 @@ def add_svms(
     own_costs: Array,
     other_costs: Array,
     tick: Callable[[], None],
+    members: Array | None = None,
+    freedom: Callable[[slice], Array] | None = None,
 ) -> Linear:
-    """`matrix`, terms x classes, plus the SVMs. The costs are each example's, in its own class's SVM and
-    in the others'."""
+    """`matrix`, terms x classes, plus the SVMs. The costs are each example's, in its own classes' SVMs and
+    in the others'.
+
+    With `members`, a target is a row of that, which marks any number of classes. `freedom` gives terms x
+    some classes: each SVM sees a term's value times the square root of that.
+    """
     (rows, terms), classes = vectors.shape, matrix.shape[1]
     entries = vectors.indptr, vectors.indices, vectors.data
     slacks = (0.5 / own_costs).astype(F), (0.5 / other_costs).astype(F)
-    bias, marks = np.empty(classes, F), np.eye(LANES + 1, LANES, dtype=F)
+    bias, own = np.empty(classes, F), targets.astype(np.int32)
+    members = np.eye(classes, dtype=np.bool_) if members is None else members
     for first in range(0, classes, LANES):
         width, random = min(LANES, classes - first), np.random.default_rng(0)
-        own = np.where((first <= targets) & (targets < first + LANES), targets - first, LANES).astype(np.int8)
+        marks, freedoms = _aligned_zeros(len(members)), None
+        marks[:, :width] = members[:, first : first + width]
+        if freedom:
+            free = _aligned_zeros(terms)
+            free[:, :width] = freedom(slice(first, first + width))
+            freedoms = (
+                free,
+                csr_matrix((vectors.data**2, vectors.indices, vectors.indptr), vectors.shape) @ free + 1,
+            )
         lane_marks = marks, (np.arange(LANES) < width).astype(F)
         duals, weights, left = _aligned_zeros(rows), _aligned_zeros(terms + 1), list[float]()
         while len(left) < MOST_PASSES and not (left and left[-1] <= TOLERANCE * left[0]):
             left.append(
-                _descend(entries, random.permutation(rows), (own, *slacks), lane_marks, duals, weights)
+                _descend(
+                    entries, random.permutation(rows), (own, *slacks), lane_marks, freedoms, duals, weights
+                )
             )
         matrix[:, first : first + width] += weights[:-1, :width]
         bias[first : first + width] = weights[-1, :width]

@@ -1,0 +1,63 @@
+"""Which of `decision.py`'s ways a model decides in, with all that it needs for that."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamclf.corpus.label_sets import parent_of
+from streamclf.jit.arrays import Array
+from streamclf.model.decision import decide, decide_sets, in_lanes, sum_parents
+from streamclf.model.file import Calibration
+from streamclf.model.predictions import Predictions
+
+
+class Decider:
+    def __init__(self, labels: Sequence[str], calibration: Calibration, reject: float | None = None) -> None:
+        self._labels, self._arguments = labels, calibration.arguments(reject)
+        self._threshold, self._sets = calibration.threshold, calibration.sets or None
+        own = calibration.own or {}
+        # With a last entry for the index -1, which is no label.
+        thresholds = [own[label].threshold if label in own else calibration.threshold for label in labels]
+        self._thresholds = np.array([*thresholds, 0], np.float32) if own else None
+        self._families = _families(labels)
+
+    def blank(self, count: int) -> Predictions:
+        return Predictions(self._labels, count, self._sets.most if self._sets else 0)
+
+    def __call__(self, scores: Array, known: Array) -> Predictions:
+        self.fill(in_lanes(scores), known, 0, out := self.blank(len(scores)))
+        return out
+
+    def fill(self, scores: Array, known: Array, first: int, out: Predictions) -> None:
+        """The answers from `first` on. Overwrites `scores`, which are in whole lanes."""
+        classes = len(self._labels)
+        if sets := self._sets:
+            cuts, more = (sets.offset, sets.bonus, sets.cut, sets.power), (out.sizes, out.certainty)
+            decide_sets(scores, known, classes, self._arguments, cuts, first, out.arguments(), more)
+        else:
+            decide(scores, known, classes, self._arguments, first, out.arguments())
+        if self._thresholds is None and self._families is None:
+            return
+        rows = slice(first, first + len(scores))
+        hopeless = out.unfamiliar[rows] | (out.top[rows, 0] < 0)
+        if self._thresholds is not None:
+            chosen = out.chosen(rows)
+            needed = np.where(chosen[:, 0] < 0, self._threshold, self._thresholds[chosen].max(axis=1))
+            out.review[rows] = hopeless | (out.certainty[rows] < needed)
+            hopeless |= needed > 1
+        if self._families is not None:
+            child, confidence, review = (column[rows] for column in out.parent_columns)
+            sum_parents(scores, self._families, not sets, child, confidence)
+            child[out.top[rows, 0] < 0] = -1
+            # Surely no label is no reason to route a text to the least unlikely parent.
+            if sets:
+                child[(out.sizes[rows] == 0) & (confidence < 0.5)] = -1
+            review[:] = out.review[rows] & (hopeless | (confidence < self._threshold))
+
+
+def _families(labels: Sequence[str]) -> Array | None:
+    """For each label, the one that stands for all of its parent's. None if no label has a parent."""
+    parents = list(map(parent_of, labels))
+    first = {parent: k for k, parent in reversed(list(enumerate(parents))) if parent}
+    found = [first.get(parent or label, k) for k, (label, parent) in enumerate(zip(labels, parents, strict=True))]
+    return np.array(found, np.int32) if first else None
