@@ -28,12 +28,12 @@ def _is_audit(start: bytes) -> bool:
 def _write(suspects: "list[Suspect]", output: Path) -> None:
     import msgspec
 
-    from streamclf.corpus.writer import csv_header, csv_lines, open_output, wants_csv
+    from streamclf.corpus.writer import csv_header, csv_lines, label_cell, open_output, wants_csv
 
     with open_output(output) as out:
         if wants_csv(output):
             out.write(csv_header(COLUMNS))
-            out.write(csv_lines((s.index, s.text, s.label, s.suggested, round(s.score, 3)) for s in suspects))
+            out.write(csv_lines((s.index, s.text, label_cell(s.label), label_cell(s.suggested), round(s.score, 3)) for s in suspects))
         else:
             # The text last, so that a file's start shows what it is.
             rows = ({"index": s.index, "suggested": s.suggested} | asdict(s) for s in suspects)
@@ -57,6 +57,7 @@ def audit(
 ) -> None:
     """List the examples that are most likely to be mislabelled, with a suggestion for each."""
     from streamclf.corpus import open_corpus
+    from streamclf.corpus.label_sets import joined
     from streamclf.corpus.writer import wants_csv
     from streamclf.learning import suspects
 
@@ -82,7 +83,7 @@ def audit(
     if as_json:
         print_json([asdict(suspect) for suspect in found])
     elif found and not output:
-        rows = ((f"{s.score:.2f}", s.label, s.suggested, s.text[:SHOWN_CHARACTERS]) for s in found[:SHOWN])
+        rows = ((f"{s.score:.2f}", joined(s.label), joined(s.suggested), s.text[:SHOWN_CHARACTERS]) for s in found[:SHOWN])
         print_table(("Score", "Label", "Suggested", "Text"), rows)
     where = f", which are in {output}" if output else "; -o FILE writes them all" * (len(found) > SHOWN)
     note(f"Of {counted(len(examples), 'example')}, another label fits better for {len(found):,}{where}.")

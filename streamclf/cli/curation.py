@@ -1,14 +1,16 @@
 """`streamclf labels` and `streamclf feedback`: changes to the training set."""
 
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streamclf.corpus.label_sets import as_given
 from streamclf.cli.flags import read_time, with_settings
 from streamclf.cli.new_topics import noting_creation
-from streamclf.cli.output import AsJson, counted, local_time, print_json, print_table, printable
+from streamclf.cli.output import AsJson, counted, local_time, note, print_json, print_table, printable
 from streamclf.errors import RequestError
 
 if TYPE_CHECKING:
@@ -41,6 +43,17 @@ def _report(change: "Change") -> None:
         print(f"Changed {counted(change.examples, 'example')}. The next model follows.")
     else:
         print(f"This will change {counted(change.examples, 'example')}, as soon as a trainer takes it in.")
+
+
+def note_other_kind(client: "Client") -> None:
+    """For feedback that is not one label."""
+    from streamclf.kafka.rights import Forbidden
+    from streamclf.topology.examples import OTHER_KIND
+
+    with suppress(Forbidden):
+        catalogue = client.models.catalogue()
+        if (live := catalogue.find(catalogue.live)) and not live.multi_label:
+            note(f"The trainer sets feedback aside where {OTHER_KIND}.")
 
 
 @labels.command("list")
@@ -113,7 +126,10 @@ def drop(settings: "Settings", names: Annotated[list[str], typer.Argument(metava
 @with_settings()
 def send(
     settings: "Settings",
-    label: str,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="LABEL...", help="Several, for a multi-label model.")
+    ] = None,
+    none: Annotated[bool, typer.Option("--none", help="The document has none of the labels.")] = False,
     id: Annotated[str | None, typer.Option(help="The document's id.")] = None,
     source: Annotated[str | None, typer.Option(help="Or a result's source.")] = None,
     text: Annotated[str | None, typer.Option(help="Or the text itself.")] = None,
@@ -122,8 +138,13 @@ def send(
     """Label one document."""
     from streamclf.topology.client import Client
 
+    if none == bool(names):
+        raise RequestError("name the document's label, or its labels, or give --none")
+    given = list(dict.fromkeys(names or []))
     with Client(settings) as client, noting_creation(client, settings.feedback_topic):
-        client.feedback(label, id=id, source=source, text=text, annotator=annotator)
+        client.feedback(given[0] if len(given) == 1 else given, id=id, source=source, text=text, annotator=annotator)
+        if len(given) != 1:
+            note_other_kind(client)
     print(f"Sent to {settings.feedback_topic}.")
 
 
@@ -155,7 +176,7 @@ def list_feedback(
         for text, opinion in found
     ]
     if as_json:
-        print_json([dict(zip(names, (time.isoformat(), *rest), strict=True)) for time, *rest in rows])
+        print_json([dict(zip(names, (at.isoformat(), who, as_given(label), *rest), strict=True)) for at, who, label, *rest in rows])
     elif rows:
         print_table(
             [*names[:-1], "set aside"],

@@ -69,13 +69,14 @@ def demo(
 
 def _material(corpus: Path | None, reading: Reading) -> "Material":
     from streamclf.corpus import open_corpus
+    from streamclf.corpus.label_sets import joined
     from streamclf.demo.material import built_in, from_corpus
 
     if corpus is None:
         return built_in()
     with progress("Reading") as update:
         examples = open_corpus(corpus, **reading, progress=update)
-        pairs = [(text, label) for text, label in examples]
+        pairs = [(text, joined(label)) for text, label in examples]
     show_report(examples.report)
     return from_corpus(corpus, pairs)
 
@@ -192,10 +193,10 @@ class _Terminal:
     def answer(self, document: str, result: "Result", truth: str | None = None) -> None:
         from rich.text import Text
 
-        mark = (" ", "") if truth is None else ("✓", "green") if result.label == truth else ("✗", "red")
+        mark = (" ", "") if truth is None else ("✓", "green") if result.answer == truth else ("✗", "red")
         sure = "taught" if result.by == "human" else f"{result.confidence:.0%}" if result.label else ""
-        label = Text(printable(result.label or "none"), "bold cyan")
-        due = f"(is {printable(truth)})  " if truth not in (None, result.label) else ""
+        label = Text(printable(result.answer or "none"), "bold cyan")
+        due = f"(is {printable(truth)})  " if truth not in (None, result.answer) else ""
         row = Text.assemble(" ", mark, " ", label, f" {sure:>6}  ", (due, "red"))
         row.append(printable(" ".join(document[:400].split())))
         row.truncate(min(self._console.width, 120), overflow="ellipsis")

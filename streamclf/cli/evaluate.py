@@ -43,13 +43,27 @@ def evaluate(
     if weak := evaluation.weak_labels(result):
         note(f"the accuracy hides weak labels: {evaluation.describe_weak_labels(weak)}")
     if as_json:
-        print_json(asdict(result) | {"weak_labels": list(weak)})
-    else:
-        _show(result)
+        print_json(_as_json(result, loaded.multi_label) | {"weak_labels": list(weak)})
+        return
+    _show(result, loaded.multi_label)
+    if result.parents:
+        print("\nParents\n")
+        _show(result.parents, loaded.multi_label)
 
 
-def _show(result: "FlaggedEvaluation") -> None:
-    print(f"Accuracy {result.accuracy:.2%} on {result.examples:,} examples")
+def _as_json(result: "FlaggedEvaluation", multi_label: bool) -> dict[str, object]:
+    from streamclf.corpus.label_sets import as_given
+
+    confusions = [
+        {"true": as_given(c.true), "predicted": c.predicted and as_given(c.predicted), "count": c.count}
+        for c in result.confusions
+    ]
+    found = asdict(result) | {"confusions": confusions, "parents": result.parents and _as_json(result.parents, multi_label)}
+    return found | {"exact_match": result.accuracy} if multi_label else found
+
+
+def _show(result: "FlaggedEvaluation", multi_label: bool) -> None:
+    print(f"{'Exact match' if multi_label else 'Accuracy'} {result.accuracy:.2%} on {result.examples:,} examples")
     if (sure := result.all_unflagged).precision is not None:
         share = sure.answers / result.examples
         print(f"{share:.1%} are not flagged for review, and {sure.precision:.2%} of those are right\n")
@@ -59,7 +73,7 @@ def _show(result: "FlaggedEvaluation") -> None:
         ("Label", "Precision", "Recall", "F1", "Examples", "Unflagged", "Unflagged right"),
         [
             *(_row(name, scores, result.unflagged[name]) for name, scores in result.classes.items()),
-            _row("(micro mean)", result.micro, sure),
+            _row("(micro mean)", result.micro, None if multi_label else sure),
             _row("(macro mean)", result.macro, None),
         ],
     )

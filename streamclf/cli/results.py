@@ -5,6 +5,7 @@ from typing import IO, Any
 
 import msgspec
 
+from streamclf.corpus.label_sets import parent_of
 from streamclf.cli.wide_table import WideTable
 from streamclf.corpus import Input
 from streamclf.corpus.columns import WholeRow
@@ -43,6 +44,7 @@ class ResultWriter:
         self._classifier, self._out = classifier, out
         self._as_csv, self._explain, self._include_text = as_csv, explain, include_text
         self._keep_columns, self._has_rules = keep_columns, bool(classifier.rules)
+        self._has_parents = any(map(parent_of, classifier.labels))
         self._wide = WideTable(self._columns()) if as_csv and keep_columns else None
         self._encode_lines = msgspec.json.Encoder().encode_lines
         self._batch: list[Input] = []
@@ -94,8 +96,7 @@ class ResultWriter:
                 continue
             if self._explain:
                 # The model did not decide where a rule did, and the result has that rule's phrase.
-                spans = [] if row.rule else self._classifier.model.explain(item.text or "")
-                row.explanation = [span._asdict() | {"weight": round(span.weight, 4)} for span in spans]
+                row.explanation = [] if row.rule else self._explanation(item.text or "", row.labels)
             if self._include_text:
                 row.text = item.text
             rows.append(row)
@@ -103,17 +104,26 @@ class ResultWriter:
             each.columns = kept.columns
         return rows
 
+    def _explanation(self, text: str, labels: Iterable[str | None] | None) -> list[dict[str, Any]]:
+        """Where a result has `labels`, each span names the one that it speaks for."""
+        return [
+            span._asdict() | {"weight": round(span.weight, 4)} | ({"label": label} if label else {})
+            for label in ([None] if labels is None else labels)
+            for span in self._classifier.model.explain(text, label)
+        ]
+
     def _columns(self) -> list[str]:
         columns = ["id", "label", "confidence", "review", "second_label", "second_score", "by", "model"]
         columns += ["source", "meta", "reason", "message"]
         columns += ["explanation"] * self._explain + ["text"] * self._include_text + ["review_reason"]
-        return columns + ["rule", "rule_phrase"] * self._has_rules
+        columns += ["rule", "rule_phrase"] * self._has_rules + ["labels"] * self._classifier.multi_label
+        return columns + ["parent", "parent_confidence", "parent_review"] * self._has_parents
 
     def _cells(self, row: Result | Refusal) -> list[object]:
         meta = "" if row.meta is _NO_META else msgspec.json.encode(row.meta).decode()
         if isinstance(row, Refusal):
-            blanks = [""] * (self._explain + self._include_text + 1 + 2 * self._has_rules)
-            return [row.id, *[""] * 7, row.source, meta, row.reason, row.message, *blanks]
+            refusal: list[object] = [row.id, *[""] * 7, row.source, meta, row.reason, row.message]
+            return refusal + [""] * (len(self._columns()) - len(refusal))
         second = [*row.scores.items(), ("", ""), ("", "")][1]
         cells: list[object] = [
             row.id,
@@ -130,6 +140,11 @@ class ResultWriter:
         cells.append(row.review_reason or "")
         if self._has_rules:
             cells += (row.rule.number, row.rule.phrase) if row.rule else ("", "")
+        if row.labels is not None:
+            cells.append(" | ".join(row.labels))
+        if self._has_parents:
+            parent = row.parent
+            cells += (parent.label, parent.confidence, str(parent.review).lower()) if parent else ("", "", "")
         return cells
 
 

@@ -108,7 +108,9 @@ def tail(
                 result = read_result(value)
                 mark = "by a person" if result.by == "human" else "review" if result.review else ""
                 mark = f"by rule {result.rule.number}" if result.rule else mark
-                print(printable(f"{result.confidence:4.0%}  {result.label or '-'}  {result.id}  {mark}"))
+                if result.review and result.parent and not result.parent.review:
+                    mark += f", but surely {result.parent.label}"
+                print(printable(f"{result.confidence:4.0%}  {result.answer or '-'}  {result.id}  {mark}"))
             else:
                 # Meta and records are copied as they came, perhaps over several lines.
                 sys.stdout.buffer.write(value.replace(b"\n", b" ").replace(b"\r", b" ") + b"\n")

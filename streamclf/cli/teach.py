@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streamclf.corpus.label_sets import count_labels, is_set, joined
 from streamclf.cli.corpora import Reading, show_report, with_corpus_flags
+from streamclf.cli.curation import note_other_kind
 from streamclf.cli.flags import with_settings
 from streamclf.cli.output import AsJson, counted, note, print_json, printable, progress
 from streamclf.errors import CorpusError, ExtractionError, RequestError
@@ -57,7 +59,7 @@ def teach(
                         note(f"example {number} was not sent: {error}")
                         refused += 1
                         continue
-                    labels[label] += 1
+                    labels[joined(label)] += 1
                     if overrules and (change := overrules(text, label)):
                         overruled[change] += 1
         except (KeyboardInterrupt, CorpusError) as error:
@@ -68,17 +70,20 @@ def teach(
                 )
             raise
         show_report(examples.report)
+        named = count_labels(labels.elements())
         if as_json:
-            sent = {"examples": labels.total(), "labels": labels, "annotator": annotator}
+            sent = {"examples": labels.total(), "labels": named, "annotator": annotator}
             print_json(sent | {"refused": refused, "overridden": overruled.total()})
         else:
-            sizes = f"{counted(labels.total(), 'example')} of {counted(len(labels), 'label')}"
+            sizes = f"{counted(labels.total(), 'example')} of {counted(len(named), 'label')}"
             print(printable(f"Sent {sizes}, as annotator {annotator}."))
             if overruled:
                 commonest = ", ".join(f"{old} to {new} ({n})" for (old, new), n in overruled.most_common(5))
                 print(
                     printable(f"This overrides {counted(overruled.total(), 'earlier label')}: {commonest}.")
                 )
+        if any(map(is_set, labels)):
+            note_other_kind(client)
         with suppress(Forbidden):
             if not any(beat.role == "trainer" for beat in read_heartbeats(client.topology)):
                 note("No trainer is running. They wait in Kafka for `streamclf trainer` or `streamclf up`.")

@@ -42,6 +42,7 @@ def train(
     """Train a model on a corpus and save it."""
     from streamclf.corpus import open_corpus
     from streamclf.corpus.descriptions import read_descriptions
+    from streamclf.corpus.label_sets import Given, count_labels, joined
     from streamclf.learning import fit
     from streamclf.learning.evaluation import describe_weak_labels, score, weak_labels
     from streamclf.learning.pipeline import NOT_SCORED
@@ -58,8 +59,9 @@ def train(
         for_texts, for_labels = tee(examples or ())
         names: dict[str, str] = {}
 
-        def keep(label: str) -> str:
-            given.append(names.setdefault(label, label))
+        def keep(label: Given) -> Given:
+            answer = joined(label)
+            given.append(names.setdefault(answer, answer))
             return label
 
         try:
@@ -79,9 +81,11 @@ def train(
                 show_report(examples.report)
     model.save(output)
 
-    answers, scored = (*model.labels, None), held_out != NOT_SCORED
-    true, answered = compress(given, scored), (answers[index] for index in held_out[scored].tolist())
-    result = score(true, answered) if scored.any() else None
+    rows = held_out if model.multi_label else held_out[:, None]
+    scored = rows[:, 0] != NOT_SCORED
+    chosen = ([model.labels[k] for k in row if k >= 0] for row in rows[scored].tolist())
+    answered = (row if row or model.multi_label else None for row in chosen)
+    result = score(compress(given, scored), answered) if scored.any() else None
     weak = weak_labels(result) if result else {}
     summary = {
         "model": str(output),
@@ -90,6 +94,7 @@ def train(
         "examples": model.examples,
         "guessed": model.guessed,
         "labels": list(model.labels),
+        "multi_label": model.multi_label,
         "held_out_examples": int(scored.sum()),
         "held_out_accuracy": result.accuracy if result else None,
         "weak_labels": list(weak),
@@ -107,12 +112,18 @@ def train(
         print(f"It also learned from {model.guessed:,} unlabelled texts.")
     elif unlabelled:
         print("The unlabelled texts did not help on held-out examples, and were not used.")
-    if bare := len(model.labels) - len(names):
+    if bare := len(model.labels) - len(count_labels(names)):
         print(f"{counted(bare, 'label')} had no example. Such answers are always flagged for review.")
-    if result:
+    if result and model.multi_label:
+        print(
+            f"A text may have any number of labels. Of {result.examples:,} examples held out in turn, "
+            f"{result.accuracy:.1%} got exactly theirs; micro F1 {result.micro.f1:.1%}."
+        )
+    elif result:
         print(f"Of {result.examples:,} examples held out in turn, {result.accuracy:.1%} were answered right.")
     if weak:
         print(printable(f"Weak labels, which need more examples: {describe_weak_labels(weak)}."))
     if model.examples:
-        print(f"Answers with a confidence under {model.threshold:.3f} will be flagged for review.")
+        doubted = "Sets of labels with a probability" if model.multi_label else "Answers with a confidence"
+        print(f"{doubted} under {model.threshold:.3f} will be flagged for review.")
     print(printable(f"Saved {output}: version {model.version}, {len(model.to_bytes()) / 1e6:.1f} MB."))

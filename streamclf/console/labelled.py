@@ -96,7 +96,7 @@ class Labelled:
 
     def _take_feedback(self, feedback: Feedback) -> None:
         key = key_of(feedback.text) if feedback.text else None
-        self.note(feedback.source, key, feedback.label is not None)
+        self.note(feedback.source, key, feedback.answer is not None)
         for name in filter(None, [feedback.source, key]):
             if receipt := self._watched.get(name):
                 receipt.shared |= feedback.annotator != receipt.annotator

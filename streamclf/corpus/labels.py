@@ -28,13 +28,19 @@ def may_be_joined(label: str) -> bool:
     return _MARKS.search(label) is not None
 
 
-def names_in(value: object, separator: str | None, multi_label: bool = False) -> list[str]:
-    """Raises ValueError where the label is missing. An empty list is a text that has none."""
+def may_be_a_list(value: object) -> bool:
+    return isinstance(value, str) and _BRACKETED_NUMBER(value.strip()) is not None
+
+
+def names_in(value: object, separator: str | None, lists: bool = False) -> list[str]:
+    """Raises ValueError where the label is missing. An empty list is a text that has none.
+
+    "[3]" is a name, unless `lists` are expected.
+    """
     if isinstance(value, Flaw):
         raise ValueError(value.why)
     if isinstance(value, str) and _PRINTED(value.strip()):
-        # "[3]" is a name, unless lists are expected.
-        value = value if _BRACKETED_NUMBER(value.strip()) and not multi_label else _unprinted(value.strip())
+        value = value if _BRACKETED_NUMBER(value.strip()) and not lists else _unprinted(value.strip())
     value = answered(value)
     if isinstance(value, list | tuple | set):
         written = sorted(value, key=str) if isinstance(value, set) else list(value)

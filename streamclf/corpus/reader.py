@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from streamclf.corpus.label_sets import MOST_OF_A_TEXT, Given
 from streamclf.corpus.columns import Columns, Flaw, Row, Wanted, as_given, as_text
-from streamclf.corpus.labels import Spellings, find_joined, may_be_joined, names_in
+from streamclf.corpus.labels import Spellings, find_joined, may_be_a_list, may_be_joined, names_in
 from streamclf.corpus.report import Problem, Report, warn
 from streamclf.corpus.source import (
     STDIN,
@@ -28,8 +29,10 @@ Progress = Callable[[float, float | None], object]
 
 
 class LabelledText(NamedTuple):
+    """`label` is a list where the text has several labels, or none."""
+
     text: str
-    label: str
+    label: Given
 
 
 class Corpus:
@@ -54,28 +57,20 @@ class Corpus:
             raise CorpusError(f"{self._name}: no such file or folder")
 
     def __iter__(self) -> Iterator[LabelledText]:
-        """The texts that have one label. The others are reported."""
-        return self._read(multi_label=False)
-
-    def with_all_labels(self) -> Iterator[tuple[str, tuple[str, ...]]]:
-        """Also the texts that have several labels, or an empty list of them."""
-        return self._read(multi_label=True)
-
-    def _read(self, multi_label: bool) -> Iterator[Any]:
         self.report = Report()
         if self.path != STDIN and Path(self.path).is_dir():
-            yield from self._examples(self._folder_rows(), None, multi_label)
+            yield from self._examples(self._folder_rows(), None)
         else:
             with InputFile(self.path, encoding=self._encoding) as source:
                 self.total = source.size
                 rows = table_rows(source, self._wanted, self.report.notes.append)
-                yield from self._examples(rows, source, multi_label)
+                yield from self._examples(rows, source)
         if not self.report.examples:
             raise CorpusError(
                 " ".join([f"{self._name} holds no examples.", *map(str.strip, self.report.losses(3))])
             )
 
-    def _examples(self, rows: Iterator[Row], source: InputFile | None, multi_label: bool) -> Iterator[Any]:
+    def _examples(self, rows: Iterator[Row], source: InputFile | None) -> Iterator[LabelledText]:
         report, spellings = self.report, Spellings()
         report.merged = spellings.merged
         prefix = f"{self._name}:" if source else ""
@@ -83,13 +78,27 @@ class Corpus:
         first_labels: dict[int, tuple[str, ...]] = {}
         held: list[Row] = []
         may_join = self._separator is None
+
+        @cache
+        def column() -> list[object]:
+            """What a cell means can depend on the others, so all are seen before it is handed on."""
+            if source and source.size is not None and self.path != STDIN:
+                with InputFile(self.path, encoding=self._encoding) as again:
+                    return _distinct(row[2] for row in table_rows(again, self._wanted, str))
+            held.extend(rows)  # a pipe cannot be read twice
+            return _distinct([*labels, written, *(row[2] for row in held)])
+
+        @cache
+        def multi_label() -> bool:
+            return bool(report.several) or any(len(_names(cell, self._separator, True)) > 1 for cell in column())
+
         new = tuple.__new__  # a NamedTuple's own constructor is a Python call
         for place, text, written, _ in chain(rows, held):
             names = labels.get(written) if type(written) is str else None
             if names is None or type(text) is not str or not text or text.isspace():
                 try:
                     text = _text(text)
-                    spelt = names_in(written, self._separator, multi_label)
+                    spelt = names_in(written, self._separator, may_be_a_list(written) and multi_label())
                     names = tuple(dict.fromkeys(map(spellings.usual, spelt)))
                 except ValueError as error:
                     report.unreadable.append(Problem(f"{prefix}{place}", str(error)))
@@ -98,20 +107,14 @@ class Corpus:
                     labels[written] = names
                     if may_join and source and len(names) == 1 and may_be_joined(names[0]):
                         may_join = False
-                        if source.size is None or self.path == STDIN:
-                            held += rows  # a pipe cannot be read twice
-                            self._refuse_joined([*labels, *(row[2] for row in held)])
-                        else:
-                            with InputFile(self.path, encoding=self._encoding) as again:
-                                self._refuse_joined(row[2] for row in table_rows(again, self._wanted, str))
+                        self._refuse_joined(column())
             if len(names) != 1:
-                report.several += len(names) > 1
-                if not multi_label:
-                    why = (
-                        f"has {len(names)} labels, and a text can have only one" if names else "has no label"
-                    )
+                # Among texts of one label each, one with none is a text that nobody has labelled yet.
+                if len(names) > MOST_OF_A_TEXT or not (names or multi_label()):
+                    why = f"has {len(names)} labels, and may have {MOST_OF_A_TEXT}" if names else "has no label"
                     report.unreadable.append(Problem(f"{prefix}{place}", why))
                     continue
+                report.several += len(names) > 1
             known = len(first_labels)
             first = first_labels.setdefault(hash(text), names)
             if first is not names and set(first) != set(names):
@@ -121,15 +124,11 @@ class Corpus:
             report.examples += 1
             if source and source.position != self.done:
                 self._advance(source.position)
-            yield (text, names) if multi_label else new(LabelledText, (text, names[0]))
+            yield new(LabelledText, (text, names[0] if len(names) == 1 else list(names)))
 
     def _refuse_joined(self, cells: Iterable[object]) -> None:
-        """Only the other labels show whether "a#b" is one or two, so all are seen before it is handed on."""
-        labels = []
-        for cell in dict.fromkeys(cell for cell in cells if type(cell) is str):
-            with suppress(ValueError):
-                labels += names_in(cell, None)
-        if joined := find_joined(labels):
+        """Only the other labels show whether "a#b" is one or two."""
+        if joined := find_joined(name for cell in cells if type(cell) is str for name in _names(cell, None)):
             raise CorpusError(
                 f"{self._name}: the label {joined[0][:60]!r} seems to be several labels joined; if so, give "
                 f"--label-separator {joined[1]!r}, and if it is one label, --label-separator ''"
@@ -153,6 +152,17 @@ class Corpus:
                 except ExtractionError as error:
                     text = Flaw(f"{error.reason}: {error}")
             yield display_name(path), text, display_name("".join(path.parts[depth : depth + 1])), None
+
+
+def _distinct(cells: Iterable[object]) -> list[object]:
+    return list({cell if type(cell) is str else repr(cell): cell for cell in cells}.values())
+
+
+def _names(cell: object, separator: str | None, lists: bool = False) -> list[str]:
+    try:
+        return names_in(cell, separator, lists)
+    except ValueError:
+        return []
 
 
 def _text(value: object) -> str:
@@ -187,11 +197,10 @@ def read_corpus(
     label_column: Columns = None,
     label_separator: str | None = None,
     encoding: str | None = None,
-    multi_label: bool = False,
 ) -> tuple[list[str], list[Any]]:
     """Return the texts and their labels. What could not be read is named in a CorpusWarning.
 
-    With `multi_label`, each text has a list of labels. Without, a text that has several is left out.
+    If any text has several labels, each has a list of them.
     """
     corpus = open_corpus(
         path,
@@ -202,9 +211,11 @@ def read_corpus(
     )
     texts = []
     labels: list[Any] = []
-    for text, label in corpus.with_all_labels() if multi_label else corpus:
+    for text, label in corpus:
         texts.append(text)
-        labels.append(list(label) if multi_label else label)
+        labels.append(label)
+    if corpus.report.several:
+        labels = [[label] if isinstance(label, str) else label for label in labels]
     if losses := corpus.report.losses():
         warn("\n".join(losses))
     return texts, labels

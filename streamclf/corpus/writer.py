@@ -13,6 +13,7 @@ from typing import IO, cast
 
 import msgspec
 
+from streamclf.corpus.label_sets import Given
 from streamclf.corpus.delimited import defuse
 from streamclf.corpus.tables import suffix_of
 from streamclf.errors import CorpusError
@@ -94,19 +95,29 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
     return out.getvalue().encode()
 
 
-def write_corpus(examples: Iterable[tuple[str, str]], destination: Destination = None) -> int:
-    """Write CSV for a name in .csv and JSON Lines otherwise, gzipped for .gz. Returns how many."""
+def label_cell(labels: Given) -> str:
+    """A list as `read_corpus` reads it back, whatever its labels hold."""
+    return labels if isinstance(labels, str) else msgspec.json.encode(list(labels)).decode()
+
+
+def write_corpus(examples: Iterable[tuple[str, Given]], destination: Destination = None) -> int:
+    """Write CSV for a name in .csv and JSON Lines otherwise, gzipped for .gz. Returns how many.
+
+    A list of labels is written as JSON, in CSV too.
+    """
     as_csv = wants_csv(destination)
     encode = msgspec.json.Encoder().encode_lines
-    examples, count = iter(examples), 0
+    examples, count, name = iter(examples), 0, ""
     with open_output(destination) as out:
         if as_csv:
             out.write(csv_header(("text", "label")))
         while batch := list(islice(examples, 256)):
+            name = name or ("label" if isinstance(batch[0][1], str) else "labels")
             count += len(batch)
-            out.write(
-                csv_lines(batch) if as_csv else encode([{"text": t, "label": label} for t, label in batch])
-            )
+            if as_csv:
+                out.write(csv_lines((text, label_cell(label)) for text, label in batch))
+            else:
+                out.write(encode([{"text": text, name: label} for text, label in batch]))
         if not count and destination not in (None, "-") and _holds_something(path := Path(destination or "")):
             raise _nothing_to_write(path)
     return count

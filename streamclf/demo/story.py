@@ -125,7 +125,7 @@ class Story:
         before = dict(zip(held_out, self._classify([text for text, _ in held_out]), strict=True))
         for text, label in held_out[:_SHOWN]:
             screen.answer(text, before[text, label], label)
-        wrong = [pair for pair, result in before.items() if result.label != pair[1]]
+        wrong = [pair for pair, result in before.items() if result.answer != pair[1]]
         screen.say(f"Right on {len(held_out) - len(wrong)} of {len(held_out)} examples held out of training.")
         if not wrong:
             return screen.say("So there is no mistake to show.")

@@ -1,6 +1,6 @@
 """What `Model.classify` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal
@@ -97,6 +97,26 @@ class Predictions:
         if not self.multi_label:
             return self.top[rows, :1]
         return np.where(np.arange(self.top.shape[1]) < self.sizes[rows, None], self.top[rows], -1)
+
+    def tally(self, rows: Array | slice = slice(None)) -> Array:
+        """How many of these texts have no label, and then how many have each."""
+        chosen = self.chosen()[rows]
+        counts = np.bincount(chosen.ravel() + 1, minlength=1)
+        if self.multi_label:
+            counts[0] = np.count_nonzero(chosen[:, 0] < 0)
+        return counts
+
+    def routes(self) -> Iterable[tuple[str, Array]]:
+        """Each label or parent that some texts have beyond review, with a mask of those texts."""
+        sure = np.where(self.review[:, None], -1, self.chosen())
+        child, _, doubted = self.parent_columns
+        found: dict[str, Array] = {}
+        for column, own in ((sure, True), (np.where(doubted, -1, child)[:, None], False)):
+            for number in np.unique(column[column >= 0]).tolist():
+                rows, label = (column == number).any(axis=1), self.names[number]
+                for name in filter(None, (label if own else None, parent_of(label))):
+                    found[name] = found[name] | rows if name in found else rows
+        return found.items()
 
     def settle(self, rows: Array, labels: Array) -> None:
         """Answer these rows beyond doubt, each with a row of labels that is padded with -1."""

@@ -39,6 +39,6 @@ class ServerMetrics:
         self._seconds(status).observe(seconds)
 
     def classified(self, answers: Predictions) -> None:
-        counts = np.bincount(answers.top[:, 0] + 1)
+        counts = answers.tally()
         for label in counts.nonzero()[0].tolist():
             self._results(answers.names[label - 1] if label else "").inc(int(counts[label]))

@@ -1,6 +1,7 @@
 """A training example with the labels that people gave it, and how feedback and commands change it.
 
-This is format 1 of the examples topic. Records never change in place, so a copy of the dictionary that
+Each `label` here is an answer, which may be a set of labels. A record that has such a set is format 2 of the
+examples topic, and any other is format 1. Records never change in place, so a copy of the dictionary that
 holds them is a snapshot.
 """
 
@@ -11,11 +12,17 @@ from typing import Self
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from streamclf.corpus.label_sets import is_set, joined, members
 from streamclf.topology.messages import Relabel, Settle
 
-FORMAT = 1
+FORMAT = 2
 TRUSTED = 0
 """The serial number of an opinion that a person accepted: it precedes every anchor."""
+OTHER_KIND = (
+    "it gives a text several labels or none, and the live model gives each text one. To make the topology "
+    "multi-label, run `streamclf feedback accept`. Otherwise send one label, or run "
+    "`streamclf feedback retract --set-aside`"
+)
 _KEPT_OPINIONS = 8
 _KEPT_SOURCES = 20
 
@@ -67,7 +74,7 @@ class Example(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @classmethod
     def of(cls, text: str, opinions: Iterable[Opinion], audit: SpotCheck | None) -> Self | None:
-        return cls(FORMAT, text, None, (), audit).with_opinions(opinions)
+        return cls(1, text, None, (), audit).with_opinions(opinions)
 
     def with_opinions(self, opinions: Iterable[Opinion]) -> Self | None:
         kept = tuple(opinions)
@@ -78,7 +85,8 @@ class Example(Struct, frozen=True, omit_defaults=True, gc=False):
             spare = next(place for place in range(1, len(kept)) if kept[place] is not counting)
             return self.with_opinions(kept[:spare] + kept[spare + 1 :])
         label = next((opinion.label for opinion in reversed(kept) if opinion.aside is None), None)
-        return replace(self, label=label, opinions=kept) if kept else None
+        number = FORMAT if any(is_set(opinion.label) for opinion in kept) else 1
+        return replace(self, format=number, label=label, opinions=kept) if kept else None
 
     def with_source(self, source: str) -> Self:
         others = (known for known in self.sources if known != source)
@@ -136,17 +144,23 @@ def revised(example: Example, command: Relabel | Settle) -> Example | None:
                 else opinion
                 for opinion in opinions
             ]
-    elif command.to is None:
-        if example.label in command.labels:
-            return None
-        opinions = [opinion for opinion in opinions if opinion.label not in command.labels]
     else:
-        opinions = [replace(o, label=command.to) if o.label in command.labels else o for o in opinions]
-        if (audit := example.audit) and audit.label in command.labels:
-            example = replace(example, audit=replace(audit, label=command.to))
-        if (first := example.first_answer) and first.label in command.labels:
-            example = replace(example, first_answer=replace(first, label=command.to))
+        if example.label and not _relabelled(example.label, command):
+            return None
+        opinions = [replace(o, label=label) for o in opinions if (label := _relabelled(o.label, command))]
+        if (audit := example.audit) and audit.label and (label := _relabelled(audit.label, command)):
+            example = replace(example, audit=replace(audit, label=label))
+        if (first := example.first_answer) and first.label and (label := _relabelled(first.label, command)):
+            example = replace(example, first_answer=replace(first, label=label))
     return example.with_opinions(opinions)
+
+
+def _relabelled(answer: str, command: Relabel) -> str | None:
+    """None where all of its labels are dropped."""
+    kept = [label for label in members(answer) if label not in command.labels]
+    if len(kept) == len(members(answer)):
+        return answer
+    return joined([*kept, command.to]) if command.to else joined(kept) if kept else None
 
 
 def matches(opinion: Opinion, command: Settle) -> bool:

@@ -1,9 +1,9 @@
 """Finding the label that a person meant."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 
+from streamclf.corpus.label_sets import count_labels, joined, members
 from streamclf.corpus.label_names import label_key, visible
 from streamclf.topology.messages import Relabel
 
@@ -34,15 +34,19 @@ class LabelNames:
     """Labels that are in use stay as they are, and any other spelling joins the commonest one like it."""
 
     def __init__(self, used: Iterable[str], renames: Mapping[str, str], of_model: Iterable[str] = ()) -> None:
-        counts = Counter(used)
+        counts = count_labels(used)
         self._exact = (
             {label: label for label in of_model} | dict(renames) | {label: label for label in counts}
         )
         self._ranked = [*sorted(counts, key=lambda label: (-counts[label], label)), *renames, *self._exact]
         self._alike: dict[str, str] | None = None
 
-    def meant(self, label: str) -> str:
-        """Empty if nothing of it can be seen. A new label is remembered."""
+    def meant(self, answer: str) -> str:
+        """Empty if one of its labels has nothing that can be seen. A new label is remembered."""
+        labels = list(map(self._meant, members(answer)))
+        return joined(labels) if all(labels) else ""
+
+    def _meant(self, label: str) -> str:
         if label not in self._exact:
             if self._alike is None:
                 self._alike = {plain(name): self._exact[name] for name in reversed(self._ranked)}

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from streamclf.corpus.label_sets import MOST_OF_A_TEXT, joined
 from streamclf.kafka.source import SOURCE_PATTERN
 
 MAX_ID_CHARS = 4096
@@ -67,7 +68,10 @@ class Document(BaseModel):
 class Feedback(BaseModel):
     """A person's label for a document, named by `text`, by `source` or by `id`."""
 
-    label: Name | None = Field(description="Null withdraws the example.")
+    label: Name | None = Field(None, description="Null withdraws the example.")
+    labels: list[Name] | None = Field(
+        None, max_length=MOST_OF_A_TEXT, description="All the text's labels, in place of `label`. May be empty."
+    )
     annotator: Name | None = None
     text: str | None = None
     source: Annotated[str, StringConstraints(pattern=SOURCE_PATTERN)] | None = None
@@ -88,6 +92,18 @@ class Feedback(BaseModel):
         if not (self.text or self.source or self.id):
             raise ValueError("feedback names its document by text, source or id")
         return self
+
+    @model_validator(mode="after")
+    def _says_one_thing(self) -> Self:
+        if self.labels is None and "label" not in self.model_fields_set:
+            raise ValueError("label: Field required; or give labels, a list")
+        if self.labels is not None and self.label is not None and self.label not in self.labels:
+            raise ValueError("label is not one of labels; give only one of the two fields")
+        return self
+
+    @property
+    def answer(self) -> str | None:
+        return self.label if self.labels is None else joined(self.labels)
 
 
 class Relabel(BaseModel):

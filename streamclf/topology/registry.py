@@ -39,6 +39,7 @@ class Manifest(Record):
     recipe: str
     examples: int
     labels: list[str]
+    multi_label: bool = False
     scores: Evaluation | None = None
     """Out of fold. A model from a file has none."""
     anchor: int = 0
@@ -176,6 +177,7 @@ class Registry:
                 recipe=model.recipe,
                 examples=model.examples,
                 labels=list(model.labels),
+                multi_label=model.multi_label,
                 scores=scores,
                 anchor=anchor,
                 judgement=judgement,

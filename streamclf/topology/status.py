@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from streamclf.corpus.label_sets import with_parents
 from streamclf.errors import RuleError, SettingsError
 from streamclf.topology.registry import Manifest, Registry
 from streamclf.topology.rules import RuleSet, RuleStore
@@ -180,7 +181,7 @@ def read_status(topology: Topology, registry: Registry) -> Status:
         rules=rules and RulesStatus(version=rules.version, time=rules.time, count=len(rules.rules)),
         topics=topics,
         label_topics={
-            label: name for label in labels if (name := label_topic(settings.prefix, label)) in existing
+            label: name for label in with_parents(labels) if (name := label_topic(settings.prefix, label)) in existing
         },
         workers=[beat for beat in beats if beat.role == "worker"],
         trainers=[beat for beat in beats if beat.role == "trainer"],

@@ -12,6 +12,7 @@ import msgspec
 from confluent_kafka import Message
 from pydantic import BaseModel
 
+from streamclf.corpus.label_sets import count_labels
 from streamclf.errors import CorpusError, ExtractionError
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
@@ -39,7 +40,7 @@ def _decode(message: Message) -> Example | None:
     value = message.value() or b""
     try:
         example = _decode_example(value)
-        if example.format == FORMAT:
+        if 1 <= example.format <= FORMAT:
             return example
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         pass
@@ -153,7 +154,7 @@ def summarise(examples: Iterable[Example]) -> Summary:
     recent = sorted(audits)[-_RECENT_AUDITS:]
     return Summary(
         examples=labels.total(),
-        labels=dict(labels.most_common()),
+        labels=dict(count_labels(labels.elements()).most_common()),
         set_aside=[
             SetAside(
                 annotator=annotator,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from confluent_kafka import Message
 
+from streamclf.corpus.label_sets import Given
 from streamclf.errors import ExtractionError, RequestError
 from streamclf.kafka.cluster import OffsetRange
 from streamclf.kafka.source import Source
@@ -91,18 +92,21 @@ class Client:
 
     def feedback(
         self,
-        label: str | None,
+        label: Given | None,
         *,
         text: str | None = None,
         source: str | None = None,
         id: str | None = None,
         annotator: str | None = None,
     ) -> None:
-        """Label a document, named by its text, a result's source, or its id. None withdraws the example."""
+        """Label a document, named by its text, a result's source, or its id. None withdraws the example.
+
+        A list gives the document all of its labels.
+        """
         with self.batch() as batch:
             batch.feedback(label, text=text, source=source, id=id, annotator=annotator)
 
-    def teach(self, examples: Iterable[tuple[str, str]], *, annotator: str | None = None) -> int:
+    def teach(self, examples: Iterable[tuple[str, Given]], *, annotator: str | None = None) -> int:
         """Send (text, label) pairs as feedback, and return how many there were."""
         count = 0
         with self.batch() as batch, batch.corpus(annotator) as add:

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 from pydantic import ValidationError
 
+from streamclf.corpus.label_sets import Given
 from streamclf.documents.limits import too_large
 from streamclf.errors import ExtractionError, RequestError
 from streamclf.kafka.headers import Headers
@@ -70,7 +71,7 @@ class Sender:
 
     def feedback(
         self,
-        label: str | None,
+        label: Given | None,
         *,
         text: str | None = None,
         source: str | None = None,
@@ -78,11 +79,11 @@ class Sender:
         annotator: str | None = None,
     ) -> None:
         """Label a document, named by its text, a result's source, or its id. None withdraws the example."""
-        value = self._feedback(label=label, text=text, source=source, id=id, annotator=annotator)
+        value = self._feedback(label, text=text, source=source, id=id, annotator=annotator)
         self._put(self._settings.feedback_topic, "feedback", value)
 
     @contextmanager
-    def corpus(self, annotator: str | None) -> Iterator[Callable[[str, str], None]]:
+    def corpus(self, annotator: str | None) -> Iterator[Callable[[str, Given], None]]:
         """Gives a function that takes a text and its label. The trainer is told which row is the last."""
         topic, waiting = self._settings.feedback_topic, list[bytes]()
 
@@ -90,8 +91,8 @@ class Sender:
             while waiting:
                 self._put(topic, "feedback", waiting.pop(), [(CORPUS_HEADER, mark)])
 
-        def add(text: str, label: str) -> None:
-            value = self._feedback(label=label, text=text, annotator=annotator)
+        def add(text: str, label: Given) -> None:
+            value = self._feedback(label, text=text, annotator=annotator)
             self._check_room(topic, "feedback", value, [(CORPUS_HEADER, MORE_ROWS)])
             send(MORE_ROWS)
             waiting.append(value)
@@ -105,9 +106,11 @@ class Sender:
         value = command.model_dump_json().encode()
         self._put(self._settings.feedback_topic, "feedback", value, [(COMMAND_HEADER, b"1")])
 
-    def _feedback(self, **fields: str | None) -> bytes:
+    def _feedback(self, label: Given | None, **about: str | None) -> bytes:
+        name = "labels" if isinstance(label, list | tuple | set | frozenset) else "label"
+        fields = {name: label} | {key: value for key, value in about.items() if value is not None}
         try:
-            return Feedback.model_validate(fields).model_dump_json(exclude_defaults=True).encode()
+            return Feedback.model_validate(fields).model_dump_json(exclude_unset=True).encode()
         except ValidationError as error:
             raise RequestError(f"that is not valid feedback: {describe(error)}") from None
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypedDict, TypeVar, Unpack
 import msgspec
 from pydantic import ValidationError
 
+from streamclf.corpus.label_sets import Given, all_as_given, count_labels, joined
 from streamclf.corpus.descriptions import LabelDescription
 from streamclf.errors import RequestError
 from streamclf.kafka.source import Source
@@ -77,10 +78,10 @@ class TrainingSetClient:
             time.sleep(0.1)
         return True
 
-    def examples(self) -> Iterator[tuple[str, str]]:
-        """(text, label) of each example, less those that are set aside."""
-        found = read_examples(self._topology).values()
-        return ((example.text, example.label) for example in found if example.label is not None)
+    def examples(self) -> Iterator[tuple[str, Given]]:
+        """(text, label) of each example, less those that are set aside. If any has a list, all have."""
+        found = {e.text: e.label for e in read_examples(self._topology).values() if e.label is not None}
+        return zip(found, all_as_given(list(found.values())), strict=True)
 
     def set_aside(self) -> Iterator[Example]:
         found = read_examples(self._topology).values()
@@ -101,16 +102,16 @@ class TrainingSetClient:
         known = read_examples(self._topology)
         return {key: known[key].text for key in keys if key in known}
 
-    def overruling(self, annotator: str | None) -> Callable[[str, str], tuple[str, str] | None]:
+    def overruling(self, annotator: str | None) -> Callable[[str, Given], tuple[str, str] | None]:
         """Gives a function from a corpus's row to its example's labels before and after, if they differ."""
         known = read_examples(self._topology)
         names = LabelNames(
             (o.label for e in known.values() for o in e.opinions), self._renames() if known else {}
         )
 
-        def overruled(text: str, label: str) -> tuple[str, str] | None:
+        def overruled(text: str, label: Given) -> tuple[str, str] | None:
             if known and (before := known.get(key_of(text))) and before.label:
-                opinion = Opinion(names.meant(label), annotator, time.time(), 0, corpus=True)
+                opinion = Opinion(names.meant(joined(label)), annotator, time.time(), 0, corpus=True)
                 after = with_opinion(before, text, opinion, None, False)
                 if after and after.label and after.label != before.label:
                     return before.label, after.label
@@ -192,7 +193,7 @@ class TrainingSetClient:
 
     def _relabel(self, labels: Sequence[str], to: str | None, must_be_new: bool = False) -> Change:
         command, examples = _valid(Relabel, labels=list(labels), to=to), self._present()
-        known = {opinion.label for example in examples for opinion in example.opinions}
+        known = set(count_labels(opinion.label for example in examples for opinion in example.opinions))
         known |= {each.label for each in self.descriptions()}
         former = self._renames().keys() & set(command.labels) if to is None else set()
         if missing := [label for label in command.labels if label not in known | former]:

@@ -1,12 +1,13 @@
 """A batch's results as JSON, written by one compiled pass. The fields and their order come from `Result`."""
 
 from io import BytesIO
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from streamclf.corpus.label_sets import Parent, parent_of
 from streamclf.jit.compiler import kernel
 from streamclf.model.classifier import Classifier
 from streamclf.model.predictions import Predictions
@@ -15,42 +16,51 @@ from streamclf.model.results import DECIMALS, By, Result
 Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
 
-# The fixed stretches of a result, in the order of the renderer's list. The labels follow them, and then
-# the rules' matches.
+# The fixed stretches of a result, in the order of the renderer's list. The labels follow them, then the
+# labels' parents, and then the rules' matches.
 ID, LABEL, NULL, CONFIDENCE, SURE, UNSURE, BY_MODEL, BY_HUMAN, BY_RULE, META = range(10)
-END, END_UNCERTAIN, END_UNFAMILIAR, RULE, END_RULE, FIRST_LABEL = range(10, 16)
+REVISION, UNCERTAIN, UNFAMILIAR, RULE, LABELS, PARENT_SURE, PARENT_UNSURE, FIRST_LABEL = range(10, 18)
 # Neither byte can stand in JSON as msgspec writes an id, and NUL cannot stand in any JSON.
 NEWLINE, NUL = 10, 0
-ZERO, POINT, COMMA, COLON, SLASH = b"0.,:/"
+ZERO, POINT, COMMA, COLON, SLASH, END_OF_LIST, END = b"0.,:/]}"
 _SCALE = 10**DECIMALS
 _MOST_DIGITS = 19
-_NUMBERS_BYTES = 80
+_NUMBERS_BYTES, _SCORE_BYTES = 80, 10
 
+_NO_SETS = np.empty(0, np.int32)
 _encode = msgspec.json.encode
 
 
 class ResultRenderer:
     def __init__(self, classifier: Classifier, topic: str, revision: int = 0) -> None:
-        def stretches(reason: Literal["uncertain", "unfamiliar"] | None, by: By) -> list[bytes]:
-            """A result's JSON, cut wherever something of the document's own goes."""
-            gap, scores, source = (cast(Any, msgspec.Raw(raw)) for raw in (b"\0", b"{\0}", f'"{topic}/\0"'))
-            result = Result(
-                gap, gap, gap, bool(reason), scores, by, classifier.version, source, gap, revision
-            )
-            result.review_reason, result.rule = reason, gap if by == "rule" else None
-            return _encode(result).split(b"\0")
+        gap, scores, source = (cast(Any, msgspec.Raw(raw)) for raw in (b"\0", b"{\0}", f'"{topic}/\0"'))
 
-        start, label, confidence, sure, by_model, meta, end = stretches(None, "model")
-        *_, unsure, by_human, _, uncertain = stretches("uncertain", "human")
-        *_, unfamiliar = stretches("unfamiliar", "model")
-        *_, by_rule, _, rule, end_rule = stretches(None, "rule")
-        pieces = [start, label, b"null", confidence, sure, unsure, by_model, by_human, by_rule, meta]
-        pieces += end, uncertain, unfamiliar, rule, end_rule
+        def stretches(review: bool = False, by: By = "model", **optional: Any) -> list[bytes]:
+            """A result's JSON, less its last brace, cut wherever something of the document's own goes."""
+            result = Result(gap, gap, gap, review, scores, by, classifier.version, source, gap, revision)
+            return _encode(msgspec.structs.replace(result, **optional))[:-1].split(b"\0")
+
+        def field(**optional: Any) -> list[bytes]:
+            """The stretches of one that not every result has."""
+            first, *rest = stretches(**optional)[len(plain) - 1 :]
+            return [first.removeprefix(plain[-1]), *rest]
+
+        start, label, confidence, sure, by_model, meta, end = plain = stretches()
+        *_, unsure, by_human, _, _ = stretches(True, "human")
+        pieces = [start, label, b"null", confidence, sure, unsure, by_model, by_human, stretches(by="rule")[4]]
+        pieces += meta, end, *field(review_reason="uncertain"), *field(review_reason="unfamiliar")
+        pieces += field(rule=gap)[0], field(labels=[gap])[0]
+        pieces += (field(parent=Parent("", gap, review))[1] for review in (False, True))
         labels, matches = list(map(_encode, classifier.labels)), list(map(_encode, classifier.matches))
-        self._first_match = FIRST_LABEL + len(labels)
-        self._most = sum(map(len, pieces)) + _NUMBERS_BYTES
-        self._most += 4 * max(map(len, labels)) + max(map(len, matches), default=0)
-        pieces += labels + matches
+        # A label with no parent has an empty stretch.
+        names = list(map(parent_of, classifier.labels))
+        starts = {name: field(parent=Parent(name, gap, False))[0] for name in set(names) if name}
+        parents = [starts[name] if name else b"" for name in names]
+        self._firsts = FIRST_LABEL + len(labels), FIRST_LABEL + 2 * len(labels)
+        self._label_bytes = max(map(len, labels)) + _SCORE_BYTES
+        self._most = sum(map(len, pieces)) + _NUMBERS_BYTES + self._label_bytes
+        self._most += max(map(len, parents)) + max(map(len, matches), default=0)
+        pieces += labels + parents + matches
         self._pieces = np.frombuffer(b"".join(pieces), np.uint8)
         self._starts = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
         self._encode_lines = msgspec.json.Encoder().encode_lines
@@ -60,11 +70,13 @@ class ResultRenderer:
     ) -> list[bytes]:
         id_lines = np.frombuffer(self._encode_lines(ids), np.uint8)
         meta_lines = np.frombuffer(b"\0".join([*metas, b""]), np.uint8)
-        out = np.empty(len(ids) * self._most + len(id_lines) + len(meta_lines), np.uint8)
+        most = self._most + answers.top.shape[1] * (1 + answers.multi_label) * self._label_bytes
+        out = np.empty(len(ids) * most + len(id_lines) + len(meta_lines), np.uint8)
         verdicts = answers.top, answers.top_scores, answers.review, answers.unfamiliar, answers.human
-        rules, sizes = (answers.matched, self._first_match), np.empty(len(ids), np.int64)
+        more = answers.matched, answers.sizes if answers.multi_label else _NO_SETS, *answers.parent_columns
+        sizes = np.empty(len(ids), np.int64)
         given = self._pieces, self._starts, id_lines, meta_lines
-        size = _write_results(out, *given, *verdicts, *rules, partitions, offsets, sizes)
+        size = _write_results(out, *given, *verdicts, *more, *self._firsts, partitions, offsets, sizes)
         # The quickest way to cut bytes at known places.
         return list(map(BytesIO(out[:size].tobytes()).read, sizes.tolist()))
 
@@ -82,12 +94,17 @@ def _write_results(
     unfamiliar: NDArray[np.bool_],
     human: NDArray[np.bool_],
     matched: NDArray[np.int32],
+    chosen: NDArray[np.int32],
+    child: NDArray[np.int32],
+    parent_confidence: NDArray[np.float32],
+    parent_review: NDArray[np.bool_],
+    first_parent: int,
     first_match: int,
     partitions: Numbers,
     offsets: Numbers,
     sizes: Numbers,
 ) -> int:
-    """Write the results and their sizes, and return the number of bytes."""
+    """Write the results and their sizes, and return the number of bytes. Only sets have `chosen`."""
 
     def piece(at: int, number: int) -> int:
         start = starts[number]
@@ -125,7 +142,7 @@ def _write_results(
 
     at = next_id = next_meta = 0
     for row in range(len(offsets)):
-        known, begun = top[row, 0] >= 0, at
+        known, begun = chosen[row] > 0 if len(chosen) else top[row, 0] >= 0, at
         at, next_id = line(piece(at, ID), ids, next_id, NEWLINE)
         at = piece(piece(at, LABEL), FIRST_LABEL + top[row, 0] if known else NULL)
         at = fraction(piece(at, CONFIDENCE), scores[row, 0] if known else 0.0)
@@ -138,10 +155,20 @@ def _write_results(
         at = piece(at, BY_HUMAN if human[row] else BY_RULE if matched[row] >= 0 else BY_MODEL)
         at = integer(byte(integer(at, partitions[row]), SLASH), offsets[row])
         at, next_meta = line(piece(at, META), metas, next_meta, NUL)
+        at = piece(at, REVISION)
+        if review[row]:
+            at = piece(at, UNFAMILIAR if unfamiliar[row] else UNCERTAIN)
         if matched[row] >= 0:
-            at = piece(piece(piece(at, RULE), first_match + matched[row]), END_RULE)
-        else:
-            flagged = END_UNFAMILIAR if unfamiliar[row] else END_UNCERTAIN
-            at = piece(at, flagged if review[row] else END)
+            at = piece(piece(at, RULE), first_match + matched[row])
+        if len(chosen):
+            at = piece(at, LABELS)
+            for rank in range(chosen[row]):
+                at = piece(byte(at, COMMA) if rank else at, FIRST_LABEL + top[row, rank])
+            at = byte(at, END_OF_LIST)
+        opened = piece(at, first_parent + child[row]) if child[row] >= 0 else at
+        if opened > at:
+            at = fraction(opened, parent_confidence[row])
+            at = piece(at, PARENT_UNSURE if parent_review[row] else PARENT_SURE)
+        at = byte(at, END)
         sizes[row] = at - begun
     return at

@@ -41,10 +41,10 @@ class Announcer:
     def announce(self, original: Message, document: DecodedDocument, result: Result) -> None:
         if result.revision > record(self._state, REVISION, LastRevision).revision:
             self._state.put(REVISION, LastRevision(result.revision))
-        settings, label = self._topology.settings, None if result.review else result.label
-        topics = [settings.results_topic]
-        if settings.label_topics and label and not self._topology.ensure_label_topics([label]):
-            topics.append(label_topic(settings.prefix, label))
+        settings = self._topology.settings
+        routes = result.routes() if settings.label_topics else []
+        refused = self._topology.ensure_label_topics(routes) if routes else {}
+        topics = [settings.results_topic, *(label_topic(settings.prefix, r) for r in routes if r not in refused)]
         [key], own = keys_and_headers([original], [document.id], [document.record])
         headers = [*((own and own[0]) or ()), (CORRECTION_HEADER, b"true")]
         value = encode_revision(settings, document, result)
@@ -83,9 +83,7 @@ class Announcer:
             debt, label = due[source]
             if isinstance(document, DecodedDocument) and key_of(document.text) == debt.key:
                 if label:
-                    result = human_result(
-                        document.id, label, model.version if model else None, str(source), None, 0
-                    )
+                    result = human_result(document.id, label, model, str(source), 0)
                 else:
                     assert classifier
                     answer = classifier.classify([document.text], memory=False)

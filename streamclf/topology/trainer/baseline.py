@@ -5,9 +5,10 @@ from itertools import chain
 
 import numpy as np
 
+from streamclf.corpus.label_sets import count_labels
 from streamclf.jit.arrays import Array
 from streamclf.learning.blame import NewLabels, blame, repeats
-from streamclf.learning.gate import Finding, are_corrections, judge
+from streamclf.learning.gate import Finding, are_corrections, having, judge
 from streamclf.topology.examples import Example, Opinion
 from streamclf.topology.registry import Verdict
 from streamclf.topology.trainer.evidence import Evidence
@@ -61,8 +62,8 @@ class Baseline:
         harms = filter(None, [*disputed, changes])
         rows = counting[blame(NewLabels(*(column[counting] for column in feedback)), harms, mends)]
         against = rows[feedback.labels[rows] != feedback.answers[rows]]
-        known = self._served.trial.training.model.labels
-        redrawn = self._relabels[against] | ~np.isin(feedback.labels[against], known)
+        unknown = count_labels(feedback.labels[against]).keys() - self._served.trial.training.model.labels
+        redrawn = self._relabels[against] | having(feedback.labels[against], unknown)
         wrong = 2 * redrawn.sum() <= len(against) and 2 * len(against) > len(rows)
         return "refused" if wrong else "held", frozenset(self._serials[rows].tolist())
 
@@ -77,13 +78,13 @@ class Baseline:
         own = model.decide(unseen.scores, unseen.known, calibration)
         middles = np.ones(len(model.labels) + 1)
         for label in np.unique(own.top[~own.review, 0]):
-            middles[label] = np.median(own.confidence[~own.review & (own.top[:, 0] == label)])
+            middles[label] = np.median(own.certainty[~own.review & (own.top[:, 0] == label)])
         feedback = NewLabels(
             np.array([opinion.label for _, opinion in later], object),
-            np.array(taught.labels, object),
+            np.array(taught.answers, object),
             taught.human | ~out.review,
-            out.confidence >= middles[out.top[:, 0]],
-            np.searchsorted(np.sort(own.confidence), out.confidence) / max(len(own), 1),
+            out.certainty >= middles[out.top[:, 0]],
+            np.searchsorted(np.sort(own.certainty), out.certainty) / max(len(own), 1),
             np.array([opinion.annotator for _, opinion in later], object),
             np.array([opinion.time for _, opinion in later]),
         )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamclf.corpus.label_sets import members
 from streamclf.errors import TrainingError
 from streamclf.jit.arrays import Array
 from streamclf.learning.threshold import ENOUGH, ErrorCurve, follow_stream, margins, reviewed
@@ -23,15 +24,15 @@ _OWN = "the examples' own out-of-fold answers"
 
 def _kind(model: Model) -> str:
     """Models of one kind have margins on one scale."""
-    return f"{model.recipe}+pool" if model.guessed else model.recipe
+    return model.recipe + "+pool" * bool(model.guessed) + "+sets" * model.multi_label
 
 
 def first_answers(model: Model, texts: list[str]) -> list[FirstAnswer | None]:
     """None for a text that the model was taught."""
     scores, known = model.scores(texts)
     out = model.decide(scores, known)
-    confidences, leads = out.confidence.astype(float).round(3).tolist(), margins(scores).round(4).tolist()
-    answers = zip(out.labels, confidences, leads, out.review.tolist(), strict=True)
+    confidences, leads = out.certainty.astype(float).round(3).tolist(), margins(model, scores).round(4).tolist()
+    answers = zip(out.answers, confidences, leads, out.review.tolist(), strict=True)
     return [
         None if taught else FirstAnswer(*answer, _kind(model), model.examples)
         for answer, taught in zip(answers, model.knows(texts).tolist(), strict=True)
@@ -70,12 +71,13 @@ class EvidenceGatherer:
         if not later or max(len(sample), len(first.keys)) < ENOUGH:
             return Evidence(None, sample, [], _OWN)
         streamed = len(sample) >= ENOUGH
-        mix = candidate.training.model.classify(sample.values()).labels if streamed else first.labels
+        mix = candidate.training.model.classify(sample.values()).answers if streamed else first.labels
         later.sort(key=lambda pair: pair[1].opinions[0].time)
         start = self._first_corpus(first)
         model = candidate.training.model
-        old = _out_of_fold(start, model)[start.training.out_of_fold.known != 0] if start else np.empty((0, 4))
-        new = _reviews(later[-_LATEST_LABELS:], Counter(mix), len(first.keys), candidate)
+        numbers = dict[str | None, int]()
+        old = _out_of_fold(start, numbers)[start.training.out_of_fold.known != 0] if start else np.empty((0, 4))
+        new = _reviews(later[-_LATEST_LABELS:], Counter(mix), len(first.keys), candidate, numbers)
         if len(old) + len(new) < ENOUGH:
             return Evidence(None, sample, [], _OWN)
         margin, wrong, sizes, answered = np.concatenate([old, new]).T
@@ -94,7 +96,7 @@ class EvidenceGatherer:
             )
         curve = ErrorCurve.fit(margin, wrong, weights)
         given = {
-            label: answered == model.labels.index(label)
+            label: np.isin(answered, [k for answer, k in numbers.items() if label in members(answer)])
             for label, own in (model.calibration.own or {}).items()
             if own.precision
         }
@@ -112,28 +114,27 @@ class EvidenceGatherer:
         return self._first[1]
 
 
-def _out_of_fold(trial: Trial, model: Model) -> Array:
-    """Each answer's margin, whether it is wrong, how many examples its model had, and its place among
-    `model`'s labels."""
-    answers, numbers = trial.held_out().labels, {label: number for number, label in enumerate(model.labels)}
+def _out_of_fold(trial: Trial, numbers: dict[str | None, int]) -> Array:
+    """Each answer's margin, whether it is wrong, how many examples its model had, and its number, for which
+    `numbers` grows."""
+    answers = trial.held_out().labels
     sizes = np.full(len(answers), _FOLDS_SHARE * len(trial.rows.keys))
-    places = [numbers.get(answer, -1) for answer in answers]
+    places = [numbers.setdefault(answer, len(numbers)) for answer in answers]
     return np.column_stack(
-        [margins(trial.training.out_of_fold.scores), answers != trial.truth, sizes, places]
+        [margins(trial.training.model, trial.training.out_of_fold.scores), answers != trial.truth, sizes, places]
     )
 
 
-def _reviews(later: list[tuple[str, Example]], mix: Counter[Any], first: int, candidate: Trial) -> Array:
+def _reviews(later: list[tuple[str, Example]], mix: Counter[Any], first: int, candidate: Trial, numbers: dict[str | None, int]) -> Array:
     """The same, for the first answers that count as evidence."""
     model, names = candidate.training.model, dict[str | None, int]()
-    numbers = {label: number for number, label in enumerate(model.labels)}
     columns = [
         (
-            *(answer.margin, answer.label != example.label, answer.examples, numbers.get(answer.label, -1)),
+            *(answer.margin, answer.label != example.label, answer.examples, numbers.setdefault(answer.label, len(numbers))),
             answer.confidence,
             answer.review or example.audit is not None,
             names.setdefault(example.opinions[0].annotator, len(names)),
-            numbers[example.label or ""],
+            numbers.setdefault(example.label, len(numbers)),
             candidate.places.get(key, -1),
             answer.recipe == _kind(model),
         )
@@ -143,12 +144,12 @@ def _reviews(later: list[tuple[str, Example]], mix: Counter[Any], first: int, ca
     table = np.array(columns, float).reshape(-1, 10)
     _, wrong, sizes, _, confidence = table[:, :5].T
     asked, annotators, labels, places, alike = table[:, 5:].astype(np.int64).T
-    shares = np.array([mix[label] for label in model.labels]) / mix.total()
+    shares = np.array([mix[answer] for answer in numbers]) / mix.total()
     kept = reviewed(1 - wrong, confidence, asked, annotators, labels, shares)
     # The margins of another kind of model, or of a far smaller model, mean something else.
     outdated = (alike == 0) | (sizes < _OUTDATED * (first + kept.sum()))
     return np.concatenate(
-        [table[kept & ~outdated, :4], _out_of_fold(candidate, model)[places[kept & outdated & (places >= 0)]]]
+        [table[kept & ~outdated, :4], _out_of_fold(candidate, numbers)[places[kept & outdated & (places >= 0)]]]
     )
 
 

@@ -8,6 +8,7 @@ import msgspec
 from confluent_kafka import Message
 from msgspec.structs import replace
 
+from streamclf.corpus.label_sets import is_set
 from streamclf.corpus.descriptions import LabelDescription
 from streamclf.errors import ExtractionError
 from streamclf.kafka.headers import headers_of
@@ -18,7 +19,7 @@ from streamclf.learning.dataset import MOST_LABELS
 from streamclf.model.results import human_result
 from streamclf.topology import examples
 from streamclf.topology.codec.decoder import DecodedDocument, Decoder
-from streamclf.topology.examples import Example, FirstAnswer, Opinion, SpotCheck, key_of
+from streamclf.topology.examples import OTHER_KIND, Example, FirstAnswer, Opinion, SpotCheck, key_of
 from streamclf.topology.labels import LabelNames, renames_after
 from streamclf.topology.live_model import LiveModel
 from streamclf.topology.messages import (
@@ -77,6 +78,7 @@ class FeedbackHandler:
         self.bookmark = Bookmark(topology, publisher, self.state)
         self._announcer = Announcer(topology, publisher, decoder, self.state)
         self._names: LabelNames | None = None
+        self._has_sets: bool | None = None
         self._first_answers: dict[str, FirstAnswer | None] = {}
         # No result before these offsets belongs to feedback that is waiting.
         self._searched: dict[int, int] = {}
@@ -200,7 +202,7 @@ class FeedbackHandler:
         if streamed and not feedback.source and streamed.text.strip() != text.strip():
             # The id is the sender's own, and only happens to match a streamed document's.
             streamed = None
-        if feedback.label is None:
+        if feedback.answer is None:
             self._put(key_of(text), None)
         else:
             self._learn(found, feedback, text, streamed, late)
@@ -214,30 +216,40 @@ class FeedbackHandler:
             self._corpora[feedback.annotator] = time.monotonic() + _CORPUS_SECONDS
         elif row:
             self._corpora.pop(feedback.annotator, None)
-        if not (label := self._meant(feedback.label or "")):
+        if not (label := self._meant(feedback.answer or "")):
             raise ExtractionError("invalid_message", "label: it has only invisible characters")
         key, serial = key_of(text), self.training_set.next_serial()
         if row and state.FORGOTTEN + key in self.state.rows:
             return None
         opinion = Opinion(label, feedback.annotator, found.received.sent, serial, corpus=bool(row))
+        if is_set(label) and not self._takes_sets():
+            opinion = replace(opinion, aside=OTHER_KIND)
         before = self.training_set.examples.get(key)
         after = examples.with_opinion(
             before, text, opinion, streamed and self._spot_check(found, streamed), late
         )
-        assert after and after.label
+        assert after
         if before is None:
             after = replace(after, first_answer=self._first_answer(text))
         if not streamed:
             return self._put(key, after)
         source = str(found.source)
+        if opinion.aside:
+            return self._put(key, after.with_source(source))
         repeat = before and before.label == after.label and source in before.sources and before.revision
         self._put(key, replace(after.with_source(source), revision=repeat or serial), repeat or serial)
         self._announcer.owe(source, None)
-        result = human_result(
-            streamed.id, after.label or label, self._version, source, None, repeat or serial
-        )
+        result = human_result(streamed.id, after.label or label, self._live.model, source, repeat or serial)
         assert found.original is not None
         self._announcer.announce(found.original, streamed, result)
+
+    def _takes_sets(self) -> bool:
+        """Consumers of a single-label model expect one label a result, until a person accepts a set."""
+        if not self._live.model or self._live.model.multi_label:
+            self._has_sets = True
+        elif self._has_sets is None:
+            self._has_sets = any(is_set(example.label or "") for example in self.training_set.examples.values())
+        return self._has_sets
 
     def _first_answer(self, text: str) -> FirstAnswer | None:
         model = self._live.model
@@ -251,7 +263,7 @@ class FeedbackHandler:
         result = found.result or self._resolver.results({document.id}, {}).get(document.id)
         # Neither a rule's answer nor a later one says how accurate the live model was.
         if result and result.by == "model" and not result.revision and result.source == str(found.source):
-            return SpotCheck(result.label, result.review, found.received.sent)
+            return SpotCheck(result.answer, result.review, found.received.sent)
         return None
 
     def _meant(self, label: str) -> str:
@@ -300,7 +312,7 @@ class FeedbackHandler:
                 self.training_set.put(key, examples.revised(example, command))
         else:
             self._revise(lambda example: examples.revised(example, command))
-        self._names = None
+        self._names = self._has_sets = None
 
     def _describe(self, descriptions: list[LabelDescription]) -> None:
         """Of two for one label, the later stays."""

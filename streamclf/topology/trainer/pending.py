@@ -47,8 +47,8 @@ class FeedbackMessage:
 
     def as_example(self) -> Example | None:
         """With no text yet, so that a command can be tried on it."""
-        if isinstance(feedback := self.content, Feedback) and feedback.label:
-            return Example.of("", [Opinion(feedback.label, feedback.annotator, self.sent, 0)], None)
+        if isinstance(feedback := self.content, Feedback) and feedback.answer:
+            return Example.of("", [Opinion(feedback.answer, feedback.annotator, self.sent, 0)], None)
         return None
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
+from streamclf.corpus.label_sets import count_labels, members
 from streamclf.corpus.descriptions import LabelDescription
 from streamclf.errors import ModelError, TrainingError
 from streamclf.learning.dataset import MOST_LABELS
@@ -94,7 +95,7 @@ class Retraining:
         hints = described._replace(guesses=guesses)
         if (
             snapshot.descriptions
-            and len(set(rows.labels)) < 2
+            and len(count_labels(rows.labels)) < 2
             and (not current or _is_ours(current, snapshot))
         ):
             return self._hinted(
@@ -104,7 +105,7 @@ class Retraining:
         if outcome.verdict != "passed" or hints == NO_HINTS:
             return replace(outcome, fingerprint=fingerprint)
         # The gate judges feedback on models of people's labels alone. Hints are added where they do no harm.
-        taught = Counter(rows.labels)
+        taught = count_labels(rows.labels)
         barely = {each.label for each in snapshot.descriptions if taught[each.label] < FEW_EXAMPLES}
         for tried, note in _fallbacks(hints, taught):
             if tried == NO_HINTS:
@@ -252,11 +253,11 @@ def _fallbacks(hints: Hints, taught: Container[str]) -> Iterable[tuple[Hints, st
     yield NO_HINTS, harmful
 
 
-def _is_worse(scores: Evaluation | None, plain: Evaluation | None, barely: Container[str | None]) -> bool:
+def _is_worse(scores: Evaluation | None, plain: Evaluation | None, barely: set[str]) -> bool:
     """Labels that are `barely` taught may take some examples, since no example shows what they get right."""
     if not (scores and plain):
         return False
-    taken = sum(each.count for each in scores.confusions if each.predicted in barely) / scores.examples
+    taken = sum(each.count for each in scores.confusions if not barely.isdisjoint(members(each.predicted))) / scores.examples
     noise = math.sqrt((plain.accuracy * (1 - plain.accuracy) + 1 / plain.examples) / plain.examples)
     return scores.accuracy + min(taken, MOST_CHANGED_OF_A_LABEL + 2 * noise) < plain.accuracy - noise
 
@@ -290,8 +291,9 @@ def _shifts(finding: Finding, keys: list[str]) -> list[Shift]:
 
 
 def _check_labels(examples: Mapping[str, Example], rows: Rows) -> None:
-    if (count := len(set(rows.labels))) > MOST_LABELS:
-        given = {(o.annotator, o.label) for example in examples.values() if (o := example.opinion())}
+    if (count := len(count_labels(rows.labels))) > MOST_LABELS:
+        opinions = filter(None, map(Example.opinion, examples.values()))
+        given = {(o.annotator, label) for o in opinions for label in members(o.label)}
         [(annotator, theirs)] = Counter(annotator for annotator, _ in given).most_common(1)
         raise TrainingError(
             f"there are {count:,} labels, and a model holds {MOST_LABELS:,}; "

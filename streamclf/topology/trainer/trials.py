@@ -1,7 +1,6 @@
 """Training on a snapshot of the examples, and what the result answers. Nothing here touches Kafka."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamclf.corpus.label_sets import count_labels
 from streamclf.corpus.descriptions import LabelDescription
 from streamclf.jit.arrays import Array
 from streamclf.learning.dataset import Dataset
 from streamclf.learning.evaluation import Evaluation, score
-from streamclf.learning.gate import Answers, PairedAnswers, new_labels
+from streamclf.learning.gate import Answers, PairedAnswers, having, new_labels
 from streamclf.learning.pipeline import Training, dataset_for, fit_dataset
 from streamclf.learning.pool.guesses import Guesses
 from streamclf.learning.pool.guessing import guess
@@ -65,7 +65,7 @@ class Trial:
 
     def answers(self, scores: Array, known: Array, calibration: Calibration | None = None) -> Answers:
         out = self.training.model.decide(scores, known, calibration)
-        return Answers(np.array(out.labels, object), ~out.review)
+        return Answers(np.array(out.answers, object), ~out.review)
 
     def held_out(self, calibration: Calibration | None = None) -> Answers:
         unseen = self.training.out_of_fold
@@ -105,9 +105,9 @@ def compare(baseline: Served, candidate: Served, sample: Sample) -> tuple[Paired
         parts = served.trial.held_out(served.calibration).at(at), served.stream.at(others)
         return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
-    fresh = new_labels(Counter(old.rows.labels), Counter(new.rows.labels))
+    fresh = new_labels(count_labels(old.rows.labels), count_labels(new.rows.labels))
     answers = joined(baseline, at_old), joined(candidate, at_new)
-    recalled = sum(label in fresh for label in new.truth[new.held_out().labels == new.truth])
+    recalled = int(having(new.truth[new.held_out().labels == new.truth], fresh).sum())
     return PairedAnswers(*answers, old.truth[at_old], new.truth[at_new], fresh, recalled), keys
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from streamclf.corpus.label_sets import with_parents
 from streamclf.errors import ExtractionError
 from streamclf.jit.arrays import Array
 from streamclf.kafka.batches import Batch
@@ -53,8 +54,8 @@ class BatchHandler:
         self._encoder = Encoder(settings, classifier, revision)
         self._counters = [metrics.results.labels(label) for label in ("", *classifier.labels)]
         self._label_topics = {
-            number: label_topic(settings.prefix, label)
-            for number, label in enumerate(classifier.labels)
+            label: label_topic(settings.prefix, label)
+            for label in with_parents(classifier.labels)
             if settings.label_topics and label not in without_topic
         }
         self._outputs = [settings.results_topic, *self._label_topics.values()]
@@ -97,16 +98,13 @@ class BatchHandler:
             )
 
         send(settings.results_topic, sendable)
-        best = answers.top[:, 0]
-        if settings.label_topics:
-            sure = ~answers.review & sendable & (best >= 0)
-            for label in np.unique(best[sure]).tolist():
-                if label in self._label_topics:
-                    send(self._label_topics[label], sure & (best == label))
-                else:
-                    self._metrics.unrouted.inc(int(np.count_nonzero(sure & (best == label))))
+        for name, routed in answers.routes() if settings.label_topics else ():
+            if name in self._label_topics:
+                send(self._label_topics[name], routed & sendable)
+            else:
+                self._metrics.unrouted.inc(int(np.count_nonzero(routed & sendable)))
 
-        counts = np.bincount(best[sendable] + 1)
+        counts = answers.tally(sendable)
         for label in np.flatnonzero(counts).tolist():
             self._counters[label].inc(int(counts[label]))
         self._metrics.uncertain.inc(int(np.count_nonzero(answers.review & sendable)))

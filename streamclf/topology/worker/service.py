@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from confluent_kafka import Message
 
+from streamclf.corpus.label_sets import with_parents
 from streamclf.kafka.batches import Batch, BatchConsumer
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
@@ -141,7 +142,7 @@ class Worker(Service):
         return f"the label {label}{others} has no topic, so its results go to the results topic alone: {why}"
 
     def _serve_with(self, classifier: Classifier) -> None:
-        refused = self.topology.ensure_label_topics(classifier.labels) if self.settings.label_topics else {}
+        refused = self.topology.ensure_label_topics(with_parents(classifier.labels)) if self.settings.label_topics else {}
         self._handler = BatchHandler(classifier, self.settings, self.publisher, self.metrics, refused)
         self._without_topic, self._topics_asked_at = refused, time.monotonic()
 
