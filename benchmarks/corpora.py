@@ -8,6 +8,7 @@ from tests.support.paths import SHARED
 
 FOLDER = SHARED / "corpora"
 SEVEN = ("thucnews_titles", "zh10", "sogou", "products", "csldcp", "tncc_titles", "banking77")
+MULTI_LABEL = ("duee_events", "nlupp_banking")
 # Several corpora as one, for speed with many classes.
 MIXTURES = {
     "107_classes": ("thucnews_titles", "products", "csldcp"),

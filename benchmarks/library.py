@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import fmean, geometric_mean, median
 
 import streamclf
-from benchmarks.corpora import MIXTURES, SEVEN, load
+from benchmarks.corpora import MIXTURES, MULTI_LABEL, SEVEN, load
 
 ROOT = Path(__file__).parents[1]
 RIVALS_PYTHON = ROOT / ".venv-rivals" / "bin" / "python"
@@ -53,7 +53,9 @@ def measure(name):
             return float(rival.stdout.readline())
 
         def our_pass():
-            return timed(lambda: model.classify(texts).labels)[0]
+            return timed(
+                lambda: getattr(model.classify(texts), "all_labels" if model.multi_label else "labels")
+            )[0]
 
         turns = [(*turn(their_pass), *turn(our_pass)) for _ in range(TURNS)]
     theirs_cold, theirs, ours_cold, ours = (
@@ -73,12 +75,13 @@ def main(names):
     if not RIVALS_PYTHON.exists():
         sys.exit("fastText is not installed; run benchmarks/rivals/setup")
     streamclf.train(["to load the kernels", "before the clock starts"] * 2, [*"abab"]).classify(["a", "b"])
+    streamclf.train(["and those for sets", "of labels"] * 2, [["a", "b"], []] * 2).classify(["a", "b"])
     print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
-    for title, group in (("corpora", SEVEN), ("mixtures", MIXTURES)):
+    for title, group in (("corpora", SEVEN), ("mixtures", MIXTURES), ("multi-label", MULTI_LABEL)):
         if rows := [measure(name) for name in names if name in group]:
             warm, cold, share = map(geometric_mean, zip(*rows, strict=True))
             print(f"| geometric mean, {title} | | | | {warm:.1f} | {cold:.1f} | | | | {share:.2f} |")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [*SEVEN, *MIXTURES])
+    main(sys.argv[1:] or [*SEVEN, *MIXTURES, *MULTI_LABEL])

@@ -17,6 +17,8 @@ texts += [f"བོད་ཀྱི་སློབ་གྲྭ་ཆེན་མ�
 labels += ["སློབ་གསོ"] * 12
 
 Classifier(streamclf.train(texts, labels), [streamclf.Rule("a", "b")]).classify(texts)
+sets = [[f"{label} > a", "b"][: number % 3] for number, label in enumerate(labels)]
+streamclf.train(texts, sets, unlabelled=[text[1:] for text in texts]).classify(texts)
 JsonScanner("id", ["text"], None).scan([], np.zeros(0, np.int64))
 AvroReader('"null"', (), 0).as_json([b""])
 for recipe in recipe_names():

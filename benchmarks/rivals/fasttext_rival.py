@@ -13,7 +13,7 @@ from pathlib import Path
 
 import fasttext
 
-from benchmarks.corpora import load
+from benchmarks.corpora import MULTI_LABEL, load
 
 PREFIX = "__label__"
 _WORDS = re.compile(r"\w+|[^\w\s]")
@@ -37,16 +37,19 @@ def by_script(text):
 
 def splitter(corpus):
     """The function that turns one of this corpus's texts into fastText's line of tokens."""
-    return {"tncc_titles": syllables, "banking77": words, "119_classes": by_script}.get(corpus, characters)
+    own = {"tncc_titles": syllables, "banking77": words, "nlupp_banking": words, "119_classes": by_script}
+    return own.get(corpus, characters)
 
 
 def train(texts, labels, corpus):
     """A fastText model, and the sorted labels: it answers PREFIX + an index into them."""
-    names = sorted(set(labels))
+    sets = [[each] if isinstance(each, str) else each for each in labels]
+    names = sorted({label for each in sets for label in each})
     index, split = {name: i for i, name in enumerate(names)}, splitter(corpus)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "train.txt"
-        lines = (f"{PREFIX}{index[label]} {split(text)}\n" for text, label in zip(texts, labels, strict=True))
+        marks = (" ".join(f"{PREFIX}{index[label]}" for label in each) for each in sets)
+        lines = (f"{mark} {split(text)}\n" for text, mark in zip(texts, marks, strict=True))
         path.write_text("".join(lines), encoding="utf-8")
         epochs = 25 if corpus == "sogou" else 50
         model = fasttext.train_supervised(
@@ -55,9 +58,9 @@ def train(texts, labels, corpus):
     return model, names
 
 
-def predict(model, split, texts, k=1):
+def predict(model, split, texts, k=1, threshold=0.0):
     """One batch call: for each text its best k labels, and their probabilities."""
-    return model.predict([split(text) for text in texts], k=k)
+    return model.predict([split(text) for text in texts], k=k, threshold=threshold)
 
 
 def main(corpus):
@@ -66,12 +69,17 @@ def main(corpus):
     model, names = train(texts, labels, corpus)
     seconds = time.process_time() - started
     (texts, labels), split = load(corpus, "test"), splitter(corpus)
-    answers = [names[int(top[0][len(PREFIX) :])] for top in predict(model, split, texts)[0]]
-    accuracy = sum(map(str.__eq__, answers, labels)) / len(labels)
+    options = {"k": -1, "threshold": 0.5} if corpus in MULTI_LABEL else {}
+    answers = [
+        {names[int(each[len(PREFIX) :])] for each in top}
+        for top in predict(model, split, texts, **options)[0]
+    ]
+    sets = [{each} if isinstance(each, str) else set(each) for each in labels]
+    accuracy = sum(map(set.__eq__, answers, sets)) / len(labels)
     print(json.dumps({"training": seconds, "accuracy": accuracy}), flush=True)
     for _ in sys.stdin:
         started = time.process_time()
-        predict(model, split, texts)
+        predict(model, split, texts, **options)
         print(time.process_time() - started, flush=True)
 
 

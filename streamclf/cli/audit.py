@@ -33,7 +33,12 @@ def _write(suspects: "list[Suspect]", output: Path) -> None:
     with open_output(output) as out:
         if wants_csv(output):
             out.write(csv_header(COLUMNS))
-            out.write(csv_lines((s.index, s.text, label_cell(s.label), label_cell(s.suggested), round(s.score, 3)) for s in suspects))
+            out.write(
+                csv_lines(
+                    (s.index, s.text, label_cell(s.label), label_cell(s.suggested), round(s.score, 3))
+                    for s in suspects
+                )
+            )
         else:
             # The text last, so that a file's start shows what it is.
             rows = ({"index": s.index, "suggested": s.suggested} | asdict(s) for s in suspects)
@@ -83,7 +88,10 @@ def audit(
     if as_json:
         print_json([asdict(suspect) for suspect in found])
     elif found and not output:
-        rows = ((f"{s.score:.2f}", joined(s.label), joined(s.suggested), s.text[:SHOWN_CHARACTERS]) for s in found[:SHOWN])
+        rows = (
+            (f"{s.score:.2f}", joined(s.label), joined(s.suggested), s.text[:SHOWN_CHARACTERS])
+            for s in found[:SHOWN]
+        )
         print_table(("Score", "Label", "Suggested", "Text"), rows)
     where = f", which are in {output}" if output else "; -o FILE writes them all" * (len(found) > SHOWN)
     note(f"Of {counted(len(examples), 'example')}, another label fits better for {len(found):,}{where}.")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamclf.corpus.label_sets import as_given
 from streamclf.cli.flags import read_time, with_settings
 from streamclf.cli.new_topics import noting_creation
 from streamclf.cli.output import AsJson, counted, local_time, note, print_json, print_table, printable
+from streamclf.corpus.label_sets import as_given
 from streamclf.errors import RequestError
 
 if TYPE_CHECKING:
@@ -142,7 +142,9 @@ def send(
         raise RequestError("name the document's label, or its labels, or give --none")
     given = list(dict.fromkeys(names or []))
     with Client(settings) as client, noting_creation(client, settings.feedback_topic):
-        client.feedback(given[0] if len(given) == 1 else given, id=id, source=source, text=text, annotator=annotator)
+        client.feedback(
+            given[0] if len(given) == 1 else given, id=id, source=source, text=text, annotator=annotator
+        )
         if len(given) != 1:
             note_other_kind(client)
     print(f"Sent to {settings.feedback_topic}.")
@@ -176,7 +178,12 @@ def list_feedback(
         for text, opinion in found
     ]
     if as_json:
-        print_json([dict(zip(names, (at.isoformat(), who, as_given(label), *rest), strict=True)) for at, who, label, *rest in rows])
+        print_json(
+            [
+                dict(zip(names, (at.isoformat(), who, as_given(label), *rest), strict=True))
+                for at, who, label, *rest in rows
+            ]
+        )
     elif rows:
         print_table(
             [*names[:-1], "set aside"],

@@ -58,12 +58,16 @@ def _as_json(result: "FlaggedEvaluation", multi_label: bool) -> dict[str, object
         {"true": as_given(c.true), "predicted": c.predicted and as_given(c.predicted), "count": c.count}
         for c in result.confusions
     ]
-    found = asdict(result) | {"confusions": confusions, "parents": result.parents and _as_json(result.parents, multi_label)}
+    found = asdict(result) | {
+        "confusions": confusions,
+        "parents": result.parents and _as_json(result.parents, multi_label),
+    }
     return found | {"exact_match": result.accuracy} if multi_label else found
 
 
 def _show(result: "FlaggedEvaluation", multi_label: bool) -> None:
-    print(f"{'Exact match' if multi_label else 'Accuracy'} {result.accuracy:.2%} on {result.examples:,} examples")
+    measure = "Exact match" if multi_label else "Accuracy"
+    print(f"{measure} {result.accuracy:.2%} on {result.examples:,} examples")
     if (sure := result.all_unflagged).precision is not None:
         share = sure.answers / result.examples
         print(f"{share:.1%} are not flagged for review, and {sure.precision:.2%} of those are right\n")

@@ -5,10 +5,10 @@ from typing import IO, Any
 
 import msgspec
 
-from streamclf.corpus.label_sets import parent_of
 from streamclf.cli.wide_table import WideTable
 from streamclf.corpus import Input
 from streamclf.corpus.columns import WholeRow
+from streamclf.corpus.label_sets import parent_of
 from streamclf.corpus.source import text_of
 from streamclf.corpus.writer import csv_header, csv_lines
 from streamclf.errors import ExtractionError

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamclf.corpus.label_sets import count_labels, is_set, joined
 from streamclf.cli.corpora import Reading, show_report, with_corpus_flags
 from streamclf.cli.curation import note_other_kind
 from streamclf.cli.flags import with_settings
 from streamclf.cli.output import AsJson, counted, note, print_json, printable, progress
+from streamclf.corpus.label_sets import count_labels, is_set, joined
 from streamclf.errors import CorpusError, ExtractionError, RequestError
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from streamclf.corpus.label_sets import MOST_OF_A_TEXT, Given
 from streamclf.corpus.columns import Columns, Flaw, Row, Wanted, as_given, as_text
+from streamclf.corpus.label_sets import MOST_OF_A_TEXT, Given
 from streamclf.corpus.labels import Spellings, find_joined, may_be_a_list, may_be_joined, names_in
 from streamclf.corpus.report import Problem, Report, warn
 from streamclf.corpus.source import (
@@ -90,7 +90,9 @@ class Corpus:
 
         @cache
         def multi_label() -> bool:
-            return bool(report.several) or any(len(_names(cell, self._separator, True)) > 1 for cell in column())
+            return bool(report.several) or any(
+                len(_names(cell, self._separator, True)) > 1 for cell in column()
+            )
 
         new = tuple.__new__  # a NamedTuple's own constructor is a Python call
         for place, text, written, _ in chain(rows, held):
@@ -111,7 +113,9 @@ class Corpus:
             if len(names) != 1:
                 # Among texts of one label each, one with none is a text that nobody has labelled yet.
                 if len(names) > MOST_OF_A_TEXT or not (names or multi_label()):
-                    why = f"has {len(names)} labels, and may have {MOST_OF_A_TEXT}" if names else "has no label"
+                    why = (
+                        f"has {len(names)} labels, and may have {MOST_OF_A_TEXT}" if names else "has no label"
+                    )
                     report.unreadable.append(Problem(f"{prefix}{place}", why))
                     continue
                 report.several += len(names) > 1

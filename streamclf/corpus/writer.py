@@ -13,8 +13,8 @@ from typing import IO, cast
 
 import msgspec
 
-from streamclf.corpus.label_sets import Given
 from streamclf.corpus.delimited import defuse
+from streamclf.corpus.label_sets import Given
 from streamclf.corpus.tables import suffix_of
 from streamclf.errors import CorpusError
 

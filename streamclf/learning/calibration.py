@@ -112,7 +112,9 @@ def calibrate(
     return replace(fitted, threshold=threshold)
 
 
-def calibrate_sets(scores: Array, known: Array, targets: Array, members: Array, precision: float) -> Calibration:
+def calibrate_sets(
+    scores: Array, known: Array, targets: Array, members: Array, precision: float
+) -> Calibration:
     """As `calibrate`, where a target is a row of `members`. One curve gives all the labels' probabilities."""
     answered = np.flatnonzero(known)
     answered = answered[:: len(answered) // MOST_EXAMPLES + 1]

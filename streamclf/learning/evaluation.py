@@ -83,7 +83,9 @@ def _summarise(pairs: Counter[tuple[str, str | None]]) -> Evaluation:
         for label in members(predicted):
             answered[label] += count
             right[label] += count * (label in members(true))
-    classes = {name: _scores(right[name], answered[name], support[name]) for name in sorted(support | answered)}
+    classes = {
+        name: _scores(right[name], answered[name], support[name]) for name in sorted(support | answered)
+    }
     micro = _scores(right.total(), answered.total(), support.total())
     each = classes.values() or [micro]
     macro = Scores(
@@ -168,4 +170,6 @@ def evaluate(
                 upper[_upper(right), answer and _upper(answer), review] += 1
         if progress:
             progress(counts.total(), None)
-    return replace(score_flagged(counts), trained_on=trained_on, parents=score_flagged(upper) if levels else None)
+    return replace(
+        score_flagged(counts), trained_on=trained_on, parents=score_flagged(upper) if levels else None
+    )

@@ -94,8 +94,7 @@ def disputes(answers: Answers, labels: Array, emphatic: Array) -> list[Counter[M
     """
     against = answers.sure & (answers.labels != labels)
     asked, deep = (
-        Counter(map(move_of, answers.labels[rows], labels[rows]))
-        for rows in (against, against & emphatic)
+        Counter(map(move_of, answers.labels[rows], labels[rows])) for rows in (against, against & emphatic)
     )
     each = Counter({move: n for move, n in asked.items() if _is_deep(deep[move], n, _EMPHATIC_OF_A_MOVE)})
     together = _is_deep(deep.total(), asked.total(), _EMPHATIC_OF_ALL)

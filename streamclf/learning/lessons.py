@@ -96,10 +96,21 @@ class Lessons(NamedTuple):
         held_out = folds_of(dataset.families) == np.arange(WHOLE + 1)[:, None]
         targets = np.where(held_out, LEFT_OUT, dataset.targets).astype(np.int32)
         weights = np.ones(len(dataset.targets))
-        return cls(dataset.counts, dataset.keys, targets, weights, len(dataset.labels), members=dataset.members())
+        return cls(
+            dataset.counts, dataset.keys, targets, weights, len(dataset.labels), members=dataset.members()
+        )
 
     def run(self, recipe: Recipe, number: int, tick: Tick = lambda: None) -> Learned | None:
-        return learn(recipe, self.counts, self.targets[number], self.classes, self.weights, tick, self.muted, self.members)
+        return learn(
+            recipe,
+            self.counts,
+            self.targets[number],
+            self.classes,
+            self.weights,
+            tick,
+            self.muted,
+            self.members,
+        )
 
     def out_of_fold(
         self, recipe: Recipe, rows: Array, folds: Array, tick: Tick = lambda: None

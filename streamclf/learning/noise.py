@@ -14,7 +14,9 @@ _CLEAR = 2.0  # in log-likelihood: how much better than no floor at all a floor 
 _HALF_AN_ERROR = 0.125
 
 
-def logistic(inputs: Array, true: Array, weights: Array, expected: Array, prior: Array) -> tuple[Array, Array]:
+def logistic(
+    inputs: Array, true: Array, weights: Array, expected: Array, prior: Array
+) -> tuple[Array, Array]:
     """The likeliest curve for P(true) = sigmoid(inputs @ curve), and its covariance, by Newton's method.
 
     `prior` is the inverse of the covariance about the `expected` curve.

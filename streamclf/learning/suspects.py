@@ -53,11 +53,15 @@ def _suggested(scores: Array, given: Array) -> Array:
 
 def _set_gaps(scores: Array, given: Array) -> tuple[Array, Array]:
     leads = _leads(scores, given)
-    missing, extra = (np.where(side, lead, 0).max(axis=1) for side, lead in ((~given, leads), (given, -leads)))
+    missing, extra = (
+        np.where(side, lead, 0).max(axis=1) for side, lead in ((~given, leads), (given, -leads))
+    )
     return missing + extra, np.flatnonzero((_suggested(scores, given) != given).any(axis=1))
 
 
-def audit(texts: Iterable[str], labels: Iterable[Given], *, progress: Progress | None = None) -> list[Suspect]:
+def audit(
+    texts: Iterable[str], labels: Iterable[Given], *, progress: Progress | None = None
+) -> list[Suspect]:
     """The examples for which the other examples suggest another label, most suspect first."""
     recipe, report = load_recipe("default"), progress or unheard
     kept = texts if isinstance(texts, str | bytes) else list(texts)
@@ -71,7 +75,9 @@ def audit(texts: Iterable[str], labels: Iterable[Given], *, progress: Progress |
         lessons = Lessons.of(dataset)._replace(targets=runs)
         found, known = lessons.out_of_fold(recipe, rows, folds, lambda: report(next(steps), total))
         scores += found * (known > 0)[:, None] / len(ROUND_FOLDS)
-        gaps, doubted = _gaps(scores, dataset.targets) if members is None else _set_gaps(scores, members[dataset.targets])
+        gaps, doubted = (
+            _gaps(scores, dataset.targets) if members is None else _set_gaps(scores, members[dataset.targets])
+        )
         order = doubted[np.argsort(-gaps[doubted], kind="stable")]
         taught = np.where(np.isin(rows, order[: int(DISTRUSTED * len(order))]), LEFT_OUT, dataset.targets)
     names = dataset.labels

@@ -130,7 +130,10 @@ def follow_stream(
         low, high = (middle, high) if timid else (low, middle)
     out, common = model.decide(scores, known, calibration), np.ones(len(scores), np.bool_)
     for label, its_curve in own_curves.items():
-        given, precision = (out.chosen() == model.labels.index(label)).any(axis=1), own[label].precision or 1.0
+        given, precision = (
+            (out.chosen() == model.labels.index(label)).any(axis=1),
+            own[label].precision or 1.0,
+        )
         threshold = _threshold(out.certainty[given], margin[given], its_curve, precision)
         # A label that the sample hardly has is held to a confidence as high as its precision.
         own = own | {

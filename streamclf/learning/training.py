@@ -42,6 +42,8 @@ def fit(
         teacher = teacher if isinstance(teacher, Teacher) else Teacher(teacher)
         texts = texts if isinstance(texts, str | bytes) else list(texts)
     dataset = dataset_for(recipe, texts, labels, report, [each.label for each in described])
+    if teacher is not None and dataset.sets:
+        raise TrainingError("a teacher helps only where each text has one label; train without it")
     guesses = None
     if unlabelled is not None or described:
         pool = () if unlabelled is None else unlabelled

@@ -59,5 +59,7 @@ def _families(labels: Sequence[str]) -> Array | None:
     """For each label, the one that stands for all of its parent's. None if no label has a parent."""
     parents = list(map(parent_of, labels))
     first = {parent: k for k, parent in reversed(list(enumerate(parents))) if parent}
-    found = [first.get(parent or label, k) for k, (label, parent) in enumerate(zip(labels, parents, strict=True))]
+    found = [
+        first.get(parent or label, k) for k, (label, parent) in enumerate(zip(labels, parents, strict=True))
+    ]
     return np.array(found, np.int32) if first else None

@@ -111,7 +111,14 @@ def _following(scores: Array, classes: int, last: Any) -> Any:
 
 @lean_kernel
 def decide_sets(
-    scores: Array, known: Array, classes: int, calibration: Any, cuts: Any, first: int, answers: Any, more: Any
+    scores: Array,
+    known: Array,
+    classes: int,
+    calibration: Any,
+    cuts: Any,
+    first: int,
+    answers: Any,
+    more: Any,
 ) -> None:
     """As `decide`, with each label decided by itself. `scores` become the labels' probabilities.
 
@@ -154,7 +161,7 @@ def decide_sets(
 
 @lean_kernel
 def sum_parents(chances: Array, families: Array, relative: bool, child: Array, confidence: Array) -> None:
-    """Each text's likeliest family, and the sum of its labels' chances, which are `relative` to their total."""
+    """Each text's likeliest family, and the sum of its labels' chances, perhaps `relative` to all."""
     for i in range(len(chances)):
         own, whole, best = chances[i], F(0), families[0]
         for k in range(len(families)):

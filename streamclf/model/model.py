@@ -41,7 +41,8 @@ def _answers_taught(header: file.Header, arrays: dict[str, Array]) -> Array | No
     if not sets:
         return np.arange(labels)[:, None] if any(map(parent_of, header.labels)) else None
     stored = file.take(arrays, "memory_sets", np.int32, None, sets.most, below=labels + 1)
-    return np.vstack([np.pad(np.arange(1, labels + 1)[:, None], ((0, 0), (0, sets.most - 1))), stored]) - 1
+    alone = np.pad(np.arange(1, labels + 1)[:, None], ((0, 0), (0, sets.most - 1)))
+    return np.asarray(np.vstack([alone, stored]) - 1)
 
 
 class Model:
@@ -158,7 +159,7 @@ class Model:
         return np.searchsorted(self._hashes, hashes, "right") > np.searchsorted(self._hashes, hashes)
 
     def explain(self, text: str, label: str | None = None) -> list[Span]:
-        """The spans of the text that speak most for a label, by default the best answered, strongest first."""
+        """The spans of the text that speak most for a label, by default the best one, strongest first."""
         if label is not None and label not in self.labels:
             raise ModelError(f"the model has no label {label!r}")
         number = int(self.classify([text]).best[0]) if label is None else self.labels.index(label)

@@ -59,7 +59,9 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
     def routes(self) -> list[str]:
         """The labels and parents on whose topics it belongs."""
         sure = with_parents(() if self.review else members(self.answer))
-        return list(dict.fromkeys(sure + ([self.parent.label] if self.parent and not self.parent.review else [])))
+        return list(
+            dict.fromkeys(sure + ([self.parent.label] if self.parent and not self.parent.review else []))
+        )
 
 
 class Review(Result, kw_only=True):
@@ -112,7 +114,9 @@ def model_results(
             scores = {names[index]: chance for index, chance in zip(top, chances, strict=True) if index >= 0}
         by: By = "human" if human else "rule" if rule else "model"
         confidence = 0.0 if label is None else chances[0]
-        result = Result(name, label, confidence, bool(reason), scores, by, version, source, meta, 0, reason, rule, labels)
+        result = Result(
+            name, label, confidence, bool(reason), scores, by, version, source, meta, 0, reason, rule, labels
+        )
         if parent:
             result.parent = Parent(parent.label, round(parent.confidence, DECIMALS), parent.review)
         yield result
@@ -120,7 +124,11 @@ def model_results(
 
 def human_result(name: str, answer: str, model: "Model | None", source: str, revision: int) -> Result:
     labels = list(members(answer))
-    best, scores, version = next(iter(labels), None), dict.fromkeys(labels, 1.0), model and model.version
+    best, scores, version = (
+        next(iter(labels), None),
+        dict.fromkeys(labels, 1.0),
+        model.version if model else None,
+    )
     result = Result(name, best, float(bool(best)), False, scores, "human", version, source, None, revision)
     if is_set(answer) or (model and model.multi_label):
         result.labels = labels

@@ -2,7 +2,6 @@
 
 from functools import cache
 
-import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from streamclf.model.predictions import Predictions

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 
-from streamclf.corpus.label_sets import count_labels, joined, members
 from streamclf.corpus.label_names import label_key, visible
+from streamclf.corpus.label_sets import count_labels, joined, members
 from streamclf.topology.messages import Relabel
 
 

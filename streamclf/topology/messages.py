@@ -70,7 +70,9 @@ class Feedback(BaseModel):
 
     label: Name | None = Field(None, description="Null withdraws the example.")
     labels: list[Name] | None = Field(
-        None, max_length=MOST_OF_A_TEXT, description="All the text's labels, in place of `label`. May be empty."
+        None,
+        max_length=MOST_OF_A_TEXT,
+        description="All the text's labels, in place of `label`. May be empty.",
     )
     annotator: Name | None = None
     text: str | None = None

@@ -181,7 +181,9 @@ def read_status(topology: Topology, registry: Registry) -> Status:
         rules=rules and RulesStatus(version=rules.version, time=rules.time, count=len(rules.rules)),
         topics=topics,
         label_topics={
-            label: name for label in with_parents(labels) if (name := label_topic(settings.prefix, label)) in existing
+            label: name
+            for label in with_parents(labels)
+            if (name := label_topic(settings.prefix, label)) in existing
         },
         workers=[beat for beat in beats if beat.role == "worker"],
         trainers=[beat for beat in beats if beat.role == "trainer"],

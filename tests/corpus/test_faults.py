@@ -34,7 +34,7 @@ def save(tmp_path_factory):
         (b'{"text": "x"}', "no label"),
         (b'{"text": " ", "label": "a"}', "no text"),
         (b'{"text": ["x"], "label": "a"}', "not a string"),
-        (b'{"text": "x", "label": ["a", "b"]}', "2 labels"),
+        (b'{"text": "x", "label": %a}' % list(range(51)), "51 labels"),
         (b'{"text": "x", "label": {"a": 1}}', "no label"),
         (b'{"text": "\\ud83d", "label": "a"}', "surrogate"),
         (b'{"text": "\xff", "label": "a"}', "encoding"),

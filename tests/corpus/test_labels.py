@@ -8,6 +8,7 @@ import pytest
 
 from streamclf import read_corpus
 from streamclf.corpus import CorpusWarning, open_corpus, read_inputs, write_corpus
+from streamclf.corpus.label_sets import count_labels, joined
 from streamclf.errors import CorpusError
 from tests.support import expected, samples
 from tests.support.needs import shared
@@ -32,10 +33,10 @@ def test_shared_corpus(case):
         with pytest.raises(CorpusError, match=case["names"]):
             read_corpus(path)
     corpus = open_corpus(path, **case.get("given", {}))
-    examples = list(corpus.with_all_labels())
+    examples = list(corpus)
     found = {
         "examples": len(examples),
-        "labels": sorted({name for _, names in examples for name in names}),
+        "labels": sorted(count_labels(joined(label) for _, label in examples)),
         "several": corpus.report.several,
         "left_out": len(corpus.report.unreadable),
         "first_text": examples[0][0],
@@ -49,9 +50,7 @@ def test_a_joined_label_is_never_handed_on(save, mark):
     path = save(f"text\tlabel\nboth\t甲{mark}乙\none\t甲\ntwo\t乙\n")
     with pytest.raises(CorpusError, match="--label-separator"):
         next(iter(open_corpus(path)))
-    with pytest.warns(CorpusWarning, match="has 2 labels"):
-        assert read_corpus(path, label_separator=mark) == (["one", "two"], ["甲", "乙"])
-    assert read_corpus(path, label_separator=mark, multi_label=True)[1] == [["甲", "乙"], ["甲"], ["乙"]]
+    assert read_corpus(path, label_separator=mark)[1] == [["甲", "乙"], ["甲"], ["乙"]]
     assert read_corpus(path, label_separator="")[1][0] == f"甲{mark}乙"
 
 
@@ -75,8 +74,8 @@ def test_spellings_are_merged_and_gaps_left_out(save):
     ("name", "content", "labels"),
     [
         ("a.csv", "id,comment_text,a,b\n1,T,1,1\n2,U,0,0\n", [["a", "b"], []]),
-        ("a.csv", "text,a,b,remarks\nT,1,0,new\nU,0,1,\n", [["a"], ["b"]]),
-        ("a.jsonl", '{"text":"T","a":true,"b":false}\n{"text":"U","a":false,"b":true}', [["a"], ["b"]]),
+        ("a.csv", "text,a,b,remarks\nT,1,0,new\nU,0,1,\n", ["a", "b"]),
+        ("a.jsonl", '{"text":"T","a":true,"b":false}\n{"text":"U","a":false,"b":true}', ["a", "b"]),
         ("a.csv", "text,label\nT,['a' 'b']\nU,[]\n", [["a", "b"], []]),
         (
             "a.csv",
@@ -86,7 +85,32 @@ def test_spellings_are_merged_and_gaps_left_out(save):
     ],
 )
 def test_several_labels(save, name, content, labels):
-    assert read_corpus(save(content, name), multi_label=True) == (["T", "U"], labels)
+    assert read_corpus(save(content, name)) == (["T", "U"], labels)
+
+
+def test_no_labels_is_an_answer_only_beside_a_text_with_several(save):
+    rows = [{"text": "T", "labels": []}, {"text": "U", "labels": ["a"]}]
+    with pytest.warns(CorpusWarning, match="has no label"):
+        assert read_corpus(save(json.dumps(rows), "a.json")) == (["U"], ["a"])
+    rows.append({"text": "V", "labels": ["a", "b"]})
+    assert read_corpus(save(json.dumps(rows), "a.json")) == ([*"TUV"], [[], ["a"], ["a", "b"]])
+    program = "import streamclf; print(streamclf.read_corpus('-')[1])"
+    piped = "\n".join(map(json.dumps, rows))
+    done = subprocess.run([sys.executable, "-c", program], input=piped, capture_output=True, text=True)
+    assert done.stdout == "[[], ['a'], ['a', 'b']]\n"
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_sets_are_read_as_they_were_written(tmp_path, name):
+    labels = [["3"], [], ["=a, b", "it's"], ['"c"#d']]
+    write_corpus(zip("TUVW", labels, strict=True), tmp_path / name)
+    assert read_corpus(tmp_path / name) == ([*"TUVW"], labels)
+
+
+def test_a_task_that_nobody_did_is_not_a_text_with_no_labels(save):
+    answer = {"result": [{"from_name": "q", "value": {"choices": ["a", "b"]}}]}
+    tasks = [{"id": 1, "data": {"text": "T"}, "annotations": given} for given in ([], [answer])]
+    assert list(open_corpus(save(json.dumps(tasks), "a.json"))) == [("T", ["a", "b"])]
 
 
 def test_label_studios_skipped_and_disputed_tasks(save):
@@ -170,7 +194,7 @@ def test_several_combinations_are_joined_labels_whatever_the_mark(save, mark):
 
 
 def test_printed_lists_of_numbers(save):
-    assert read_corpus(save(table_of(["[3]", "[1, 3]"])), multi_label=True)[1] == [["3"], ["1", "3"]]
+    assert read_corpus(save(table_of(["[3]", "[1, 3]"])))[1] == [["3"], ["1", "3"]]
     assert read_corpus(save('{"text": {"0": "T"}, "label": {"0": [3]}}', "a.json"))[1] == ["3"]
 
 

@@ -32,6 +32,7 @@ def test_no_kernel_leaves_its_arrays(tmp_path):
         "model/test_scoring",
         "model/test_explanation",
         "model/test_file",
+        "model/test_deciding_sets",
     ]
     done = run("-m", "pytest", "-q", "-p", "no:cacheprovider", *(f"tests/{name}.py" for name in files))
     assert done.returncode == 0, done.stdout[-4000:]

@@ -1,6 +1,5 @@
-from dataclasses import astuple
-
 from collections import Counter
+from dataclasses import astuple
 
 import pytest
 from hypothesis import given

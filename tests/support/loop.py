@@ -4,6 +4,7 @@ import time
 
 from msgspec.structs import replace
 
+from streamclf.corpus.label_sets import joined
 from streamclf.topology.examples import Opinion, key_of, set_aside, with_opinion
 from streamclf.topology.registry import Catalogue, Live, Manifest, Trained
 from streamclf.topology.settings import Settings
@@ -30,7 +31,7 @@ class Loop:
             self.serial, self.clock = self.serial + 1, self.clock + 1e-5
             before = self.examples.get(key := key_of(text))
             after = with_opinion(
-                before, text, Opinion(label, annotator, self.clock, self.serial), None, False
+                before, text, Opinion(joined(label), annotator, self.clock, self.serial), None, False
             )
             self.examples[key] = after if before else replace(after, first_answer=answer)
         return self

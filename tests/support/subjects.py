@@ -30,3 +30,15 @@ def written(sizes, seed=0, own=0.3):
         return chance.choices(vocabulary(source), cum_weights=_ODDS)[0]
 
     return ["".join(word(s) for _ in range(12)) for s in subjects], [f"s{s}" for s in subjects]
+
+
+def tagged(count, seed=0, own=0.6):
+    """(texts, lists of labels): a text is written on each of none to three of five subjects, in turn."""
+    chance = random.Random(seed)
+    parts = {k: iter(written([0] * k + [count], seed * 10 + k, own)[0]) for k in range(5)}
+    sets = [sorted(chance.sample(range(5), chance.choice([0, 1, 1, 1, 2, 2, 3]))) for _ in range(count)]
+    texts = [
+        "".join(next(parts[k]) for k in each) or "".join(chance.choices(vocabulary("all"), k=12))
+        for each in sets
+    ]
+    return texts, [[f"s{k}" for k in each] for each in sets]

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from streamclf.corpus.label_sets import joined
+
 
 def settled(topology):
     """The live model, once it is that of the examples that count."""
@@ -13,7 +15,7 @@ def settled(topology):
         examples, model = dict(client.training_set.examples()), client.models.load()
         return (
             model.examples == len(examples)
-            and model.classify(examples).labels == [*examples.values()]
+            and model.classify(examples).answers == [*map(joined, examples.values())]
             and model
         )
 

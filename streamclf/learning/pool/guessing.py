@@ -211,7 +211,9 @@ def guess(
 
     single, members = dataset, dataset.members()
     if members is not None:
-        single = dataset._replace(targets=rarest(dataset.targets, members), labels=(*dataset.labels, ""), sets=())
+        single = dataset._replace(
+            targets=rarest(dataset.targets, members), labels=(*dataset.labels, ""), sets=()
+        )
     guessing = _Guessing(single, blank, folds_of(families(counts, hashes)))
     strangers, style = (
         guessing.strangers() if recipe.learner.adjustable else (no_strangers(len(rows)), keys[:0])
@@ -229,7 +231,7 @@ def guess(
         claims = guessing.claims(strangers.unfamiliar, barely_taught(dataset.targets, labels, described))
         if len(usable := np.flatnonzero(strangers.familiar | claims.texts)):
             guessed[:, len(phrases) + usable] = guessing.spread(usable, claims.shares, report)
-        claimed = claims.texts.any()
+        claimed = bool(claims.texts.any())
     if claimed:  # examples show only what such labels cost, and nothing of what they get right
         return _trimmed(blank, guessed)
     choices = (_trimmed(blank, each) for each in (guessed, unguessed))

@@ -15,10 +15,14 @@ def _surest(scores: Array, rates: Array, members: Array, share: float) -> Array:
     """Each label goes to as many texts as its rate says. A text is LEFT_OUT unless it is among the surest,
     and its set is one that the examples have."""
     ranked = np.sort(scores, axis=0)
-    cuts = ranked[np.minimum((len(scores) * (1 - rates)).astype(np.int64), len(scores) - 1), np.arange(len(rates))]
+    cuts = ranked[
+        np.minimum((len(scores) * (1 - rates)).astype(np.int64), len(scores) - 1), np.arange(len(rates))
+    ]
     leads = (scores - cuts) / (scores.std(axis=0) + 1e-9)
     known = {row.tobytes(): target for target, row in enumerate(np.packbits(members, axis=1))}
-    guessed = np.array([known.get(row.tobytes(), LEFT_OUT) for row in np.packbits(leads > 0, axis=1)], np.int32)
+    guessed = np.array(
+        [known.get(row.tobytes(), LEFT_OUT) for row in np.packbits(leads > 0, axis=1)], np.int32
+    )
     margins = np.abs(leads).min(axis=1)
     return np.where(margins >= np.quantile(margins, 1 - share), guessed, LEFT_OUT)
 
@@ -37,7 +41,9 @@ def spread_sets(lessons: Lessons, examples: int, pool: Array, parts: Array, tick
         scores = first = lessons.out_of_fold(recipe, pool, np.full(len(pool), run))[0]
         for share in SHARES[:-1]:
             runs = np.tile(taught, (FOLDS, 1))
-            runs[:, pool] = np.where(parts == np.arange(FOLDS)[:, None], LEFT_OUT, _surest(scores, rates, members, share))
+            runs[:, pool] = np.where(
+                parts == np.arange(FOLDS)[:, None], LEFT_OUT, _surest(scores, rates, members, share)
+            )
             scores = first + lessons._replace(targets=runs).out_of_fold(recipe, pool, parts)[0]
             tick()
         guessed.append(_surest(scores, rates, members, SHARES[-1]))

@@ -36,7 +36,9 @@ def learn_sets(
     def ratios(labels: slice) -> Array:
         rows, columns = np.nonzero(members[:, labels][targets])
         inside = np.zeros((terms, members[:, labels].shape[1]), np.float32)
-        add_by_class(inside.T, vectors, columns.copy(), rows=rows.copy(), weights=weights[rows], presence=True)
+        add_by_class(
+            inside.T, vectors, columns.copy(), rows=rows.copy(), weights=weights[rows], presence=True
+        )
         outside = holders.T - inside + SMOOTHING
         inside += SMOOTHING
         inside *= outside.sum(axis=0) / inside.sum(axis=0)

@@ -9,8 +9,8 @@ from typing import NamedTuple, TypedDict, TypeVar, Unpack
 import msgspec
 from pydantic import ValidationError
 
-from streamclf.corpus.label_sets import Given, all_as_given, count_labels, joined
 from streamclf.corpus.descriptions import LabelDescription
+from streamclf.corpus.label_sets import Given, all_as_given, count_labels, joined
 from streamclf.errors import RequestError
 from streamclf.kafka.source import Source
 from streamclf.topology.client.sender import Sender

@@ -47,7 +47,17 @@ class ResultRenderer:
 
         start, label, confidence, sure, by_model, meta, end = plain = stretches()
         *_, unsure, by_human, _, _ = stretches(True, "human")
-        pieces = [start, label, b"null", confidence, sure, unsure, by_model, by_human, stretches(by="rule")[4]]
+        pieces = [
+            start,
+            label,
+            b"null",
+            confidence,
+            sure,
+            unsure,
+            by_model,
+            by_human,
+            stretches(by="rule")[4],
+        ]
         pieces += meta, end, *field(review_reason="uncertain"), *field(review_reason="unfamiliar")
         pieces += field(rule=gap)[0], field(labels=[gap])[0]
         pieces += (field(parent=Parent("", gap, review))[1] for review in (False, True))

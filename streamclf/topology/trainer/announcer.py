@@ -44,7 +44,10 @@ class Announcer:
         settings = self._topology.settings
         routes = result.routes() if settings.label_topics else []
         refused = self._topology.ensure_label_topics(routes) if routes else {}
-        topics = [settings.results_topic, *(label_topic(settings.prefix, r) for r in routes if r not in refused)]
+        topics = [
+            settings.results_topic,
+            *(label_topic(settings.prefix, r) for r in routes if r not in refused),
+        ]
         [key], own = keys_and_headers([original], [document.id], [document.record])
         headers = [*((own and own[0]) or ()), (CORRECTION_HEADER, b"true")]
         value = encode_revision(settings, document, result)

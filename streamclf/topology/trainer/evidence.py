@@ -31,7 +31,10 @@ def first_answers(model: Model, texts: list[str]) -> list[FirstAnswer | None]:
     """None for a text that the model was taught."""
     scores, known = model.scores(texts)
     out = model.decide(scores, known)
-    confidences, leads = out.certainty.astype(float).round(3).tolist(), margins(model, scores).round(4).tolist()
+    confidences, leads = (
+        out.certainty.astype(float).round(3).tolist(),
+        margins(model, scores).round(4).tolist(),
+    )
     answers = zip(out.answers, confidences, leads, out.review.tolist(), strict=True)
     return [
         None if taught else FirstAnswer(*answer, _kind(model), model.examples)
@@ -76,7 +79,9 @@ class EvidenceGatherer:
         start = self._first_corpus(first)
         model = candidate.training.model
         numbers = dict[str | None, int]()
-        old = _out_of_fold(start, numbers)[start.training.out_of_fold.known != 0] if start else np.empty((0, 4))
+        old = (
+            _out_of_fold(start, numbers)[start.training.out_of_fold.known != 0] if start else np.empty((0, 4))
+        )
         new = _reviews(later[-_LATEST_LABELS:], Counter(mix), len(first.keys), candidate, numbers)
         if len(old) + len(new) < ENOUGH:
             return Evidence(None, sample, [], _OWN)
@@ -121,16 +126,32 @@ def _out_of_fold(trial: Trial, numbers: dict[str | None, int]) -> Array:
     sizes = np.full(len(answers), _FOLDS_SHARE * len(trial.rows.keys))
     places = [numbers.setdefault(answer, len(numbers)) for answer in answers]
     return np.column_stack(
-        [margins(trial.training.model, trial.training.out_of_fold.scores), answers != trial.truth, sizes, places]
+        [
+            margins(trial.training.model, trial.training.out_of_fold.scores),
+            answers != trial.truth,
+            sizes,
+            places,
+        ]
     )
 
 
-def _reviews(later: list[tuple[str, Example]], mix: Counter[Any], first: int, candidate: Trial, numbers: dict[str | None, int]) -> Array:
+def _reviews(
+    later: list[tuple[str, Example]],
+    mix: Counter[Any],
+    first: int,
+    candidate: Trial,
+    numbers: dict[str | None, int],
+) -> Array:
     """The same, for the first answers that count as evidence."""
     model, names = candidate.training.model, dict[str | None, int]()
     columns = [
         (
-            *(answer.margin, answer.label != example.label, answer.examples, numbers.setdefault(answer.label, len(numbers))),
+            *(
+                answer.margin,
+                answer.label != example.label,
+                answer.examples,
+                numbers.setdefault(answer.label, len(numbers)),
+            ),
             answer.confidence,
             answer.review or example.audit is not None,
             names.setdefault(example.opinions[0].annotator, len(names)),
@@ -149,7 +170,10 @@ def _reviews(later: list[tuple[str, Example]], mix: Counter[Any], first: int, ca
     # The margins of another kind of model, or of a far smaller model, mean something else.
     outdated = (alike == 0) | (sizes < _OUTDATED * (first + kept.sum()))
     return np.concatenate(
-        [table[kept & ~outdated, :4], _out_of_fold(candidate, numbers)[places[kept & outdated & (places >= 0)]]]
+        [
+            table[kept & ~outdated, :4],
+            _out_of_fold(candidate, numbers)[places[kept & outdated & (places >= 0)]],
+        ]
     )
 
 

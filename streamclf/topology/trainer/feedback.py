@@ -8,8 +8,8 @@ import msgspec
 from confluent_kafka import Message
 from msgspec.structs import replace
 
-from streamclf.corpus.label_sets import is_set
 from streamclf.corpus.descriptions import LabelDescription
+from streamclf.corpus.label_sets import is_set
 from streamclf.errors import ExtractionError
 from streamclf.kafka.headers import headers_of
 from streamclf.kafka.publisher import Publisher
@@ -248,7 +248,9 @@ class FeedbackHandler:
         if not self._live.model or self._live.model.multi_label:
             self._has_sets = True
         elif self._has_sets is None:
-            self._has_sets = any(is_set(example.label or "") for example in self.training_set.examples.values())
+            self._has_sets = any(
+                is_set(example.label or "") for example in self.training_set.examples.values()
+            )
         return self._has_sets
 
     def _first_answer(self, text: str) -> FirstAnswer | None:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from streamclf.corpus.label_sets import count_labels, members
 from streamclf.corpus.descriptions import LabelDescription
+from streamclf.corpus.label_sets import count_labels, members
 from streamclf.errors import ModelError, TrainingError
 from streamclf.learning.dataset import MOST_LABELS
 from streamclf.learning.evaluation import Evaluation
@@ -257,7 +257,10 @@ def _is_worse(scores: Evaluation | None, plain: Evaluation | None, barely: set[s
     """Labels that are `barely` taught may take some examples, since no example shows what they get right."""
     if not (scores and plain):
         return False
-    taken = sum(each.count for each in scores.confusions if not barely.isdisjoint(members(each.predicted))) / scores.examples
+    taken = (
+        sum(each.count for each in scores.confusions if not barely.isdisjoint(members(each.predicted)))
+        / scores.examples
+    )
     noise = math.sqrt((plain.accuracy * (1 - plain.accuracy) + 1 / plain.examples) / plain.examples)
     return scores.accuracy + min(taken, MOST_CHANGED_OF_A_LABEL + 2 * noise) < plain.accuracy - noise
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclf.corpus.label_sets import count_labels
 from streamclf.corpus.descriptions import LabelDescription
+from streamclf.corpus.label_sets import count_labels
 from streamclf.jit.arrays import Array
 from streamclf.learning.dataset import Dataset
 from streamclf.learning.evaluation import Evaluation, score

@@ -142,7 +142,11 @@ class Worker(Service):
         return f"the label {label}{others} has no topic, so its results go to the results topic alone: {why}"
 
     def _serve_with(self, classifier: Classifier) -> None:
-        refused = self.topology.ensure_label_topics(with_parents(classifier.labels)) if self.settings.label_topics else {}
+        refused = (
+            self.topology.ensure_label_topics(with_parents(classifier.labels))
+            if self.settings.label_topics
+            else {}
+        )
         self._handler = BatchHandler(classifier, self.settings, self.publisher, self.metrics, refused)
         self._without_topic, self._topics_asked_at = refused, time.monotonic()
 

@@ -8,6 +8,7 @@ from confluent_kafka import Message
 from hypothesis import given
 from hypothesis import strategies as st
 
+from streamclf.corpus.label_sets import Parent, parent_of
 from streamclf.model.predictions import Predictions
 from streamclf.model.results import Result, RuleMatch, human_result, read_result, read_review
 from streamclf.topology.codec.decoder import Decoder
@@ -25,22 +26,30 @@ ROW = st.fixed_dictionaries(
         ),
         "reason": st.sampled_from([None, "uncertain", "unfamiliar"]),
         "by": st.sampled_from(["model", "human", "rule"]),
+        "chosen": st.integers(0, 3),
+        "parent": st.tuples(st.integers(-1, 3), st.sampled_from([0.0, 0.625, 1.0]), st.booleans()),
         "partition": st.integers(0, 2**31 - 1),
         "offset": st.integers(0, 2**63 - 1),
     }
 )
 
 
-@given(st.lists(TEXT, min_size=4, max_size=4, unique=True), st.lists(ROW, max_size=5), st.integers(0, 2**62))
-def test_the_compiled_writer_agrees_with_the_schema(labels, rows, revision):
+LABELS = st.lists(TEXT | st.tuples(TEXT, TEXT).map(" > ".join), min_size=4, max_size=4, unique=True)
+
+
+@given(LABELS, st.lists(ROW, max_size=5), st.integers(0, 2**62), st.sampled_from([0, 4]))
+def test_the_compiled_writer_agrees_with_the_schema(labels, rows, revision, most):
     rows = [row | {"reason": None} if row["by"] == "rule" else row for row in rows]
     matches = [RuleMatch(number + 1, row["id"] * 25) for number, row in enumerate(rows)]
-    answers = Predictions(labels, len(rows))
+    answers = Predictions(labels, len(rows), most)
     answers.top[:], answers.top_scores[:] = -1, 0
     for number, row in enumerate(rows):
         answers.review[number], answers.human[number] = bool(row["reason"]), row["by"] == "human"
         answers.matched[number] = number if row["by"] == "rule" else -1
         answers.unfamiliar[number] = row["reason"] == "unfamiliar"
+        answers.sizes[number] = min(row["chosen"], len(row["top"]))
+        for column, value in zip(answers.parent_columns, row["parent"], strict=True):
+            column[number] = value
         for rank, (label, score) in enumerate(row["top"]):
             answers.top[number, rank], answers.top_scores[number, rank] = label, score
     written = ResultRenderer(
@@ -53,10 +62,14 @@ def test_the_compiled_writer_agrees_with_the_schema(labels, rows, revision):
     )
     for row, match, value in zip(rows, matches, written, strict=True):
         scores = {labels[label]: score for label, score in row["top"]}
+        chosen, (child, *rest) = list(scores)[: row["chosen"] if most else 1], row["parent"]
+        parent = parent_of(labels[child]) if child >= 0 else None
         expected = Result(
             id=row["id"],
-            label=next(iter(scores), None),
-            confidence=next(iter(scores.values()), 0),
+            label=next(iter(chosen), None),
+            confidence=scores[chosen[0]] if chosen else 0,
+            labels=chosen if most else None,
+            parent=parent and Parent(parent, *rest),
             review=bool(row["reason"]),
             review_reason=row["reason"],
             scores=scores,
@@ -78,7 +91,7 @@ def test_the_compiled_writer_agrees_with_the_schema(labels, rows, revision):
 
 
 ENRICHING = Settings(enrich="topic")
-RESULT = human_result("k", "甲", "v1", "in/0/0", {}, 3)
+RESULT = msgspec.structs.replace(human_result("k", "甲", None, "in/0/0", 3), meta={})
 NUMBERS = b'"n":[1.10,1E400,-0.0,12345678901234567890123,0.1234567890123456789012]'
 
 

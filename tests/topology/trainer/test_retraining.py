@@ -11,7 +11,7 @@ from streamclf.topology.examples import Opinion, revised, set_aside, with_opinio
 from streamclf.topology.messages import Relabel, Settle
 from tests.support.loop import Loop
 from tests.support.news import WORDS, headline, news
-from tests.support.subjects import written
+from tests.support.subjects import tagged, written
 
 SWAP = {"体育": "财经", "财经": "体育"}
 
@@ -155,3 +155,21 @@ def test_a_drip_of_random_labels_under_many_names_is_stopped():
         ).settle()
     assert sum(loop.aside().values()) > 500
     assert evaluate(loop.live, *written(2000, 99)).accuracy > before - 0.03
+
+
+@pytest.mark.parametrize("corrections_only", [False, True])
+def test_honest_sets_pass_and_swapped_ones_are_set_aside(corrections_only):
+    loop = Loop().teach(zip(*tagged(1000), strict=True), "first").stream(tagged(1500, seed=1)[0])
+    loop.train()
+    texts, labels = tagged(1500, seed=2)
+    answers = loop.live.classify(texts).all_labels
+    honest = [
+        row[:2]
+        for row in zip(texts, labels, answers, strict=True)
+        if not corrections_only or row[1] != sorted(row[2])
+    ]
+    assert loop.teach(honest, "careful").settle() == ["passed"]
+    texts, labels = tagged(600, seed=3)
+    swapped = [[{"s0": "s1", "s1": "s0"}.get(label, label) for label in each] for each in labels]
+    loop.teach(zip(texts, swapped, strict=True), "confused").settle()
+    assert loop.aside().keys() == {"confused"}
