@@ -401,7 +401,19 @@ components:
             minLength: 1
             type: string
           - type: 'null'
+          default: null
           description: Null withdraws the example.
+        labels:
+          anyOf:
+          - items:
+              maxLength: 200
+              minLength: 1
+              type: string
+            maxItems: 50
+            type: array
+          - type: 'null'
+          default: null
+          description: All the text's labels, in place of `label`. May be empty.
         annotator:
           anyOf:
           - maxLength: 200
@@ -426,8 +438,6 @@ components:
             type: string
           - type: 'null'
           default: null
-      required:
-      - label
       title: Feedback
       type: object
     Forget:
@@ -526,7 +536,7 @@ components:
         id:
           type: string
         label:
-          description: Null where the model knows nothing in the text.
+          description: The best label, or null where there is none.
           anyOf:
           - type: string
           - type: 'null'
@@ -536,7 +546,7 @@ components:
           description: Whether the answer is too uncertain to act on.
           type: boolean
         scores:
-          description: The top three labels, best first.
+          description: The top three labels, and any others given.
           type: object
           additionalProperties:
             type: number
@@ -569,6 +579,20 @@ components:
           description: Only where a rule gave the label.
           anyOf:
           - $ref: '#/components/schemas/RuleMatch'
+          - type: 'null'
+          default: null
+        labels:
+          description: From a multi-label model, best first.
+          anyOf:
+          - type: array
+            items:
+              type: string
+          - type: 'null'
+          default: null
+        parent:
+          description: Where labels have parents.
+          anyOf:
+          - $ref: '#/components/schemas/Parent'
           - type: 'null'
           default: null
         explanation:
@@ -615,6 +639,21 @@ components:
       required:
       - number
       - phrase
+    Parent:
+      title: Parent
+      description: The likeliest parent of labels. Its confidence is the sum of its children's.
+      type: object
+      properties:
+        label:
+          type: string
+        confidence:
+          type: number
+        review:
+          type: boolean
+      required:
+      - label
+      - confidence
+      - review
     Review:
       title: Review
       description: A result that a person should look at.
@@ -623,7 +662,7 @@ components:
         id:
           type: string
         label:
-          description: Null where the model knows nothing in the text.
+          description: The best label, or null where there is none.
           anyOf:
           - type: string
           - type: 'null'
@@ -633,7 +672,7 @@ components:
           description: Whether the answer is too uncertain to act on.
           type: boolean
         scores:
-          description: The top three labels, best first.
+          description: The top three labels, and any others given.
           type: object
           additionalProperties:
             type: number
@@ -666,6 +705,20 @@ components:
           description: Only where a rule gave the label.
           anyOf:
           - $ref: '#/components/schemas/RuleMatch'
+          - type: 'null'
+          default: null
+        labels:
+          description: From a multi-label model, best first.
+          anyOf:
+          - type: array
+            items:
+              type: string
+          - type: 'null'
+          default: null
+        parent:
+          description: Where labels have parents.
+          anyOf:
+          - $ref: '#/components/schemas/Parent'
           - type: 'null'
           default: null
         explanation:

@@ -54,7 +54,7 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
     @property
     def answer(self) -> str | None:
         """Its labels as one string, to compare."""
-        return self.label if self.labels is None else joined(self.labels)
+        return self.label if self.labels is None or (self.review and not self.scores) else joined(self.labels)
 
     def routes(self) -> list[str]:
         """The labels and parents on whose topics it belongs."""

@@ -1,6 +1,7 @@
 """Several labels, and two levels, from teaching to the label topics. The texts are model-written."""
 
 import json
+from datetime import UTC, datetime
 
 from streamclf import read_corpus
 from streamclf.corpus import write_corpus
@@ -42,6 +43,9 @@ def test_a_set_is_taught_streamed_corrected_and_guarded(apache_kafka, tmp_path):
             first, again = sorted(on_topic(topology, label, 2), key=lambda each: each["id"], reverse=True)
             assert first == corrected and (again["labels"], again["model"]) == (["s2", "s4"], version)
         assert version != result["model"]
+        assert client.reclassify(since=datetime.fromtimestamp(0, UTC), changed_only=True).sent == 0
+        assert client.reclassify(since=datetime.fromtimestamp(0, UTC)).sent == 2
+        assert [each["labels"] for each in on_topic(topology, "s4", 4)] == [["s2", "s4"]] * 4
 
         texts, labels = tagged(800, seed=2)
         client.teach(zip(texts[:300], labels[:300], strict=True), annotator="careful")

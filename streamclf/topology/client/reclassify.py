@@ -12,6 +12,7 @@ import numpy as np
 from confluent_kafka import Message
 from pydantic import BaseModel
 
+from streamclf.corpus.label_sets import with_parents
 from streamclf.errors import ExtractionError, RequestError, StreamclfError
 from streamclf.kafka.batches import BATCH_MESSAGES, Batch
 from streamclf.kafka.cluster import milliseconds
@@ -172,7 +173,7 @@ class _Run:
             settings, outcome = self._topology.settings, self._outcome
             self._classifier = _WithLabels(self._classifier, self._people.names)
             if settings.label_topics:
-                outcome.unrouted = self._topology.ensure_label_topics(self._classifier.labels)
+                outcome.unrouted = self._topology.ensure_label_topics(with_parents(self._classifier.labels))
             self._handler = BatchHandler(
                 self._classifier,
                 settings,

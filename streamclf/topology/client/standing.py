@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 from confluent_kafka import Message
 
+from streamclf.corpus.label_sets import Parent, count_labels, is_set, members
 from streamclf.errors import RequestError
 from streamclf.jit.arrays import Array
 from streamclf.kafka.batches import Batch
@@ -50,7 +51,7 @@ class PeoplesLabels:
             for name, key in claimed.items()
             if (source := Source.parse(name)) and source.topic == self._topic
         }
-        self.names = set(self._labels.values())
+        self.names = set(count_labels(self._labels.values()))
 
     def overrule(self, answers: Predictions, texts: Sequence[str], places: list[Place]) -> Array:
         """Give labelled texts their labels, and return which documents may be answered at all."""
@@ -58,14 +59,19 @@ class PeoplesLabels:
         if not (self._labels or self._forgotten or self._claimed):
             return free
         keys, numbers = list(map(key_of, texts)), {label: at for at, label in enumerate(answers.names)}
-        if taught := {row: self._labels[key] for row, key in enumerate(keys) if key in self._labels}:
-            rows = list(taught)
-            answers.top[rows], answers.top_scores[rows], answers.matched[rows] = -1, 0, -1
-            answers.top[rows, 0], answers.top_scores[rows, 0] = [numbers[x] for x in taught.values()], 1
-            answers.review[rows] = answers.unfamiliar[rows] = False
-            answers.human[rows] = True
+        taught = {row: self._labels[key] for row, key in enumerate(keys) if key in self._labels}
+        width = answers.top.shape[1] if answers.multi_label else 1
+        for row, answer in list(taught.items()):
+            # A set that the live model has no room for is left to the trainer, whose next model will.
+            if is_set(answer) and (not answers.multi_label or len(members(answer)) > width):
+                free[row] = False
+                del taught[row]
+        if rows := list(taught):
+            given = ([numbers[label] for label in members(answer)] for answer in taught.values())
+            answers.settle(np.array(rows), np.array([each + [-1] * (width - len(each)) for each in given]))
+            answers.matched[rows], answers.human[rows] = -1, True
         if self._forgotten or self._claimed:
-            free[:] = [
+            free &= [
                 key not in self._forgotten and self._claimed.get(place, key) == key
                 for key, place in zip(keys, places, strict=True)
             ]
@@ -104,16 +110,32 @@ class LatestResults:
                 "SELECT part, at, id, label, review FROM latest WHERE part = ? AND at BETWEEN ? AND ?", run
             )
         }
-        new = zip(places, ids, answers.labels, answers.review.tolist(), strict=True)
+        new = zip(
+            places, ids, answers.answers, map(_doubt, answers.review.tolist(), answers.parents), strict=True
+        )
         return np.array([(*place, *rest) not in latest for place, *rest in new], np.bool_)
 
     def close(self) -> None:
         self._database.close()
 
 
-def _rows(topic: str, results: Iterable[Message]) -> Iterator[tuple[int, int, str, int, str | None, bool]]:
+def _doubt(review: bool, parent: Parent | None) -> str | None:
+    """None for a sure answer, and otherwise its parent, if that is sure."""
+    return None if not review else parent.label if parent and not parent.review else ""
+
+
+def _rows(
+    topic: str, results: Iterable[Message]
+) -> Iterator[tuple[int, int, str, int, str | None, str | None]]:
     for message in results:
         with suppress(*UNREADABLE):
             result = read_result(message.value() or b"")
             if (source := Source.parse(result.source)) and source.topic == topic:
-                yield source.partition, source.offset, result.id, result.revision, result.label, result.review
+                yield (
+                    source.partition,
+                    source.offset,
+                    result.id,
+                    result.revision,
+                    result.answer,
+                    _doubt(result.review, result.parent),
+                )
