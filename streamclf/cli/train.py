@@ -112,7 +112,7 @@ def train(
         print(f"It also learned from {model.guessed:,} unlabelled texts.")
     elif unlabelled:
         print("The unlabelled texts did not help on held-out examples, and were not used.")
-    if bare := len(model.labels) - len(count_labels(names)):
+    if bare := len(model.labels) - len(count_labels(names.values())):
         print(f"{counted(bare, 'label')} had no example. Such answers are always flagged for review.")
     if result and model.multi_label:
         print(
