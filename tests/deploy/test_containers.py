@@ -65,7 +65,7 @@ def compose_kafka(tmp_path_factory):
     with Process(
         script["java"](args, "kafka.Kafka", folder / "final" / "server.properties"), folder / "log"
     ) as node:
-        until(lambda: node.check_alive() or kafka.STARTED.decode() in node.said(), "Kafka", seconds=180)
+        until(lambda: node.check_alive() or kafka.STARTED.search(node.log.read_bytes()), "Kafka", seconds=180)
         run([moved(word, ports) for word in service["healthcheck"]["test"][1:]])
         yield ports
 
