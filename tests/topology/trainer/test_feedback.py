@@ -88,7 +88,8 @@ def test_early_feedback_waits_for_its_result_even_across_a_restart(topology):
     topology.until(lambda: len(taught(topology)) == 2, "the feedback to be resolved")
     assert taught(topology) == {"暴雨和台风": "天气", "火锅和饺子": "美食"}
     assert trainer.terminate() == 0 and not topology.dead_letters()
-    assert {message.key(): message.value() for message in topology.read("state")}.popitem()[1] is None
+    state = {message.key(): message.value() for message in topology.read("state")}
+    assert {value for key, value in state.items() if key.startswith(b"waiting/")} == {None}
 
 
 @pytest.mark.parametrize("partitions", [1, 3])
