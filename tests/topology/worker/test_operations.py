@@ -86,10 +86,10 @@ def test_compressed_batches_never_block_a_partition(topology):
 FAULTY = """
 import os, streamclf
 
-def classify(model, texts, sound=streamclf.Model.classify):
+def classify(model, texts, sound=streamclf.Model.classify, **options):
     if os.path.exists("broken") or any("poison" in text for text in texts):
         raise ZeroDivisionError
-    return sound(model, texts)
+    return sound(model, texts, **options)
 
 streamclf.Model.classify = classify
 """
