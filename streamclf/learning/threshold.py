@@ -29,7 +29,7 @@ _LOPSIDED = 0.35
 _CAUTION = 1.0  # standard errors
 _LOWEST_THRESHOLD = 0.5
 _PRIOR = np.eye(2) / 25
-_PRIOR_OF_A_LABEL = np.eye(2) * 4
+_PRIOR_OF_A_LABEL = np.eye(2)
 
 
 def margins(model: Model, scores: Array) -> Array:

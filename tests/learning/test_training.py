@@ -68,7 +68,7 @@ def test_one_example_teaches_a_label_and_takes_nothing_from_the_others(each, tau
         (["a"], ["x", "y"], "more labels than texts"),
         (["a", None], ["x", "y"], "text 1 is NoneType"),
         (["a", "b"], ["x", 2], "label 1 is int"),
-        (["a", "b"], ["x", ["y"]], "label 1 is list"),
+        (["a", "b"], ["x", [["y"]]], "label 1 is list"),
         (["a", "b"], ["x", " "], "blank"),
         (["a", "b"], ["x", "\ud800"], "not valid Unicode"),
         ("ab", "xy", "not one string"),

@@ -13,7 +13,7 @@ from streamclf.jit.arrays import Array
 from streamclf.learning.threshold import ENOUGH, ErrorCurve, follow_stream, margins, reviewed
 from streamclf.model import Model
 from streamclf.topology.examples import Example, FirstAnswer, Opinion
-from streamclf.topology.trainer.trials import Rows, Sample, Served, Trial, Trials
+from streamclf.topology.trainer.trials import NO_HINTS, Rows, Sample, Served, Trial, Trials
 
 _LATEST_LABELS = 20_000
 _HEAVIEST_FIRST_CORPUS = 1500
@@ -64,7 +64,7 @@ class Evidence(NamedTuple):
 class EvidenceGatherer:
     def __init__(self, trials: Trials) -> None:
         self._trials = trials
-        self._first: tuple[str, Trial | None] = "", None
+        self._first: dict[bool, tuple[str, Trial | None]] = {}  # with hints, and without
 
     def gather(self, examples: Mapping[str, Example], sample: Sample, candidate: Trial) -> Evidence:
         first = self._trials.rows(examples, _of_first_corpus, candidate.rows.hints)
@@ -96,9 +96,9 @@ class EvidenceGatherer:
         least = 0.0
         if start and start.places and len(new) < ENOUGH:
             # Corrections narrow every margin, yet leave the model better than the one that they corrected.
-            least = float(
-                (start.answers(*start.scores(sample)) if streamed else start.held_out()).sure.mean()
-            )
+            starts = filter(None, (start, self._first_corpus(self._trials.rows(examples, _of_first_corpus))))
+            answers = (each.answers(*each.scores(sample)) if streamed else each.held_out() for each in starts)
+            least = max(float(each.sure.mean()) for each in answers)
         curve = ErrorCurve.fit(margin, wrong, weights)
         given = {
             label: np.isin(answered, [k for answer, k in numbers.items() if label in members(answer)])
@@ -112,11 +112,11 @@ class EvidenceGatherer:
 
     def _first_corpus(self, rows: Rows) -> Trial | None:
         """A model of it alone. Corrections of its mistakes would make it look worse than it is."""
-        if self._first[0] != rows.fingerprint:
-            self._first = rows.fingerprint, None
+        if self._first.get(hinted := rows.hints != NO_HINTS, [""])[0] != rows.fingerprint:
+            self._first[hinted] = rows.fingerprint, None
             with suppress(TrainingError):
-                self._first = rows.fingerprint, self._trials.run(rows, keep=False)
-        return self._first[1]
+                self._first[hinted] = rows.fingerprint, self._trials.run(rows, keep=False)
+        return self._first[hinted][1]
 
 
 def _out_of_fold(trial: Trial, numbers: dict[str | None, int]) -> Array:

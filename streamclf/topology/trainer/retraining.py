@@ -61,7 +61,6 @@ class Retraining:
     def __init__(self, settings: Settings) -> None:
         self._trials = Trials(settings)
         self._gatherer = EvidenceGatherer(self._trials)
-        self._hinted_gatherer = EvidenceGatherer(self._trials)
 
     def run(self, snapshot: Snapshot, load: Callable[[str], Model]) -> Round | None:
         """None where these examples were already dealt with. Raises TrainingError if they make no model."""
@@ -123,7 +122,7 @@ class Retraining:
         sample = snapshot.sample
         if hints.guesses:
             sample = {key: text for key, text in sample.items() if is_reserved(key)}
-        evidence = self._hinted_gatherer.gather(snapshot.examples, sample, trial)
+        evidence = self._gatherer.gather(snapshot.examples, sample, trial)
         judgement = Judgement(
             serial=snapshot.serial,
             threshold=evidence.words,
