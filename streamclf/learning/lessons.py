@@ -13,7 +13,7 @@ from streamclf.learning.linear import Linear
 from streamclf.learning.recipes.forest import GrownForest
 from streamclf.learning.recipes.learners import DefaultLearner
 from streamclf.learning.recipes.loader import Recipe
-from streamclf.learning.recipes.several import learn_sets, rarest
+from streamclf.learning.recipes.several import learn_sets, rarest, worth_keeping
 from streamclf.learning.weighting import Weighting
 from streamclf.model.neighbours import Neighbours
 
@@ -58,6 +58,8 @@ def learn(
         counts, targets, weights = counts.rows(rows), targets[rows], weights[rows]
     single = (targets, classes) if members is None else (rarest(targets, members), classes + 1)
     columns = recipe.selector(counts, *single)
+    if members is not None:
+        columns = worth_keeping(columns, counts)
     if not len(columns):
         return None
     if len(columns) * classes > MOST_WEIGHTS:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -57,9 +56,15 @@ class Predictions:
     @cached_property
     def all_labels(self) -> list[list[str]]:
         """Best first."""
-        chosen = self.chosen()
-        names, ends = np.array(self.names, object)[chosen[chosen >= 0]].tolist(), (chosen >= 0).sum(axis=1)
-        return [names[start:end] for start, end in pairwise([0, *ends.cumsum().tolist()])]
+        sizes = self.sizes if self.multi_label else self.top[:, 0] >= 0
+        names = np.array(self.names, object)
+        # Most texts have one label, and numpy makes those lists much faster than a loop does.
+        found: list[list[str]] = names[self.top[:, :1]].tolist()
+        for size in np.flatnonzero(np.bincount(sizes)).tolist():
+            rows = np.flatnonzero(sizes == size) if size != 1 else np.empty(0, np.intp)
+            for row, labels in zip(rows.tolist(), names[self.top[rows, :size]].tolist(), strict=True):
+                found[row] = labels
+        return found
 
     @cached_property
     def answers(self) -> list[str | None]:

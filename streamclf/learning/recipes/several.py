@@ -12,11 +12,13 @@ from scipy.sparse import csr_matrix
 
 from streamclf.jit.arrays import Array
 from streamclf.learning.class_sums import add_by_class
+from streamclf.learning.counting import Counts
 from streamclf.learning.linear import Linear
 from streamclf.learning.recipes.svm import add_svms
 
 COST, POSITIVE_COST = 2.0, 4.0
 SMOOTHING = 0.2
+MANY_TERMS = 100_000
 
 
 def rarest(targets: Array, members: Array) -> Array:
@@ -24,6 +26,11 @@ def rarest(targets: Array, members: Array) -> Array:
     sizes = np.bincount(targets, minlength=len(members)) @ members
     rarity = np.column_stack([members / (sizes + 1), np.full(len(members), 1e-12)])
     return np.asarray(rarity.argmax(axis=1).astype(np.int32)[targets])
+
+
+def worth_keeping(columns: Array, counts: Counts) -> Array:
+    """Among many terms, those that only one text has add no accuracy, and slow every answer."""
+    return columns[counts.frequencies()[columns] > 1] if len(columns) > MANY_TERMS else columns
 
 
 def learn_sets(

@@ -67,7 +67,8 @@ class EvidenceGatherer:
         self._first: dict[bool, tuple[str, Trial | None]] = {}  # with hints, and without
 
     def gather(self, examples: Mapping[str, Example], sample: Sample, candidate: Trial) -> Evidence:
-        first = self._trials.rows(examples, _of_first_corpus, candidate.rows.hints)
+        plain = self._trials.rows(examples, _of_first_corpus)
+        first = plain._replace(hints=candidate.rows.hints)
         later = [
             (key, example) for key, example in examples.items() if example.label and example.first_answer
         ]
@@ -96,7 +97,7 @@ class EvidenceGatherer:
         least = 0.0
         if start and start.places and len(new) < ENOUGH:
             # Corrections narrow every margin, yet leave the model better than the one that they corrected.
-            starts = filter(None, (start, self._first_corpus(self._trials.rows(examples, _of_first_corpus))))
+            starts = filter(None, (start, self._first_corpus(plain)))
             answers = (each.answers(*each.scores(sample)) if streamed else each.held_out() for each in starts)
             least = max(float(each.sure.mean()) for each in answers)
         curve = ErrorCurve.fit(margin, wrong, weights)

@@ -81,7 +81,7 @@ class Guesser:
         recipe, guesses = self._trials.recipe, None
         # A slow learner would make every correction wait for the pool's rows.
         if recipe.learner.quick and len(texts) >= max(SMALLEST_POOL, len(times) / 2):
-            rows = self._trials.rows(examples, trusted, Hints(descriptions))
+            rows = self._trials.rows(examples, trusted)._replace(hints=Hints(descriptions))
             with suppress(TrainingError):  # too few labels, which training itself reports
                 dataset = self._trials.dataset(rows)
                 guesses = guess(recipe, dataset, texts, descriptions, teacher=self._teacher, texts=rows.texts)

@@ -77,9 +77,7 @@ class Retraining:
             if guessed and guessed.holds(examples, snapshot.descriptions, snapshot.forgotten)
             else None
         )
-        fingerprint = (
-            self._trials.rows(examples, hints=described) if snapshot.descriptions else rows
-        ).fingerprint
+        fingerprint = rows._replace(hints=described).fingerprint
         nothing = not (rows.keys or snapshot.descriptions)
         if live and (
             nothing or (fingerprint == catalogue.trained.fingerprint and not _outdates(guesses, catalogue))
@@ -98,7 +96,11 @@ class Retraining:
             and (not current or _is_ours(current, snapshot))
         ):
             return self._hinted(
-                snapshot, hints, fingerprint, "from the labels' descriptions", snapshot.serial
+                snapshot,
+                rows._replace(hints=hints),
+                fingerprint,
+                "from the labels' descriptions",
+                snapshot.serial,
             )
         outcome = self._judged(snapshot, rows, current, live)
         if outcome.verdict != "passed" or hints == NO_HINTS:
@@ -110,16 +112,17 @@ class Retraining:
             if tried == NO_HINTS:
                 outcome = replace(outcome, fingerprint=fingerprint, reason=outcome.reason + note)
                 break
-            hinted = self._hinted(snapshot, tried, fingerprint, outcome.reason + note, outcome.anchor)
+            hinted = self._hinted(
+                snapshot, rows._replace(hints=tried), fingerprint, outcome.reason + note, outcome.anchor
+            )
             if not _is_worse(hinted.scores, outcome.scores, barely):
                 outcome = hinted
                 break
         had = {"guesses": guesses.fingerprint if guesses else None}
         return replace(outcome, judgement=outcome.judgement.model_copy(update=had))
 
-    def _hinted(self, snapshot: Snapshot, hints: Hints, fingerprint: str, reason: str, anchor: int) -> Round:
-        trial = self._trials.run(self._trials.rows(snapshot.examples, hints=hints), keep=False)
-        sample = snapshot.sample
+    def _hinted(self, snapshot: Snapshot, rows: Rows, fingerprint: str, reason: str, anchor: int) -> Round:
+        trial, hints, sample = self._trials.run(rows, keep=False), rows.hints, snapshot.sample
         if hints.guesses:
             sample = {key: text for key, text in sample.items() if is_reserved(key)}
         evidence = self._gatherer.gather(snapshot.examples, sample, trial)

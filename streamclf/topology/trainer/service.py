@@ -39,6 +39,7 @@ _QUIET_SECONDS = 0.3
 _LONGEST_BURST_SECONDS = 2.0
 # A corpus is waited for much longer, above all where a model of its first rows would answer a backlog.
 _LONGEST_CORPUS_SECONDS, _LONGEST_FIRST_CORPUS_SECONDS = 60.0, 3600.0
+_SAVED_REST_SECONDS = 10.0  # idle time counts up to this, so that a few corrections in a row never wait
 _COMPACTION_SECONDS = 3600.0
 _NICENESS = 10
 _POOL_SECONDS = 1.0
@@ -86,7 +87,7 @@ class Trainer(Service):
         self._summary: Summary | None = None
         self._fed_at = 0.0
         self._behind_since: float | None = None
-        self._train_at = self._refresh_at = self._compact_at = 0.0
+        self._train_at = self._refresh_at = self._rested_at = self._compact_at = 0.0
         self._note: str | None = None
         # Where workers share the machine, they come first.
         os.nice(_NICENESS)
@@ -255,9 +256,10 @@ class Trainer(Service):
         else:
             took = time.monotonic() - started
             self.metrics.training_seconds.observe(took)
-            # It rests for as long as it worked, so that constant feedback costs half a core at most.
+            # Work is owed as much rest, so that constant feedback costs half a core at most.
+            self._rested_at = max(self._rested_at, started - _SAVED_REST_SECONDS) + 2 * took
             interval = 0 if outcome.aside else self.settings.retrain_interval
-            self._refresh_at = started + max(interval, 2 * took)
+            self._refresh_at = max(started + interval, self._rested_at)
             # A model that only new guesses asked for makes no correction wait.
             if self._trained != (job.feedback, job.changes):
                 self._train_at = self._refresh_at

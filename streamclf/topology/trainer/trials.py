@@ -44,8 +44,17 @@ class Rows(NamedTuple):
     keys: list[str]
     texts: list[str]
     labels: list[str]
-    hints: Hints
-    fingerprint: str
+    plain: str
+    """A fingerprint of these and the recipe."""
+    hints: Hints = NO_HINTS
+
+    @property
+    def fingerprint(self) -> str:
+        if self.hints == NO_HINTS:
+            return self.plain
+        descriptions, guesses = self.hints
+        more = f"{self.plain} {descriptions!r} {guesses.fingerprint if guesses else ''}"
+        return hashlib.sha256(more.encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -119,12 +128,12 @@ class Trials:
         carried = hashlib.sha256(b"".join(array.tobytes() for array in self.recipe.carried.values()))
         self._salt = f"{self.recipe!r} {carried.hexdigest()} {settings.precision}"
         self.kept: dict[str, Trial] = {}
+        self._latest: tuple[object, Dataset] | None = None
 
     def rows(
         self,
         examples: Mapping[str, Example],
         choose: Callable[[Example], Opinion | None] = Example.opinion,
-        hints: Hints = NO_HINTS,
     ) -> Rows:
         keys, texts, labels = [], [], []
         for key in sorted(examples):
@@ -132,16 +141,15 @@ class Trials:
                 keys.append(key)
                 texts.append(examples[key].text)
                 labels.append(opinion.label)
-        salt = self._salt
-        if hints != NO_HINTS:
-            salt += f" {hints.descriptions!r} {hints.guesses.fingerprint if hints.guesses else ''}"
-        digest = hashlib.sha256("\0".join([salt, *keys, *labels]).encode())
-        return Rows(keys, texts, labels, hints, digest.hexdigest()[:32])
+        digest = hashlib.sha256("\0".join([self._salt, *keys, *labels]).encode())
+        return Rows(keys, texts, labels, digest.hexdigest()[:32])
 
     def dataset(self, rows: Rows) -> Dataset:
-        return dataset_for(
-            self.recipe, rows.texts, rows.labels, described=[d.label for d in rows.hints.descriptions]
-        )
+        """The latest is kept, since a model with guesses follows one without."""
+        wanted = rows.plain, [each.label for each in rows.hints.descriptions]
+        if not self._latest or self._latest[0] != wanted:
+            self._latest = wanted, dataset_for(self.recipe, rows.texts, rows.labels, described=wanted[1])
+        return self._latest[1]
 
     def run(self, rows: Rows, keep: bool = True) -> Trial:
         if not (trial := self.kept.get(rows.fingerprint)):
