@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from streamclf.console.evidence import reading
+from streamclf.console.evidence import reading, ruling
 from streamclf.console.labelled import Receipt
 from streamclf.console.queue import Item, remember
 from streamclf.console.queue_filler import QueueFiller
+from streamclf.corpus.label_sets import Given
 from streamclf.errors import RequestError
 from streamclf.topology.client import Client
 from streamclf.topology.examples import key_of
@@ -18,6 +19,7 @@ from streamclf.topology.messages import Settle
 
 if TYPE_CHECKING:
     from streamclf.model import Model
+    from streamclf.model.classifier import Classifier
 
 CARD_CHARS = 1200
 TWIN_CHARS = 200
@@ -39,7 +41,10 @@ class Annotation:
         self._receipts = OrderedDict[str, Receipt]()
         self._lock = threading.Lock()
 
-    def cards(self, session: str, annotator: str, count: int, model: "Model | None") -> list[dict[str, Any]]:
+    def cards(
+        self, session: str, annotator: str, count: int, classifier: "Classifier | None"
+    ) -> list[dict[str, Any]]:
+        model = classifier.model if classifier else None
         cards: list[dict[str, Any]] = []
         while len(cards) < count and (item := self._queue.take(session, annotator)):
             text = self._filler.text_of(item)
@@ -51,12 +56,16 @@ class Annotation:
                 by_text.setdefault(twin.key, []).append(twin)
             copies, *alike = by_text.values()
             card = reading(model, text, CARD_CHARS)
-            answer = card["scores"][0]["label"] if card["scores"] else None
             cards.append(
                 card
-                | {"id": item.id, "time": item.time, "sampled": item.sampled}
+                | {
+                    "id": item.id,
+                    "time": item.time,
+                    "sampled": item.sampled,
+                    "rule": ruling(classifier, text),
+                }
                 | {"sources": [copy.source for copy in copies]}
-                | {"twins": [_twin(group, model, answer) for group in alike]}
+                | {"twins": [_twin(group, model, card["labels"]) for group in alike]}
             )
         return cards
 
@@ -69,7 +78,7 @@ class Annotation:
         except RequestError as error:
             raise GoneError(str(error)) from None
 
-    def label(self, annotator: str, label: str, sources: Sequence[str]) -> tuple[str, int]:
+    def label(self, annotator: str, label: Given, sources: Sequence[str]) -> tuple[str, int]:
         """Returns once Kafka has the feedback, with a receipt for `undo` and the number of messages."""
         items = {source: self._queue.find(source) for source in sources}
         items = {s: i for s, i in items.items() if (i and i.whole) or not self._filler.is_deleted(s)}
@@ -81,10 +90,7 @@ class Annotation:
         self._send(receipt, label)
         receipt.until = datetime.now(UTC)
         self._queue.remove(lambda item: self._labelled.has(item.source, item.key))
-        name = secrets.token_hex(12)
-        with self._lock:
-            remember(self._receipts, name, receipt, _RECEIPTS)
-        return name, len(items)
+        return self._keep(receipt), len(items)
 
     def undo(self, session: str, name: str) -> None:
         if not (receipt := self._receipts.get(name)):
@@ -102,11 +108,20 @@ class Annotation:
         with self._lock:
             self._receipts.pop(name, None)
 
-    def teach(self, annotator: str, label: str, text: str) -> None:
+    def teach(self, annotator: str, label: Given, text: str) -> str:
+        """Returns a receipt for `undo`, which leaves whatever label the text had before."""
+        since = datetime.now(UTC) - _TICK
         self._client.feedback(label, text=text, annotator=annotator)
         self._labelled.taught(key_of(text))
+        return self._keep(Receipt(annotator, {}, since, datetime.now(UTC), shared=True))
 
-    def _send(self, receipt: Receipt, label: str | None) -> None:
+    def _keep(self, receipt: Receipt) -> str:
+        name = secrets.token_hex(12)
+        with self._lock:
+            remember(self._receipts, name, receipt, _RECEIPTS)
+        return name
+
+    def _send(self, receipt: Receipt, label: Given | None) -> None:
         with self._client.batch() as batch:
             for source, item in receipt.items.items():
                 # With its text, a label counts even if the document is deleted before the trainer looks.
@@ -116,10 +131,10 @@ class Annotation:
             self._labelled.note(source, item.key if item else None, label is not None)
 
 
-def _twin(copies: list[Item], model: "Model | None", answer: str | None) -> dict[str, Any]:
+def _twin(copies: list[Item], model: "Model | None", labels: list[str]) -> dict[str, Any]:
     """It goes with its card unasked only where the card shows all of it, and the model reads it alike."""
     text = copies[0].text
     cut = len(text) > TWIN_CHARS
-    agrees = model is not None and model.classify([text], memory=False).labels[0] == answer
+    agrees = model is not None and {*model.classify([text], memory=False).all_labels[0]} == {*labels}
     sources = [copy.source for copy in copies]
     return {"sources": sources, "text": text[:TWIN_CHARS], "cut": cut, "ticked": agrees and not cut}

@@ -12,12 +12,14 @@ from pydantic import AwareDatetime, BaseModel, Field
 from streamclf.console.annotation import Annotation
 from streamclf.console.evidence import reading, ruling
 from streamclf.console.monitor import Monitor
+from streamclf.corpus.label_sets import MOST_OF_A_TEXT, members
 from streamclf.documents import Extractor, Limits
 from streamclf.documents.limits import too_large
 from streamclf.errors import BrokerError, ExtractionError, ModelError
 from streamclf.kafka.source import SOURCE_PATTERN
 from streamclf.topology.client import Client
 from streamclf.topology.client.training_set import FeedbackFilter
+from streamclf.topology.examples import OTHER_KIND
 from streamclf.topology.messages import Name
 
 RECENT_DEAD_LETTERS = 2000
@@ -28,6 +30,7 @@ _ROUNDING = timedelta(microseconds=2)
 Json = dict[str, Any]
 Source = Annotated[str, Field(pattern=SOURCE_PATTERN, max_length=300)]
 Session = Annotated[str, Field(min_length=1, max_length=64)]
+Answer = Name | Annotated[list[Name], Field(max_length=MOST_OF_A_TEXT)]
 
 
 class Nothing(BaseModel):
@@ -43,7 +46,7 @@ class Next(BaseModel):
 
 class Label(BaseModel):
     annotator: Name
-    label: Name
+    label: Answer
     sources: list[Source] = Field(min_length=1, max_length=200)
 
 
@@ -67,7 +70,7 @@ class Text(BaseModel):
 
 class Correction(Text):
     annotator: Name
-    label: Name
+    label: Answer
 
 
 class Version(BaseModel):
@@ -133,8 +136,13 @@ class Api:
     def next(self, asked: Next) -> Json:
         lost = self._queue.hold(asked.session, asked.holding)
         count = 0 if self._monitor.away else asked.count
-        cards = self._annotation.cards(asked.session, asked.annotator, count, self._monitor.model)
-        return {"cards": cards, "lost": lost, "skipped": len(self._queue.skipped(asked.annotator))}
+        classifier = self._monitor.classifier
+        return {
+            "cards": self._annotation.cards(asked.session, asked.annotator, count, classifier),
+            "multi_label": bool(classifier and classifier.multi_label),
+            "lost": lost,
+            "skipped": len(self._queue.skipped(asked.annotator)),
+        }
 
     def label(self, asked: Label) -> Json:
         self._need_kafka()
@@ -171,10 +179,10 @@ class Api:
     def correct(self, asked: Correction) -> Json:
         self._need_kafka()
         label = self._monitor.labels.meant(asked.label)
-        self._annotation.teach(asked.annotator, label, self._checked(asked.text))
+        receipt = self._annotation.teach(asked.annotator, label, self._checked(asked.text))
         self._monitor.labels.used(label)
         self._saved.inc()
-        return {"label": label}
+        return {"label": label, "receipt": receipt}
 
     def overview(self, _: Nothing) -> Json:
         self._need_kafka()
@@ -202,14 +210,22 @@ class Api:
                 | {"labels": len(manifest.labels), "accuracy": manifest.scores and manifest.scores.accuracy}
                 for manifest in catalogue.versions
             ],
-            "set_aside": [group.model_dump(mode="json") for group in training.set_aside] if training else [],
+            "set_aside": [
+                group.model_dump(mode="json") | {"other_kind": group.reason == OTHER_KIND}
+                for group in (training.set_aside if training else ())
+            ],
         }
 
     def scores(self, asked: Version) -> Json:
         self._need_kafka()
         if not (manifest := self._client.models.catalogue().find(asked.version)):
             raise ModelError("that version is no longer kept")
-        return {"scores": manifest.scores and asdict(manifest.scores)}
+        scores = asdict(manifest.scores) if manifest.scores else None
+        for confusion in scores["confusions"] if scores and manifest.multi_label else ():
+            confusion |= {
+                side: confusion[side] and members(confusion[side]) for side in ("true", "predicted")
+            }
+        return {"scores": scores}
 
     def move(self, asked: Move) -> Json:
         self._need_kafka()
@@ -226,7 +242,7 @@ class Api:
         self._need_kafka()
         since, until = (asked.since - _ROUNDING).timestamp(), (asked.until + _ROUNDING).timestamp()
         found = [
-            {"text": example.text[:200], "label": opinion.label}
+            {"text": example.text[:200], "labels": members(opinion.label)}
             for example in self._client.training_set.set_aside()
             for opinion in example.opinions
             if opinion.aside and opinion.annotator == asked.annotator and since <= opinion.time <= until

@@ -68,7 +68,7 @@ class Labelled:
                 self._sources.pop(source, None)
 
     def taught(self, key: str) -> None:
-        """A label by text, which is no part of any receipt."""
+        """A label by text, which no receipt of a document may withdraw."""
         self.note(None, key, True)
         if receipt := self._watched.get(key):
             receipt.shared = True

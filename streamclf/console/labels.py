@@ -6,6 +6,7 @@ from typing import Any
 
 from anyascii import anyascii
 
+from streamclf.corpus.label_sets import Given, joined, members
 from streamclf.topology.labels import LabelNames
 from streamclf.topology.status import Status
 
@@ -32,13 +33,15 @@ class Labels:
         """Most examples first. `spelling` lets Latin keys find a label in any script: TiYu for 体育."""
         return [{"name": name, "spelling": anyascii(name)} for name in self._ranked()]
 
-    def meant(self, typed: str) -> str:
-        """The label that differs by no more than case, width, spacing or traditional characters."""
-        return LabelNames((), {}, self._ranked()).meant(typed)
+    def meant(self, typed: Given) -> Given:
+        """The labels that differ by no more than case, width, spacing or traditional characters."""
+        meant = LabelNames((), {}, self._ranked()).meant
+        return meant(typed) if isinstance(typed, str) else list(dict.fromkeys(map(meant, typed)))
 
-    def used(self, label: str) -> None:
-        if label not in self._counts:
-            self._new[label] = time.monotonic()
+    def used(self, given: Given) -> None:
+        for label in members(joined(given)):
+            if label not in self._counts:
+                self._new[label] = time.monotonic()
 
     def _ranked(self) -> list[str]:
         counts = dict.fromkeys(self._new.copy(), 0) | self._counts

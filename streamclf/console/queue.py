@@ -40,7 +40,7 @@ class Item:
     time: float
     sampled: bool
     margin: float
-    """The best score less the second best. The closest calls teach the most."""
+    """The best score less the second best, or the certainty of a set. The closest calls teach the most."""
     text: str
     """Its start, or all of it where `whole`."""
     key: str | None = None

@@ -4,6 +4,7 @@ New reviews are read as they come. Older ones are swept from the newest back: at
 model changes which are the closest calls, and when the queue runs low.
 """
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -128,7 +129,7 @@ class QueueFiller:
         # A short text is scored afresh. A long one has its worker's scores until it is fetched.
         short = np.array([len(review.excerpt) < EXCERPT_CHARS for review in reviews]) & bool(self._model)
         margins, whole = np.zeros(len(reviews)), np.flatnonzero(short).tolist()
-        margins[~short] = [_margin(reviews[row].scores) for row in np.flatnonzero(~short).tolist()]
+        margins[~short] = [_margin(reviews[row], self._model) for row in np.flatnonzero(~short).tolist()]
         if self._model and whole:
             margins[whole] = _margins(self._model, [reviews[row].excerpt for row in whole])
         widest, oldest = self.queue.bars()
@@ -166,12 +167,20 @@ def _decoded(messages: Iterable[Message]) -> Iterator[tuple[Review, float]]:
 
 
 def _margins(model: "Model", texts: list[str]) -> list[float]:
-    scores = model.classify(texts, memory=False).top_scores
-    return list((scores[:, 0] - scores[:, 1]).tolist())
+    """Two labels of a set may both be sure, so the gap between them says nothing of its doubt."""
+    out = model.classify(texts, memory=False)
+    return list(
+        (out.certainty if model.multi_label else out.top_scores[:, 0] - out.top_scores[:, 1]).tolist()
+    )
 
 
-def _margin(scores: dict[str, float]) -> float:
-    best, second, *_ = [*scores.values(), 0.0, 0.0]
+def _margin(review: Review, model: "Model | None") -> float:
+    """As `_margins`, from the few scores that a review holds."""
+    scores = review.scores.values()
+    if review.labels is not None and scores:
+        sets = model.calibration.sets if model else None
+        return math.pow(math.prod(max(score, 1 - score) for score in scores), sets.power if sets else 1)
+    best, second, *_ = [*scores, 0.0, 0.0]
     return best - second
 
 

@@ -75,6 +75,14 @@ def start_console(topology, **settings):
     return Console(topology.start("console", **{"console_port": 0} | settings))
 
 
+def shown(page):
+    return page.locator(".sheet .text").inner_text()
+
+
+def feedback(topology):
+    return [json.loads(message.value()) for message in topology.read("feedback")]
+
+
 def text_of(card):
     return "".join(words for words, _ in card["pieces"])
 

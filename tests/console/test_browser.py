@@ -1,12 +1,11 @@
 """The pages in headless Chromium, on running topologies."""
 
-import json
 import re
 
 from playwright.sync_api import expect
 
 from streamclf.errors import BrokerError
-from tests.console.pages import Console, start_console
+from tests.console.pages import Console, feedback, shown, start_console
 from tests.support import samples
 from tests.support.kafka import Kafka
 from tests.support.news import news, news_model
@@ -21,10 +20,6 @@ DROP = """([name, bytes]) => {
 }"""
 
 
-def shown(page):
-    return page.locator(".sheet .text").inner_text()
-
-
 def label_by_typing(page, keys):
     """Returns the text that was labelled, once the page says that it is saved."""
     text = shown(page)
@@ -32,10 +27,6 @@ def label_by_typing(page, keys):
     page.keyboard.press("Enter")
     expect(page.locator(".log li").first).to_contain_text(re.compile(re.escape(text[:20]) + ".*Saved"))
     return text
-
-
-def feedback(topology):
-    return [json.loads(message.value()) for message in topology.read("feedback")]
 
 
 def test_a_day_with_the_console(topology, visit):

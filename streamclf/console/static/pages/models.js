@@ -4,6 +4,7 @@ import { get, post } from "../parts/api.js";
 import { complain, dialog, follow, toast } from "../parts/dialogs.js";
 import { badge, button, command, empty, fill, h, own, panel, table } from "../parts/dom.js";
 import { bytes, number, percent, t, translatedReason, when } from "../parts/language.js";
+import { named } from "../parts/reading.js";
 import { scoresView } from "./scores.js";
 
 const TONES = { passed: "good", refused: "bad", held: "warn", published: "accent" };
@@ -34,8 +35,8 @@ export function models(root, signal) {
   async function showExamples(group) {
     try {
       const { examples, count } = await post("set-aside", group);
-      const rows = examples.map(({ text, label }) =>
-        h("tr", h("td.wraps", own(text)), h("td.name", own(label))),
+      const rows = examples.map(({ text, labels }) =>
+        h("tr", h("td.wraps", own(text)), h("td.set", named(labels))),
       );
       await dialog(
         words.asideOf(examples.length, number(count)),
@@ -50,14 +51,20 @@ export function models(root, signal) {
 
   function asideRow(group) {
     const done = ({ examples, applied }) => (applied ? words.settled(number(examples)) : words.settleWaits);
+    // Feedback is settled by its annotator and time, so that takes in any other group of theirs from then.
+    const overlaps = ({ annotator, since, until }) =>
+      annotator === group.annotator &&
+      new Date(since) <= new Date(group.until) &&
+      new Date(until) >= new Date(group.since);
+    const takesSets = catalogue.set_aside.some((other) => other.other_kind && overlaps(other));
     const settle = (action) => () =>
-      act(words[action](number(group.count)), () => post("settle", { ...group, action }), done);
+      act(words[action](number(group.count), takesSets), () => post("settle", { ...group, action }), done);
     return h(
       "tr",
       h("td.name", group.annotator ? own(group.annotator) : h("span.note", words.nameless)),
       h("td.number", number(group.count)),
       h("td", `${when(group.since)} – ${when(group.until)}`),
-      h("td.note.wraps", translatedReason(group.reason)),
+      h("td.note.wraps", group.other_kind ? words.otherKind : translatedReason(group.reason)),
       h(
         "td.actions",
         button(words.look, () => showExamples(group)),
@@ -85,14 +92,14 @@ export function models(root, signal) {
       h("td", h("button.link", { type: "button" }, h("code", version)), live && badge(words.live, "solid")),
       h("td", when(manifest.time)),
       h("td.number", number(manifest.examples)),
-      h("td.number", percent(manifest.accuracy)),
+      h("td.number", manifest.multi_label && manifest.accuracy != null && h("span.note", words.exact, " "), percent(manifest.accuracy)),
       h("td", badge(words.verdicts[verdict], TONES[verdict])),
       h("td.note.wraps", translatedReason(manifest.reason)),
       h("td.actions", !live && button(words[action]().go, move(action, version))),
     );
   }
 
-  async function showScores({ version, recipe, labels, size }) {
+  async function showScores({ version, recipe, labels, size, multi_label: multiLabel }) {
     if (detailed === (detailed = version)) return;
     try {
       const { scores } = await get("scores", { version });
@@ -100,9 +107,10 @@ export function models(root, signal) {
       fill(
         heading,
         h("code", version),
+        multiLabel && badge(words.multiLabel, "accent"),
         h("span.note", words.about(own(recipe), number(labels), bytes(size), percent(scores?.macro.f1))),
       );
-      fill(details, scoresView(scores));
+      fill(details, scoresView(scores, multiLabel));
     } catch (error) {
       detailed = null;
       complain(error);

@@ -39,7 +39,7 @@ function tiles({ status, traffic }) {
     ),
     tile(words.inReview, percent(recent.review), change ? words.drift(change) : words.lastMinutes),
     tile(
-      words.accuracy,
+      status.model?.multi_label ? words.exactAccuracy : words.accuracy,
       percent(accuracy?.value),
       accuracy
         ? words.interval(percent(accuracy.low, 0), percent(accuracy.high, 0), number(accuracy.samples))
@@ -48,7 +48,8 @@ function tiles({ status, traffic }) {
   ];
 }
 
-function mix({ traffic }) {
+function mix({ status, traffic }) {
+  const multiLabel = status.model?.multi_label;
   const words = t.overview;
   const { recent, earlier } = traffic;
   const period = recent.total ? recent : earlier;
@@ -67,7 +68,7 @@ function mix({ traffic }) {
   const row = ([name, share, was]) =>
     h(
       "li",
-      name ? own(name) : h("span.note", t.try.noAnswer),
+      name ? own(name) : h("span.note", multiLabel ? t.noLabel : t.try.noAnswer),
       meter(share / shown[0][1]),
       h("span.score", percent(share)),
       drift(share, was, traffic),
@@ -79,6 +80,7 @@ function mix({ traffic }) {
     recent.total ? words.lastMinutes : words.lastHour,
     h("ul.mix", shown.map(row)),
     others,
+    multiLabel && h("p.note", words.mixOfSets),
   );
 }
 
@@ -120,7 +122,7 @@ export function overview(root, signal) {
     most: 1,
     fromZero: false,
   });
-  const [top, labels, running] = [h("div.tiles"), h("div"), h("div")];
+  const [top, labels, running, curveNote] = [h("div.tiles"), h("div"), h("div"), h("span")];
   const page = h(
     "div.stack",
     top,
@@ -129,7 +131,7 @@ export function overview(root, signal) {
       panel(words.throughput, words.documentsASecond, rate.element),
       panel(words.inReview, words.shareOfResults, review.element),
     ),
-    h("div.pair", labels, panel(words.curve, words.curveNote, curve.element)),
+    h("div.pair", labels, panel(words.curve, curveNote, curve.element)),
     running,
   );
 
@@ -142,6 +144,7 @@ export function overview(root, signal) {
     curve.update(
       [...new Map(answer.curve.map((point) => [point.examples, point.accuracy]))].sort((a, b) => a[0] - b[0]),
     );
+    fill(curveNote, answer.status.model?.multi_label ? words.exactCurveNote : words.curveNote);
     fill(labels, mix(answer));
     fill(running, services(answer));
     if (!page.isConnected) fill(root, page);

@@ -5,7 +5,7 @@ import { annotator, askName, complain, dialog } from "../parts/dialogs.js";
 import { badge, button, command, empty, fill, h, own } from "../parts/dom.js";
 import { number, t, when } from "../parts/language.js";
 import { composing, labelPicker } from "../parts/picker.js";
-import { differing, evidence, marked } from "../parts/reading.js";
+import { differing, evidence, marked, named, why } from "../parts/reading.js";
 import { attend, chosenSources, label, refill, save, showSkipped, skip, stack, undo } from "./stack.js";
 
 const SHORT = 200;
@@ -46,21 +46,18 @@ function twinRow(twin, at, card, changed) {
 
 function documentView(card, changed) {
   const words = t.review;
+  const cause = why(card);
   return [
     h(
       "header",
-      card.sampled
-        ? badge(words.sampled, "accent", words.sampledWhy)
-        : !card.scores.length
-          ? badge(words.unknown, "warn")
-          : card.review
-            ? badge(words.uncertain, "warn")
-            : badge(words.surer, "neutral", words.surerWhy),
+      card.sampled && badge(words.sampled, "accent", words.sampledWhy),
+      cause?.tag ?? (!card.sampled && badge(words.surer, "neutral", words.surerWhy)),
       card.sources.length > 1 && badge(words.copies(card.sources.length)),
       card.lost && badge(words.lost, "bad"),
       h("span.note.id", { title: card.sources[0] }, own(card.id)),
       h("span.note", when(1000 * card.time)),
     ),
+    cause && h("p.why.note", cause.says),
     h("div.body", marked(card)),
     h(
       "footer",
@@ -102,7 +99,7 @@ function logRow(entry) {
     `li.${state}`,
     h("span.start", own(opening(entry.card).slice(0, 120).toWellFormed())),
     sources.length > 1 && h("span.note", `×${sources.length}`),
-    entry.label && h("strong", own(entry.label)),
+    entry.label && h("strong", named(entry.label)),
     h("span.state", t.review.states[state]),
     state === "failed" && button(t.review.retry, () => save(entry), "link"),
   );
@@ -122,10 +119,7 @@ export function review(root, signal) {
     h("footer", undoButton, skipButton),
   );
   const history = h("section.panel.history", h("header", h("h2", words.recent), tally), log);
-  const keys = h(
-    "p.keys",
-    words.keys.map(([key, meaning]) => h("span", h("kbd", key), meaning)),
-  );
+  const keys = h("p.keys");
   fill(root, h("div.desk", h("div.main", sheet, history), h("div.side", choices, keys)));
   // On a touch screen, focus would raise the keyboard over the document.
   const focus = () =>
@@ -152,7 +146,11 @@ export function review(root, signal) {
       picker.input.disabled = skipButton.disabled = !card;
       picker.element.inert = !card;
       if (isNew) {
-        picker.show(card?.scores ?? []);
+        picker.show(card, card?.gave);
+        fill(
+          keys,
+          (card?.multi_label ? words.setKeys : words.keys).map(([key, meaning]) => h("span", h("kbd", key), meaning)),
+        );
         scrollTo(0, 0);
       }
       focus();

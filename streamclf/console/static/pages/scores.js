@@ -1,9 +1,11 @@
-// One version's scores: by class, and which classes it takes for which.
+// One version's scores: by class, and which classes, or sets of them, it takes for which.
 
 import { h, meter, own, panel, table } from "../parts/dom.js";
 import { number, percent, t } from "../parts/language.js";
+import { named } from "../parts/reading.js";
 
 const MATRIX_CLASSES = 14;
+const MISTAKES = 15;
 
 function classes(scores) {
   const row = ([name, { precision, recall, f1, support }]) =>
@@ -71,8 +73,27 @@ function matrix(scores) {
   );
 }
 
-export function scoresView(scores) {
+/** A wrong set has no one cell in a matrix of labels. */
+function mistakes({ confusions }) {
+  const words = t.models;
+  const row = (one) =>
+    h(
+      "tr",
+      h("td.set", named(one.true)),
+      h("td.set", one.predicted ? named(one.predicted) : h("span.note", t.try.noAnswer)),
+      h("td.number", number(one.count)),
+    );
+  return panel(
+    words.mistakes,
+    words.mistakesNote,
+    confusions.length
+      ? table(words.mistakeColumns, confusions.slice(0, MISTAKES).map(row))
+      : h("p.note.nothing", words.noMistakes),
+  );
+}
+
+export function scoresView(scores, multiLabel) {
   return scores
-    ? h("div.pair.scores", classes(scores), matrix(scores))
+    ? h("div.pair.scores", classes(scores), multiLabel ? mistakes(scores) : matrix(scores))
     : h("section.panel", h("p.note.nothing", t.models.noScores));
 }

@@ -40,8 +40,10 @@ export function refill() {
     if (!answer) return;
     for (const card of stack.cards)
       card.lost = !card.returning && everySource(card).some((s) => answer.lost.includes(s));
+    // One label, confirmed on a card from before the model became multi-label, would stand for the whole set.
+    const current = stack.cards.filter((card) => card.multi_label === answer.multi_label);
     // The one on show stays, since a key may be on its way down.
-    stack.cards = [...stack.cards.filter((card, at) => !card.lost || at === 0), ...answer.cards];
+    stack.cards = [...current.filter((card, at) => !card.lost || at === 0), ...answer.cards];
     Object.assign(stack, { skipped: answer.skipped, dry: answer.cards.length < asked });
     if (answer.cards.length && asked < count) refill();
   }));
@@ -62,8 +64,8 @@ function record(entry) {
   return entry;
 }
 
-export function label(name) {
-  if (stack.cards.length) save(record({ label: name }));
+export function label(given) {
+  if (stack.cards.length) save(record({ label: given }));
 }
 
 export function save(entry) {
@@ -75,8 +77,8 @@ export function save(entry) {
       Object.assign(entry, answer, { state: "saved" });
       stack.saved += answer.count;
       const { labels } = store.state;
-      if (!labels.some(({ name }) => name === answer.label))
-        labels.push({ name: answer.label, spelling: "" });
+      for (const label of [answer.label].flat())
+        if (!labels.some(({ name }) => name === label)) labels.push({ name: label, spelling: "" });
     } catch (error) {
       entry.state = error.code === "gone" ? "gone" : "failed";
       throw error;
@@ -106,6 +108,8 @@ export function undo() {
   // Twins that were left out may have come round as documents of their own.
   card.twins = card.twins.filter(({ ticked }) => ticked);
   card.returning = true;
+  // A set comes back as it was ticked, to be mended.
+  if (card.multi_label) card.gave = entry.label;
   stack.cards = [
     card,
     ...stack.cards.filter((other) => !everySource(other).some((s) => sources.includes(s))),

@@ -1,45 +1,34 @@
 // Try: a pasted text or a dropped file, the live model's answer, and a correction.
 
 import { events, post, store, upload } from "../parts/api.js";
-import { annotator, askName } from "../parts/dialogs.js";
+import { annotator, askName, complain } from "../parts/dialogs.js";
 import { badge, button, command, empty, fill, h, own, script } from "../parts/dom.js";
 import { bytes, explained, number, percent, t } from "../parts/language.js";
 import { labelPicker } from "../parts/picker.js";
-import { evidence, marked } from "../parts/reading.js";
+import { evidence, marked, named, why } from "../parts/reading.js";
 
 // Kept while other pages are visited.
-const subject = { text: "", file: null };
+const subject = { text: "", file: null, saved: [] };
 
-function verdict({ model, scores, review, taught, rule }) {
+function verdict(reading) {
+  const { model, labels, scores, certainty, taught, rule } = reading;
   const words = t.try;
-  if (!model) return h("div.verdict", h("strong", t.noModel), h("p.note", words.noModelWhy));
-  if (taught)
-    return h(
-      "div.verdict",
-      h("strong", own(taught)),
-      badge(words.taught, "accent"),
-      h("p.note", words.taughtWhy),
-    );
-  if (rule)
-    return h(
-      "div.verdict",
-      h("strong", own(rule.label)),
-      badge(words.ruled(number(rule.number)), "accent"),
-      h("p.note", words.ruledWhy(own(rule.phrase))),
-    );
-  if (!scores.length) return h("div.verdict", h("strong", words.noAnswer), h("p.note", words.noAnswerWhy));
-  return h(
-    "div.verdict",
-    h("strong", own(scores[0].label)),
-    h("span.confidence", percent(scores[0].score)),
-    review ? badge(words.unsure, "warn") : badge(words.sure, "good"),
-  );
+  const view = (answer, beside, note) => h("div.verdict", h("strong", answer), beside, note && h("p.note", note));
+  const cause = why(reading);
+  if (!model) return view(t.noModel, null, words.noModelWhy);
+  if (taught) return view(named(taught), badge(words.taught, "accent"), words.taughtWhy);
+  if (rule) return view(own(rule.label), cause.tag, cause.says);
+  if (!scores.length) return view(words.noAnswer, null, cause?.says);
+  const confidence = h("span.confidence", reading.multi_label ? words.wholeSet(percent(certainty)) : percent(certainty));
+  return view(named(labels), [confidence, cause ? badge(words.unsure, "warn") : badge(words.sure, "good")], cause?.says);
 }
 
 export function trial(root, signal) {
   const words = t.try;
   let asked = 0;
   let timer, shown;
+  // One call at a time, so that an undo cannot overtake the label that it takes back.
+  let calls = Promise.resolve();
   const area = h("textarea", {
     placeholder: words.placeholder,
     "aria-label": words.placeholder,
@@ -54,7 +43,11 @@ export function trial(root, signal) {
     h("p.outcome", { role: "status" }),
   ];
   const picker = labelPicker(correct);
-  picker.input.addEventListener("keydown", picker.press);
+  picker.input.addEventListener("keydown", (event) => {
+    if (picker.press(event) || picker.typing() || !((event.ctrlKey || event.metaKey) && event.key === "z")) return;
+    event.preventDefault();
+    if (!event.repeat) undo();
+  });
   const entry = h(
     "section.panel.entry",
     area,
@@ -105,15 +98,15 @@ export function trial(root, signal) {
         h("div.body", marked(reading)),
         h("footer", evidence(reading)),
       );
-      picker.show(reading.scores);
-      fill(side, verdict(reading), h("header", h("h2", words.correct)), picker.element, fill(outcome));
+      settle();
+      fill(side, verdict(reading), h("header", h("h2", words.correct)), picker.element, outcome);
     } catch (error) {
       if (turn === asked) blank(empty(...explained(error)));
     }
   }
 
   function typed() {
-    Object.assign(subject, { text: area.value, file: null });
+    Object.assign(subject, { text: area.value, file: null, saved: [] });
     area.lang = script(area.value);
     // Until the new answer is here, a label would go to the text before.
     side.inert = true;
@@ -124,23 +117,49 @@ export function trial(root, signal) {
 
   function take(file) {
     if (!file) return;
-    Object.assign(subject, { text: "", file });
+    Object.assign(subject, { text: "", file, saved: [] });
     area.value = chooser.value = "";
     ask();
   }
 
-  async function correct(label) {
-    const reading = shown;
-    const by = annotator() ?? (await askName());
-    if (!by) return;
-    const say = (tone, ...message) => reading === shown && fill(outcome, h(`span.${tone}`, message));
-    say("note", t.review.states.saving);
-    try {
-      const answer = await post("correct", { annotator: by, label, text: reading.text });
-      say("good", words.saved(own(answer.label)));
-    } catch (error) {
-      say("bad", `${t.review.states.failed}: ${explained(error)[0]}`);
-    }
+  /** Show the latest label that was saved for this text, which a further Enter leaves as it is. */
+  function settle() {
+    const last = subject.saved.at(-1);
+    picker.show(shown, last?.label ?? shown.taught);
+    fill(outcome, last && [h("span.good", words.saved(named(last.label))), button(t.review.undo, undo, "link")]);
+  }
+
+  function inTurn(failure, work) {
+    const { saved } = subject;
+    const current = () => shown && saved === subject.saved;
+    calls = calls.then(async () => {
+      try {
+        await work(saved);
+        if (current()) settle();
+      } catch (error) {
+        if (current()) fill(outcome, h("span.bad", `${failure}: ${explained(error)[0]}`));
+        else complain(error);
+      }
+    });
+  }
+
+  function correct(label) {
+    const { text } = shown;
+    const spelled = (given) => JSON.stringify([given].flat().sort());
+    picker.show(shown, label);
+    fill(outcome, h("span.note", t.review.states.saving));
+    inTurn(t.review.states.failed, async (saved) => {
+      if (saved.length && spelled(saved.at(-1).label) === spelled(label)) return;
+      const by = annotator() ?? (await askName());
+      if (by) saved.push(await post("correct", { annotator: by, label, text }));
+    });
+  }
+
+  function undo() {
+    inTurn(words.notUndone, async (saved) => {
+      if (saved.length) await post("undo", { session: "try", receipt: saved.at(-1).receipt });
+      saved.pop();
+    });
   }
 
   function drag(event) {

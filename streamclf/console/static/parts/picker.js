@@ -1,8 +1,11 @@
 // Choosing a label: Enter takes the highlighted one, a digit its row, and typing finds or creates one.
+// For a multi-label model those tick and untick, and Enter with no row highlighted takes all that are ticked.
 
 import { store } from "./api.js";
 import { badge, fill, h, meter, script } from "./dom.js";
 import { percent, t } from "./language.js";
+import { parentLine } from "./reading.js";
+import { tickedSet } from "./ticked.js";
 
 const ROWS = 40;
 const plain = (words) =>
@@ -25,8 +28,21 @@ function closeness({ name, spelling }, typed) {
   return [...tests, written.includes(query), everyWord, spelled.includes(query)].indexOf(true);
 }
 
+/** A label in two levels also answers to its parent and to its child, though a whole name comes first. */
+function rank(name, spelling, typed) {
+  const levels = (words) => words.match(/^(.+?) > (.+)$/s)?.slice(1) ?? [];
+  const spellings = levels(spelling);
+  const parts = levels(name).map((part, at) => closeness({ name: part, spelling: spellings[at] ?? "" }, typed));
+  const found = [closeness({ name, spelling }, typed), ...parts.map((part) => part + 0.5)];
+  return Math.min(...found.filter((one) => one >= 0));
+}
+
+/** `choose` is given a label, or for a multi-label model a list of them. */
 export function labelPicker(choose) {
   let scores = [];
+  let start = [];
+  // Only for a multi-label model.
+  let ticked = null;
   let rows = [];
   let active = -1;
   // After "/", digits are typed too, for labels such as 5G.
@@ -48,21 +64,19 @@ export function labelPicker(choose) {
     tabindex: -1,
     onmousedown: (event) => event.preventDefault(),
   });
-  const rest = h("p.note");
+  const [above, rest, below] = [h("div"), h("p.note"), h("div")];
   const typing = () => searching || input.value !== "";
 
   function list() {
     const known = store.state?.labels ?? [];
     const query = plain(input.value);
     const scored = new Map(scores.map(({ label, score }) => [label, score]));
-    let names = [...new Set([...scored.keys(), ...known.map(({ name }) => name)])];
+    let names = [...new Set([...scored.keys(), ...start, ...known.map(({ name }) => name), ...(ticked?.labels() ?? [])])];
     if (query) {
       const spellings = new Map(known.map(({ name, spelling }) => [name, spelling]));
-      const ranks = new Map(
-        names.map((name) => [name, closeness({ name, spelling: spellings.get(name) ?? "" }, input.value)]),
-      );
+      const ranks = new Map(names.map((name) => [name, rank(name, spellings.get(name) ?? "", input.value)]));
       const exact = (name) => Number(name === input.value.trim());
-      names = names.filter((name) => ranks.get(name) >= 0);
+      names = names.filter((name) => ranks.get(name) < Infinity);
       names.sort((a, b) => ranks.get(a) - ranks.get(b) || exact(b) - exact(a));
     }
     rows = names.slice(0, ROWS).map((name) => ({ name, score: scored.get(name) }));
@@ -71,7 +85,7 @@ export function labelPicker(choose) {
     fill(box, rows.map(row));
     fill(rest, names.length > ROWS && t.picker.more(names.length - ROWS), !rows.length && t.picker.none);
     box.scrollTop = 0;
-    highlight(query || scores.length ? 0 : -1);
+    highlight(query ? 0 : ticked ? -1 : names.indexOf(start[0]));
   }
 
   function row({ name, score, isNew }, at) {
@@ -81,6 +95,7 @@ export function labelPicker(choose) {
       "li",
       { id: `label-${at}`, role: "option", onclick },
       !typing() && at < 9 ? h("kbd", String(at + 1)) : h("span.gap"),
+      ticked && h("span.tick"),
       h(
         "bdi",
         { lang: script(name) },
@@ -93,7 +108,11 @@ export function labelPicker(choose) {
 
   function highlight(at) {
     active = at;
-    [...box.children].forEach((option, place) => option.setAttribute("aria-selected", String(place === at)));
+    [...box.children].forEach((option, place) => {
+      option.setAttribute("aria-selected", String(place === at));
+      if (ticked) option.setAttribute("aria-checked", String(ticked.labels().includes(rows[place].name)));
+    });
+    ticked?.draw(at < 0 && !typing());
     input.setAttribute("aria-activedescendant", at < 0 ? "" : `label-${at}`);
   }
 
@@ -106,9 +125,17 @@ export function labelPicker(choose) {
   function pick(at) {
     const chosen = rows[at];
     if (!chosen) return;
+    if (ticked) return ticked.toggle(chosen.name);
     clear();
     choose(chosen.name);
   }
+
+  function enter() {
+    if (ticked && active < 0 && !typing()) ticked.save();
+    else pick(active);
+  }
+
+  const digit = (key) => (ticked && key === "0" ? ticked.toggleNone() : pick(key - 1));
 
   /** Returns whether the key was one of the picker's. */
   function press(event) {
@@ -116,7 +143,7 @@ export function labelPicker(choose) {
     if (composing(event) || event.ctrlKey || event.metaKey || event.altKey) return false;
     if (key === "Enter" || (!typing() && /^[0-9]$/.test(key))) {
       // A key that is held down must not label documents that nobody has read.
-      if (!event.repeat) pick(key === "Enter" ? active : key - 1);
+      if (!event.repeat) key === "Enter" ? enter() : digit(key);
     } else if (key === "ArrowDown" || key === "ArrowUp") {
       if (!rows.length) return true;
       highlight(key === "ArrowDown" ? (active + 1) % rows.length : (active > 0 ? active : rows.length) - 1);
@@ -133,10 +160,18 @@ export function labelPicker(choose) {
     return true;
   }
 
-  function show(given) {
-    scores = given;
+  /** It starts at what a person `gave` this text, or else at the model's answer. */
+  function show(reading, gave) {
+    scores = reading?.scores ?? [];
+    start = [gave ?? reading?.labels ?? []].flat();
+    // The rows stay where they are, so that a digit unticks what it ticked.
+    const changed = () => (typing() ? clear() : highlight(-1));
+    ticked = reading?.multi_label ? tickedSet(start, gave?.length === 0, changed, choose) : null;
+    box.setAttribute("aria-multiselectable", String(Boolean(ticked)));
+    fill(above, parentLine(reading?.parent));
+    fill(below, ticked?.element);
     clear();
   }
 
-  return { element: h("div.picker", input, box, rest), input, typing, press, show };
+  return { element: h("div.picker", above, input, box, rest, below), input, typing, press, show };
 }

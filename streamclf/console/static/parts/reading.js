@@ -1,7 +1,7 @@
-// A text with the words that decided marked in it.
+// A model's answer: the text with the words that decided marked in it, the labels, and why.
 
-import { h, own, script } from "./dom.js";
-import { t } from "./language.js";
+import { badge, h, own, script } from "./dom.js";
+import { number, percent, t } from "./language.js";
 
 export function marked({ pieces, length }) {
   const start = pieces
@@ -14,10 +14,35 @@ export function marked({ pieces, length }) {
   return text;
 }
 
-export function evidence({ evidence: spans, scores, taught }) {
-  if (!spans.length) return null;
-  const chips = spans.map(({ text, strength }) => h("mark", { "--strength": strength }, own(text)));
-  return h("p.evidence", h("span.note", t.evidence(own(taught ?? scores[0].label))), chips);
+export function evidence({ evidence: spans }) {
+  const chip = ({ text, strength }) => h("mark", { "--strength": strength }, own(text));
+  const line = (name) =>
+    h("p.evidence", h("span.note", t.evidence(own(name))), spans.filter(({ label }) => label === name).map(chip));
+  return spans.length > 0 && h("div.grounds", [...new Set(spans.map(({ label }) => label))].map(line));
+}
+
+/** A label, or a list of any number of them. */
+export function named(given) {
+  const labels = [given].flat();
+  return labels.length ? labels.map((label, at) => [at > 0 && h("span.plus", " + "), own(label)]) : t.noLabel;
+}
+
+export const parentLine = (parent) =>
+  parent &&
+  h(
+    "p.parent",
+    h("span.note", t.parent),
+    h("strong", own(parent.label)),
+    h("span.score", percent(parent.confidence, 0)),
+    parent.review ? badge(t.review.uncertain, "warn") : badge(t.try.sure, "good"),
+  );
+
+/** A rule answered, or else the model flags it. Nothing where the model is sure. */
+export function why({ rule, review_reason: reason, scores, multi_label: multi }) {
+  if (rule) return { tag: badge(t.why.rule(number(rule.number)), "accent"), says: t.why.ruled(own(rule.phrase), own(rule.label)) };
+  if (!reason) return null;
+  const cause = !scores.length ? "unknown" : reason;
+  return { tag: badge(t.review[cause], "warn"), says: t.why[multi && cause === "uncertain" ? "uncertainSet" : cause] };
 }
 
 /** `text`, with whatever `other` lacks underlined, so that a changed word cannot be missed. */

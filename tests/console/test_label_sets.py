@@ -1,0 +1,170 @@
+"""Several labels in two levels, in headless Chromium. The texts are put together from model-written words."""
+
+import random
+import re
+
+from playwright.sync_api import expect
+
+import streamclf
+from streamclf.corpus.rules import Rule
+from tests.console.pages import feedback, shown, start_console
+from tests.support import samples
+from tests.support.news import FILLER, WORDS, headline
+
+LABELS = {
+    "体育": "新闻 > 体育",
+    "财经": "新闻 > 财经",
+    "科技": "新闻 > 科技",
+    "美食": "生活 > 美食",
+    "天气": "生活 > 天气",
+}
+SPORT, MONEY, TECH, FOOD, WEATHER = LABELS.values()
+BOTH = "球队教练联赛冠军，央行利率股市基金"
+NEITHER = "今天记者表示最新消息"
+FOREIGN = "Η γάτα κοιμάται"
+
+
+def corpus(count, sizes):
+    chance = random.Random(0)
+    for _ in range(count):
+        subjects = chance.sample(sorted(WORDS), chance.choice(sizes))
+        parts = [headline(subject, chance) for subject in subjects] or chance.sample(FILLER.split(), 6)
+        yield "".join(parts), [LABELS[subject] for subject in subjects]
+
+
+def ticked(page):
+    return page.locator(".ticked .chip bdi")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def test_sets_are_reviewed_by_keyboard(topology, apache_kafka, visit):
+    model = streamclf.train(*zip(*corpus(400, [0, 1, 1, 2, 2]), strict=True))
+    topology.client.models.publish(model)
+    topology.client.rules.set([Rule(FOOD, ["外卖"])])
+    topology.start("worker", sample_rate=1)
+    console = start_console(topology)
+    page = visit(console)
+    sheet, latest = page.locator(".sheet"), page.locator(".log li").first
+
+    def review(text):
+        topology.client.send(text)
+        expect(page.locator(".sheet .text")).to_have_text(text)
+
+    def saved():
+        expect(latest.locator(".state")).to_have_text("Saved")
+        return sorted(feedback(topology)[-1]["labels"])
+
+    # Confirming keeps the whole set, and each label has its evidence.
+    review(BOTH)
+    assert sorted(ticked(page).all_inner_texts()) == [SPORT, MONEY]
+    expect(page.locator(".evidence")).to_have_count(2)
+    expect(page.locator(".parent")).to_contain_text(re.compile(r"新闻\d+%"))
+    best, second = ticked(page).all_inner_texts()
+    press(page, "Enter")
+    assert saved() == [SPORT, MONEY]
+
+    # A digit unticks, and the search ticks: by a child's initials, and by a parent's.
+    press(page, "ArrowLeft", "1")
+    expect(ticked(page)).to_have_text([second])
+    page.keyboard.type("tq")
+    press(page, "Enter")
+    page.keyboard.type("sh")
+    assert sorted(page.get_by_role("option").locator("bdi").all_inner_texts()) == ["sh", WEATHER, FOOD]
+    press(page, "Escape", "Enter")
+    assert saved() == sorted([second, WEATHER])
+    press(page, "Control+z")
+    expect(ticked(page)).to_have_text([second, WEATHER])
+    press(page, "1", "Enter")
+    assert saved() == sorted([best, second, WEATHER])
+    assert [one.get("labels") is None for one in feedback(topology)] == [False, True, False, True, False]
+
+    # No label is saved only by choosing it, even where that is the model's answer.
+    review(NEITHER)
+    expect(ticked(page)).to_have_count(0)
+    press(page, "Enter", "Enter")
+    expect(page.locator(".hint")).to_contain_text("Nothing is ticked")
+    assert (shown(page), len(feedback(topology))) == (NEITHER, 5)
+    page.get_by_role("button", name="No label").click()
+    press(page, "Enter")
+    assert saved() == []
+    expect(latest).to_contain_text("No label")
+
+    review(FOREIGN)
+    expect(sheet).to_contain_text("The model knows nothing in this text")
+    press(page, "0", "Enter")
+    assert saved() == []
+    review("外卖" + BOTH)
+    expect(sheet).to_contain_text(re.compile(f"Rule 1.*外卖.*{FOOD}"))
+
+    # Try reads the other formats.
+    page.get_by_role("link", name="Try").click()
+    for name, make in {
+        "eml": samples.mail,
+        "ofd": samples.ofd,
+        "pptx": samples.pptx,
+        "xlsx": samples.xlsx,
+    }.items():
+        text = f"{BOTH}{name}"
+        file = {"name": f"a.{name}", "mimeType": "application/octet-stream", "buffer": make(text)}
+        page.locator("[type=file]").set_input_files(file)
+        expect(page.locator(".sheet .text")).to_contain_text(text)
+        expect(page.locator(".verdict strong")).to_have_text(f"{best} + {second}")
+
+
+def test_a_topology_becomes_multi_label(topology, apache_kafka, visit):
+    topology.client.teach((text, label) for text, [label] in corpus(100, [1]))
+    topology.start("trainer")
+    topology.start("worker", sample_rate=1)
+    console = start_console(topology)
+    topology.serving(where=lambda model: model.examples == 100)
+    topology.client.send(BOTH)
+    reviewer = visit(console)
+    expect(reviewer.locator(".sheet .text")).to_have_text(BOTH)
+    expect(reviewer.locator(".parent")).to_contain_text("新闻")
+    expect(reviewer.locator(".ticked")).to_have_count(0)
+
+    # Sets wait for a person, who is told what accepting them does.
+    sets = list(corpus(200, [2, 2, 3]))
+    topology.client.teach(sets, annotator="wang")
+    topology.client.feedback([], text=NEITHER, annotator="zhao")
+    page = visit(console, "models", locale="zh-CN")
+    wang, zhao = (page.get_by_role("row").filter(has_text=name) for name in ("wang", "zhao"))
+    expect(zhao).to_contain_text("线上模型对每段文本只给一个标签")
+    zhao.get_by_role("button", name="查看").click()
+    expect(page.locator("dialog tbody")).to_have_text(NEITHER + "无标签")
+    press(page, "Escape")
+    zhao.get_by_role("button", name="撤回").click()
+    press(page, "Enter")
+    expect(zhao).to_have_count(0)
+    wang.get_by_role("button", name="接受").click()
+    expect(page.locator("dialog")).to_contain_text("将改为多标签分类")
+    press(page, "Enter")
+    topology.serving(where=lambda model: model.multi_label and model.examples == 300)
+    expect(page.locator(".scores")).to_contain_text("最常见的错误")
+    expect(page.locator(".matrix")).to_have_count(0)
+    expect(page.locator(".versions tbody tr").first).to_contain_text("整组全对")
+
+    # The card that was on show is dealt again, with its set.
+    expect(ticked(reviewer)).to_have_count(2)
+    assert shown(reviewer) == BOTH
+
+    # On Try a correction outlasts a second Enter, and Undo gives the text its earlier set.
+    text, taught = sets[0]
+
+    def labels():
+        return sorted(dict(topology.client.training_set.examples())[text])
+
+    page.get_by_role("link", name="试用").click()
+    page.locator("textarea").fill(text)
+    expect(page.locator(".verdict")).to_contain_text("已有人标注")
+    page.get_by_role("combobox").fill("新话题")
+    press(page, "Enter", "Enter", "Enter")
+    topology.until(lambda: labels() == sorted([*taught, "新话题"]), "the correction")
+    expect(page.locator(".outcome")).to_contain_text("新话题")
+    press(page, "Control+z")
+    topology.until(lambda: labels() == sorted(taught), "the earlier set")
+    assert sum(one.get("annotator") == "lin" and "text" in one for one in feedback(topology)) == 1
