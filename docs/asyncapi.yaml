@@ -509,6 +509,10 @@ components:
           default: false
           description: Only feedback that came without an annotator.
           type: boolean
+        sets:
+          default: false
+          description: Only feedback that gives a text several labels or none.
+          type: boolean
         since:
           anyOf:
           - format: date-time

@@ -24,6 +24,7 @@ feedback = typer.Typer(help="Send a correction; list, accept and retract feedbac
 
 Annotator = Annotated[str | None, typer.Option(help="Only this annotator's feedback.")]
 Unnamed = Annotated[bool, typer.Option("--unnamed", help="Only feedback that named no annotator.")]
+SetsOnly = Annotated[bool, typer.Option("--sets", help="Only feedback with several labels or none.")]
 Since = Annotated[
     datetime | None, typer.Option(parser=read_time, metavar="TIME", help="Only feedback from then on.")
 ]
@@ -52,7 +53,10 @@ def note_other_kind(client: "Client") -> None:
 
     with suppress(Forbidden):
         catalogue = client.models.catalogue()
-        if (live := catalogue.find(catalogue.live)) and not live.multi_label:
+        trained = next((each for each in catalogue.versions if each.verdict == "passed"), None)
+        if (live := catalogue.find(catalogue.live)) and not (
+            live.multi_label or (trained and trained.multi_label)
+        ):
             note(f"The trainer sets feedback aside where {OTHER_KIND}.")
 
 
@@ -158,13 +162,16 @@ def list_feedback(
     unnamed: Unnamed = False,
     since: Since = None,
     until: Until = None,
+    sets: SetsOnly = False,
     as_json: AsJson = False,
 ) -> None:
     """Show the feedback that the gate set aside, and why; or all of an annotator's, or of a time's."""
     from streamclf.topology.client import Client
 
-    client, narrowed = Client(settings), annotator or unnamed or since or until
-    found = client.training_set.feedback(annotator=annotator, unnamed=unnamed, since=since, until=until)
+    client, narrowed = Client(settings), annotator or unnamed or since or until or sets
+    found = client.training_set.feedback(
+        annotator=annotator, unnamed=unnamed, since=since, until=until, sets=sets
+    )
     found = [(text, opinion) for text, opinion in found if narrowed or opinion.aside]
     names = ["time", "annotator", "label", "text", "reason"]
     rows = [
@@ -199,7 +206,7 @@ def list_feedback(
 
 
 def _explain(client: "Client", reason: str) -> None:
-    print(printable(f"\nSet aside because {reason}"))
+    print("\n" + printable(f"Set aside because {reason}"))
     stopped = (m.judgement for m in client.models.catalogue().versions if m.version in reason and m.judgement)
     if shifts := next((judgement.shifts for judgement in stopped), None):
         texts = client.training_set.texts(key for shift in shifts for key in shift.examples)
@@ -216,9 +223,14 @@ def accept(
     unnamed: Unnamed = False,
     since: Since = None,
     until: Until = None,
+    sets: SetsOnly = False,
 ) -> None:
     """Train on feedback that the gate set aside: all of it, or an annotator's, or a time's."""
-    _report(_training_set(settings).accept(annotator=annotator, unnamed=unnamed, since=since, until=until))
+    _report(
+        _training_set(settings).accept(
+            annotator=annotator, unnamed=unnamed, since=since, until=until, sets=sets
+        )
+    )
 
 
 @feedback.command()
@@ -229,10 +241,18 @@ def retract(
     unnamed: Unnamed = False,
     since: Since = None,
     until: Until = None,
+    sets: SetsOnly = False,
     set_aside: Annotated[bool, typer.Option("--set-aside", help="Only what the gate set aside.")] = False,
 ) -> None:
     """Delete feedback. An example that had an earlier label goes back to it."""
     retracting = _training_set(settings).retract
     _report(
-        retracting(annotator=annotator, unnamed=unnamed, since=since, until=until, set_aside_only=set_aside)
+        retracting(
+            annotator=annotator,
+            unnamed=unnamed,
+            since=since,
+            until=until,
+            sets=sets,
+            set_aside_only=set_aside,
+        )
     )

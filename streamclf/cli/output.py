@@ -16,7 +16,7 @@ _CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 16
 
 def printable(text: object) -> str:
     """Spell out control characters, so that users' text cannot drive the terminal."""
-    return str(text).translate(_CONTROLS)
+    return str(text).translate(_CONTROLS).replace("\u2060", "")
 
 
 def counted(count: int, thing: str) -> str:

@@ -42,7 +42,7 @@ def train(
     """Train a model on a corpus and save it."""
     from streamclf.corpus import open_corpus
     from streamclf.corpus.descriptions import read_descriptions
-    from streamclf.corpus.label_sets import Given, count_labels, joined
+    from streamclf.corpus.label_sets import Given, count_labels, is_set, joined
     from streamclf.learning import fit
     from streamclf.learning.evaluation import describe_weak_labels, score, weak_labels
     from streamclf.learning.pipeline import NOT_SCORED
@@ -115,8 +115,10 @@ def train(
     if bare := len(model.labels) - len(count_labels(names.values())):
         print(f"{counted(bare, 'label')} had no example. Such answers are always flagged for review.")
     if result and model.multi_label:
+        sets = counted(sum(map(is_set, given)), "example")
         print(
-            f"A text may have any number of labels. Of {result.examples:,} examples held out in turn, "
+            f"The model is multi-label, since {sets} had several labels or none.\n"
+            f"Of {result.examples:,} examples held out in turn, "
             f"{result.accuracy:.1%} got exactly theirs; micro F1 {result.micro.f1:.1%}."
         )
     elif result:

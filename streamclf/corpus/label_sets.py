@@ -32,7 +32,7 @@ class Parent(msgspec.Struct, frozen=True, gc=False):
 def joined(labels: str | Iterable[str]) -> str:
     if isinstance(labels, str):
         return labels
-    return _JOINT.join(sorted(set(labels))) or NO_LABELS
+    return _JOINT.join(distinct) if (distinct := sorted(set(labels))) else NO_LABELS
 
 
 def is_set(answer: str) -> bool:
@@ -62,7 +62,7 @@ def all_as_given(answers: Sequence[str]) -> list[Given]:
 
 def parent_of(label: str) -> str | None:
     parent, _, child = label.partition(LEVELS)
-    return parent if parent and child else None
+    return parent.strip() or None if child else None
 
 
 def with_parents(labels: Iterable[str]) -> list[str]:

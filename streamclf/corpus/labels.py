@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from streamclf.corpus.columns import Flaw, as_text, is_garbled
 from streamclf.corpus.exports import answered
 from streamclf.corpus.label_names import label_key
+from streamclf.corpus.label_sets import LEVELS
 
 # What pandas, databases and failed formulas leave in an empty cell. "None" and "NA" may be real labels.
 _MISSING = re.compile(
@@ -21,11 +22,32 @@ _LONGEST_PRINTED = 10_000
 _LISTING = "#,;|、，；\n"
 _ALSO_IN_NAMES = "/+& "
 _SEVERAL = 3
+_ALIKE = {mark: marks for marks in (",，", ";；", "|｜", "#＃") for mark in marks}
 _MARKS = re.compile(f"[{re.escape(_LISTING + _ALSO_IN_NAMES)}]")
 
 
 def may_be_joined(label: str) -> bool:
     return _MARKS.search(label) is not None
+
+
+def split(cell: str, separator: str) -> list[str]:
+    """People type a mark in either width."""
+    return re.split(f"[{alike}]", cell) if (alike := _ALIKE.get(separator)) else cell.split(separator)
+
+
+def paired_levels(cell: object, separator: str | None) -> object:
+    """Of a cell that joins a column for each level, where each may list several names."""
+    if not (separator and isinstance(cell, str)):
+        return cell
+    levels = [
+        [name for name in map(name_of, split(level, separator)) if name] for level in cell.split(LEVELS)
+    ]
+    count = max(map(len, levels))
+    if any(len(names) not in (1, count) for names in levels):
+        return Flaw("has not as many labels in each level; give one parent, or one for each child")
+    return [
+        LEVELS.join(path) for path in zip(*(names * (count // len(names)) for names in levels), strict=True)
+    ]
 
 
 def may_be_a_list(value: object) -> bool:
@@ -45,7 +67,7 @@ def names_in(value: object, separator: str | None, lists: bool = False) -> list[
     if isinstance(value, list | tuple | set):
         written = sorted(value, key=str) if isinstance(value, set) else list(value)
     else:
-        written = value.split(separator) if separator and isinstance(value, str) else [value]
+        written = split(value, separator) if separator and isinstance(value, str) else [value]
     names = [name for name in map(name_of, written) if name]
     if written and not names:
         raise ValueError("has no label")
@@ -73,10 +95,13 @@ class Spellings:
 
     def __init__(self) -> None:
         self._first: dict[str, str] = {}
+        self._parents: dict[str, str] = {}
         self.merged: dict[str, str] = {}
 
     def usual(self, name: str) -> str:
-        first = self._first.setdefault(label_key(name) or name, name)
+        parent, mark, child = name.partition(LEVELS)
+        spelt = self._parents.setdefault(label_key(parent), parent) + mark + child if mark else name
+        first = self._first.setdefault(label_key(name) or name, spelt)
         if first != name:
             self.merged[name] = first
         return first
@@ -87,7 +112,7 @@ def find_joined(labels: Iterable[str]) -> tuple[str, str] | None:
 
     A mark that is usual in names, as in "card payment" beside "card" and "payment", needs several of them.
     """
-    labels = list(dict.fromkeys(labels))
+    labels = list(dict.fromkeys(name for label in labels for name in (label, label.rpartition(LEVELS)[2])))
     alone = set(map(label_key, labels))
     for mark in _LISTING + _ALSO_IN_NAMES:
         cut = {label: [*filter(None, map(label_key, label.split(mark)))] for label in labels if mark in label}

@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 
 from streamclf.corpus.columns import Columns, Flaw, Row, Wanted, as_given, as_text
 from streamclf.corpus.label_sets import MOST_OF_A_TEXT, Given
-from streamclf.corpus.labels import Spellings, find_joined, may_be_a_list, may_be_joined, names_in
+from streamclf.corpus.labels import (
+    Spellings,
+    find_joined,
+    may_be_a_list,
+    may_be_joined,
+    names_in,
+    paired_levels,
+)
 from streamclf.corpus.report import Problem, Report, warn
 from streamclf.corpus.source import (
     STDIN,
@@ -46,7 +53,9 @@ class Corpus:
         encoding: str | None,
         progress: Progress | None,
     ) -> None:
-        self._separator, self._encoding = separator, encoding and codec_name(encoding)
+        # A shell passes these two as they are typed.
+        self._separator = separator and {r"\n": "\n", r"\t": "\t"}.get(separator, separator)
+        self._encoding = encoding and codec_name(encoding)
         self.path = os.fspath(path)
         self.report = Report()
         self.done = 0  # bytes of a file, or files of a folder
@@ -63,12 +72,18 @@ class Corpus:
         else:
             with InputFile(self.path, encoding=self._encoding) as source:
                 self.total = source.size
-                rows = table_rows(source, self._wanted, self.report.notes.append)
+                rows = self._table_rows(source, self.report.notes.append)
                 yield from self._examples(rows, source)
         if not self.report.examples:
             raise CorpusError(
                 " ".join([f"{self._name} holds no examples.", *map(str.strip, self.report.losses(3))])
             )
+
+    def _table_rows(self, source: InputFile, note: Callable[[str], object]) -> Iterator[Row]:
+        rows = table_rows(source, self._wanted, note)
+        if not (self._separator and len(self._wanted.second or ()) > 1):
+            return rows
+        return ((place, text, paired_levels(cell, self._separator), meta) for place, text, cell, meta in rows)
 
     def _examples(self, rows: Iterator[Row], source: InputFile | None) -> Iterator[LabelledText]:
         report, spellings = self.report, Spellings()
@@ -84,7 +99,7 @@ class Corpus:
             """What a cell means can depend on the others, so all are seen before it is handed on."""
             if source and source.size is not None and self.path != STDIN:
                 with InputFile(self.path, encoding=self._encoding) as again:
-                    return _distinct(row[2] for row in table_rows(again, self._wanted, str))
+                    return _distinct(row[2] for row in self._table_rows(again, str))
             held.extend(rows)  # a pipe cannot be read twice
             return _distinct([*labels, written, *(row[2] for row in held)])
 

@@ -1,11 +1,13 @@
 """From out-of-fold scores to probabilities, and to the threshold under which a person should look."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec.structs import replace
 
 from streamclf.jit.arrays import Array
 from streamclf.learning.noise import logistic, wrong_share
-from streamclf.model.decider import Decider
+from streamclf.model.decider import Decider, families
 from streamclf.model.file import Calibration, Sets
 from streamclf.model.predictions import Predictions
 
@@ -132,10 +134,27 @@ def calibrate_sets(
     sharpness, *leads = curve.tolist()
     offset, bonus, cut = (lead / sharpness for lead in (*leads, float(cut)))
     familiar = _familiar(abs(known)) if len(known) else 0.0
-    fitted = Calibration(sharpness, familiar, 0.0, precision, sets=Sets(offset, bonus, cut, most))
+    sets = Sets(offset, bonus, cut, most, always=bool(members.any(axis=1).all()))
+    fitted = Calibration(sharpness, familiar, 0.0, precision, sets=sets)
     out = _answers(fitted, scores, known)
     right, trusted = are_right(out, targets, members), ~out.review
     accuracy = (right.sum() + 1) / (len(right) + 2)
     power = min(_POWERS, key=lambda power: abs((out.certainty**power).sum() - accuracy * len(right)))
     threshold = _threshold(out.certainty[trusted] ** power, right[trusted], precision, 0)
-    return replace(fitted, threshold=threshold, sets=Sets(offset, bonus, cut, most, power))
+    return replace(fitted, threshold=threshold, sets=replace(sets, power=power))
+
+
+def with_parents_threshold(
+    calibration: Calibration, labels: Sequence[str], out: Predictions, true: Array
+) -> Calibration:
+    """`true` marks the labels of each text that `out` answers. Many faint children add up to a parent that
+    looks sure, so only these answers can show which confidence is enough."""
+    family, (child, confidence, _) = families(labels), out.parent_columns
+    if family is None or not calibration.sets:
+        return calibration
+    doubted = out.review & ~out.unfamiliar & (child >= 0)
+    right, confidence = (true & (family == child[:, None])).any(axis=1)[doubted], confidence[doubted]
+    threshold = _threshold(confidence, right, calibration.precision, 0)
+    if right[confidence >= threshold].sum() < calibration.precision * max((confidence >= threshold).sum(), 1):
+        return calibration
+    return replace(calibration, sets=replace(calibration.sets, parents=threshold))

@@ -131,7 +131,10 @@ class _Numbering:
         names = list(cast(Iterable[object], given)) if several else [given]
         for name in names:
             if not isinstance(name, str):
-                raise TrainingError(f"label {place} is {type(name).__name__}, not str")
+                raise TrainingError(
+                    f"label {place} is {type(name).__name__}, not str"
+                    + "; list each text's labels by name" * several
+                )
         answer = joined(label for name in names for label in members(str.__str__(name)))
         if answer not in self.answers:
             self._check(members(answer), place)

@@ -156,7 +156,7 @@ def evaluate(
     progress: Callable[[float, float | None], None] | None = None,
 ) -> FlaggedEvaluation:
     """Score the model's own answers: its memory of training texts is not asked."""
-    counts, upper = (Counter[tuple[str, str | None, bool]]() for _ in range(2))
+    counts, upper, named = (Counter[tuple[str, str | None, bool]]() for _ in range(3))
     remaining, trained_on, levels = zip(texts, labels, strict=True), 0, any(map(parent_of, model.labels))
     while batch := list(islice(remaining, _BATCH)):
         some, true = [text for text, _ in batch], [joined(given) for _, given in batch]
@@ -164,12 +164,18 @@ def evaluate(
         out = model.classify(some, memory=False)
         counts.update(answers := list(zip(true, out.answers, out.review.tolist(), strict=True)))
         for (right, answer, review), parent in zip(answers, out.parents if levels else (), strict=False):
-            if parent and not model.multi_label:
-                upper[_upper(right), parent.label, parent.review] += 1
-            else:
-                upper[_upper(right), answer and _upper(answer), review] += 1
+            wanted, given = _upper(right), answer and _upper(answer)
+            own, doubted = (parent.label, parent.review) if parent else (given, review)
+            upper[wanted, given if model.multi_label else own, doubted] += 1
+            # The parent that a result names is right if it is any of the true ones.
+            named[own if own and own in members(wanted) else wanted, own, doubted] += 1
         if progress:
             progress(counts.total(), None)
-    return replace(
-        score_flagged(counts), trained_on=trained_on, parents=score_flagged(upper) if levels else None
-    )
+    parents = None
+    if levels:
+        sure = score_flagged(named)
+        parents = score_flagged(upper)
+        parents = replace(
+            parents, unflagged=parents.unflagged | sure.unflagged, all_unflagged=sure.all_unflagged
+        )
+    return replace(score_flagged(counts), trained_on=trained_on, parents=parents)

@@ -9,7 +9,13 @@ import numpy as np
 
 from streamclf.errors import TrainingError
 from streamclf.jit.arrays import Array
-from streamclf.learning.calibration import are_right, calibrate, calibrate_sets, own_thresholds
+from streamclf.learning.calibration import (
+    are_right,
+    calibrate,
+    calibrate_sets,
+    own_thresholds,
+    with_parents_threshold,
+)
 from streamclf.learning.dataset import FOLDS, Dataset, Progress, dataset_for, folds_of, unheard
 from streamclf.learning.lessons import WHOLE, Lessons
 from streamclf.learning.linear import Linear
@@ -146,7 +152,10 @@ def fit_dataset(
     held_out[unseen.scored] = answers
 
     wanted = {k: precisions[name] for k, name in enumerate(labels) if precisions and name in precisions}
-    right = are_right(out, dataset.targets[unseen.scored], dataset.members())
+    targets, members = dataset.targets[unseen.scored], dataset.members()
+    right = are_right(out, targets, members)
+    if members is not None:
+        calibration = with_parents_threshold(calibration, labels, out, members[targets])
     thresholds = own_thresholds(out, right, wanted)
     own = {labels[k]: OwnThreshold(threshold, wanted[k]) for k, threshold in thresholds.items()}
     # Nothing vouches for a label that has only been described.

@@ -19,7 +19,7 @@ class Decider:
         # With a last entry for the index -1, which is no label.
         thresholds = [own[label].threshold if label in own else calibration.threshold for label in labels]
         self._thresholds = np.array([*thresholds, 0], np.float32) if own else None
-        self._families = _families(labels)
+        self._families = families(labels)
 
     def blank(self, count: int) -> Predictions:
         return Predictions(self._labels, count, self._sets.most if self._sets else 0)
@@ -32,7 +32,10 @@ class Decider:
         """The answers from `first` on. Overwrites `scores`, which are in whole lanes."""
         classes = len(self._labels)
         if sets := self._sets:
-            cuts, more = (sets.offset, sets.bonus, sets.cut, sets.power), (out.sizes, out.certainty)
+            cuts, more = (
+                (sets.offset, sets.bonus, sets.cut, sets.power, float(sets.always)),
+                (out.sizes, out.certainty),
+            )
             decide_sets(scores, known, classes, self._arguments, cuts, first, out.arguments(), more)
         else:
             decide(scores, known, classes, self._arguments, first, out.arguments())
@@ -48,14 +51,13 @@ class Decider:
         if self._families is not None:
             child, confidence, review = (column[rows] for column in out.parent_columns)
             sum_parents(scores, self._families, not sets, child, confidence)
-            child[out.top[rows, 0] < 0] = -1
-            # Surely no label is no reason to route a text to the least unlikely parent.
-            if sets:
-                child[(out.sizes[rows] == 0) & (confidence < 0.5)] = -1
-            review[:] = out.review[rows] & (hopeless | (confidence < self._threshold))
+            child[out.chosen(rows)[:, 0] < 0] = -1
+            review[:] = out.review[rows] & (
+                hopeless | (confidence < (sets.parents if sets else self._threshold))
+            )
 
 
-def _families(labels: Sequence[str]) -> Array | None:
+def families(labels: Sequence[str]) -> Array | None:
     """For each label, the one that stands for all of its parent's. None if no label has a parent."""
     parents = list(map(parent_of, labels))
     first = {parent: k for k, parent in reversed(list(enumerate(parents))) if parent}

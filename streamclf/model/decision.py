@@ -122,10 +122,12 @@ def decide_sets(
 ) -> None:
     """As `decide`, with each label decided by itself. `scores` become the labels' probabilities.
 
-    A set's certainty is a power of the product, over all labels, of the probability of the likelier side.
+    A set's certainty is a power of the product, over all labels, of the probability of the likelier side,
+    or for the best label, of the side that was chosen.
     """
     sharpness, familiar, threshold = calibration[:3]
     offset, bonus, cut, power = F(cuts[0]), F(cuts[1]), F(cuts[2]), F(cuts[3])
+    always = cuts[4] > 0
     top, top_scores, review, unfamiliar = answers
     sizes, certainty = more
     for row in range(len(scores)):
@@ -140,7 +142,7 @@ def decide_sets(
                 label = classes - leaders[place]
             elif share > 0 and place < classes and size == place:
                 label = _following(own, classes, top[i, place - 1])
-            chosen = label >= 0 and own[label] + offset > cut
+            chosen = label >= 0 and (own[label] + offset > cut or (always and place == 0))
             top[i, place] = label if chosen or place < TOP else -1
             size += chosen
         doubt = share / familiar if share < familiar else 1.0
@@ -153,26 +155,32 @@ def decide_sets(
             both = yes + _exp(above * -1)
             store(own, block, yes / both)
             product = product * both
-        sizes[i], certainty[i] = size, multiplied(product) ** -power if share > 0 else F(0)
+        against, best = multiplied(product), own[classes - leaders[0]]
+        if size and best < 0.5:
+            against *= (1 - best) / best
+        sizes[i], certainty[i] = size, against**-power if share > 0 else F(0)
         for place in range(top.shape[1]):
             top_scores[i, place] = own[top[i, place]] if top[i, place] >= 0 else F(0)
         review[i] = unfamiliar[i] or not certainty[i] >= threshold
 
 
 @lean_kernel
-def sum_parents(chances: Array, families: Array, relative: bool, child: Array, confidence: Array) -> None:
-    """Each text's likeliest family, and the sum of its labels' chances, perhaps `relative` to all."""
+def sum_parents(chances: Array, families: Array, exclusive: bool, child: Array, confidence: Array) -> None:
+    """Each text's likeliest family, and the chance that one of its labels is right.
+
+    Chances of `exclusive` labels are relative to their total. Others are probabilities, taken as independent.
+    """
     for i in range(len(chances)):
         own, whole, best = chances[i], F(0), families[0]
         for k in range(len(families)):
             whole += own[k]
         for k in range(len(families)):
             if families[k] != k:
-                own[families[k]] += own[k]
+                own[families[k]] += own[k] if exclusive else own[k] * (1 - own[families[k]])
         for k in range(len(families)):
             if own[families[k]] > own[best]:
                 best = families[k]
-        child[i], confidence[i] = best, min(own[best] / whole if relative else own[best], F(1))
+        child[i], confidence[i] = best, min(own[best] / whole if exclusive else own[best], F(1))
 
 
 @lean_kernel

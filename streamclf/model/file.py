@@ -45,6 +45,8 @@ class Sets(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cut: Lead
     most: Annotated[int, msgspec.Meta(ge=1, le=2 * MOST_OF_A_TEXT)]
     power: Size = 1.0
+    always: bool = False  # every example had a label, so the best one is always chosen
+    parents: Size = 2.0  # the confidence that a parent needs
 
 
 class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

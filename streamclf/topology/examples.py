@@ -20,8 +20,8 @@ TRUSTED = 0
 """The serial number of an opinion that a person accepted: it precedes every anchor."""
 OTHER_KIND = (
     "it gives a text several labels or none, and the live model gives each text one. To make the topology "
-    "multi-label, run `streamclf feedback accept`. Otherwise send one label, or run "
-    "`streamclf feedback retract --set-aside`"
+    "multi-label, run `streamclf feedback accept --sets`. Otherwise send one label, or run "
+    "`streamclf feedback retract --sets`"
 )
 _KEPT_OPINIONS = 8
 _KEPT_SOURCES = 20
@@ -167,6 +167,7 @@ def matches(opinion: Opinion, command: Settle) -> bool:
     return (
         command.annotator in (None, opinion.annotator)
         and not (command.unnamed and opinion.annotator)
+        and (is_set(opinion.label) or not command.sets)
         and (command.since is None or opinion.time >= command.since.timestamp())
         and (command.until is None or opinion.time <= command.until.timestamp())
         and (opinion.aside is not None or not command.set_aside_only)

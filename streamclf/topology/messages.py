@@ -82,6 +82,8 @@ class Feedback(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _drop_blanks(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("label"), list):
+            raise ValueError("label: it is a list; send that as labels")
         # Forms and spreadsheets send an empty string for a field that was left out.
         if not isinstance(given, dict):
             return given
@@ -126,6 +128,7 @@ class Settle(BaseModel):
     command: Literal["accept", "retract"]
     annotator: Name | None = None
     unnamed: bool = Field(False, description="Only feedback that came without an annotator.")
+    sets: bool = Field(False, description="Only feedback that gives a text several labels or none.")
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
     set_aside_only: bool = False

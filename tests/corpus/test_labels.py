@@ -88,6 +88,26 @@ def test_several_labels(save, name, content, labels):
     assert read_corpus(save(content, name)) == (["T", "U"], labels)
 
 
+@pytest.mark.filterwarnings("ignore::streamclf.corpus.CorpusWarning")
+def test_several_labels_in_two_columns_keep_their_parents(save):
+    path = save(
+        "text,大类,小类\nT,食品,乳品；零食\nU,食品;IT,乳品;手机\nV,it,零食\nW,a;b,c;d;e\nX,食品,乳品\n"
+    )
+    labels = read_corpus(path, label_column=["大类", "小类"], label_separator=";")[1]
+    assert labels == [
+        ["食品 > 乳品", "食品 > 零食"],
+        ["食品 > 乳品", "IT > 手机"],
+        ["IT > 零食"],
+        ["食品 > 乳品"],
+    ]
+    with pytest.raises(CorpusError, match="--label-separator"):
+        read_corpus(path, label_column=["大类", "小类"])
+
+
+def test_a_line_break_as_separator_can_be_typed(save):
+    assert read_corpus(save('text,label\nT,"a\nb"\n'), label_separator=r"\n")[1] == [["a", "b"]]
+
+
 def test_no_labels_is_an_answer_only_beside_a_text_with_several(save):
     rows = [{"text": "T", "labels": []}, {"text": "U", "labels": ["a"]}]
     with pytest.warns(CorpusWarning, match="has no label"):

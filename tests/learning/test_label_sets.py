@@ -105,6 +105,20 @@ def test_parents_are_flagged_less_often_and_are_right():
     assert found.parents.all_unflagged.answers > found.all_unflagged.answers and levelled.to_bytes()[16] == 1
 
 
+def test_a_stray_set_leaves_every_text_its_label_and_parents_their_precision():
+    texts, labels = written([40] * 8)
+    labels = [[f"p{int(label[1]) % 2} > {label}"] for label in labels]
+    stray = train(texts, [["p0 > s0", "p1 > s1"], *labels[1:]])
+    texts, labels = written([200] * 8, seed=1)
+    found = evaluate(stray, texts, [f"p{int(label[1]) % 2} > {label}" for label in labels])
+    assert all(stray.classify(texts).all_labels) and (found.parents.all_unflagged.precision or 1) > 0.93
+
+
+def test_a_blank_label_is_no_empty_set():
+    with pytest.raises(TrainingError, match="label 1 is '', which is blank"):
+        train([*"abc"], ["x", "", "y"])
+
+
 @settings(max_examples=30)
 @given(
     st.lists(st.tuples(twins.texts, st.lists(st.sampled_from(["a", "b", "c > d"]))), max_size=12),

@@ -17,19 +17,24 @@ def decided(labels, scores, known=1.0, **more):
     return Decider(labels, calibration)(np.array([scores], np.float32), np.array([known]))
 
 
-@given(SCORES, st.integers(1, 8), st.sampled_from([0.0, 0.5]))
-def test_sets_agree_with_the_formula(scores, most, bonus):
+@given(SCORES, st.integers(1, 8), st.sampled_from([0.0, 0.5]), st.booleans())
+def test_sets_agree_with_the_formula(scores, most, bonus, always):
     labels, order = [f"l{k}" for k in range(len(scores))], np.argsort(-np.array(scores), kind="stable")
-    out = decided(labels, scores, sets=Sets(0.25, bonus, -0.0625, most, 0.5))
+    out = decided(labels, scores, sets=Sets(0.25, bonus, -0.0625, most, 0.5, always))
     leads = np.array(scores) + 0.25 + bonus * (np.arange(len(scores)) == order[0])
-    chances, chosen = expit(3 * leads), [k for k in order if leads[k] > -0.0625][: max(most, 3)]
+    chances, chosen = (
+        expit(3 * leads),
+        [k for k in order if leads[k] > -0.0625 or (always and k == order[0])][: max(most, 3)],
+    )
     assert out.all_labels == [[labels[k] for k in chosen]] and out.labels == [
         labels[order[0]] if chosen else None
     ]
     shown = order[: max(len(chosen), 3)]
     assert out.top[0, : len(shown)].tolist() == shown.tolist() and (out.top[0, len(shown) :] == -1).all()
     assert out.top_scores[0, : len(shown)] == pytest.approx(chances[shown], abs=1e-4)
-    assert out.certainty[0] == pytest.approx(np.maximum(chances, 1 - chances).prod() ** 0.5, abs=1e-3)
+    sides = np.maximum(chances, 1 - chances)
+    sides[chosen[:1]] = chances[chosen[:1]]
+    assert out.certainty[0] == pytest.approx(sides.prod() ** 0.5, abs=1e-3)
     assert out.review[0] == (out.certainty[0] < 0.7)
 
 

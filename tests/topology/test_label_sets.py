@@ -79,6 +79,6 @@ def test_parents_have_topics_and_a_set_waits_for_a_person(broker, tmp_path):
             "feedback accept" in said and not settled(topology).multi_label and aside(topology) == {None: 1}
         )
         assert "multi-label" in topology.run("feedback", "list").stdout and len(topology.results()) == 1
-        client.training_set.accept()
+        topology.run("feedback", "accept", "--sets")
         assert settled(topology).multi_label
         assert on_topic(topology, "p1")[0]["labels"] == ["p0 > s0", "p1 > s2"]

@@ -59,6 +59,7 @@ class FeedbackFilter(TypedDict, total=False):
 
     annotator: str | None
     unnamed: bool
+    sets: bool
     since: datetime | None
     until: datetime | None
 

@@ -87,6 +87,7 @@ def test_the_latest_label_wins_unless_it_only_arrived_late():
 def test_retracting_brings_the_earlier_label_back():
     example = history(("a", "x", 10), *((f"b{n}", "y", 20 + n) for n in range(30)))
     assert revised(example, Settle(command="retract", annotator="y")).label == "a"
+    assert revised(example, Settle(command="retract", sets=True)) == example
     assert revised(example, Settle(command="retract", since=datetime.fromtimestamp(49, UTC))).label == "b28"
     assert revised(example, Settle(command="retract", until=datetime.fromtimestamp(99, UTC))) is None
 
