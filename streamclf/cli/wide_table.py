@@ -13,7 +13,10 @@ from streamclf.errors import CorpusError
 MOST_COLUMNS = 16_000  # with the result's, what a spreadsheet opens
 _BATCH_BYTES = 1 << 20
 _is_decimal = re.compile(r"[+-]?[0-9]+\.[0-9]+").fullmatch
-_encode, _decode = msgspec.json.encode, msgspec.json.decode
+_encode = msgspec.json.encode
+_decode = msgspec.json.Decoder(
+    tuple[dict[str, Any], list[str | int | float | None]], float_hook=msgspec.Raw
+).decode
 
 
 class _Amount(str):
@@ -63,6 +66,8 @@ class WideTable:
 def _cell(value: Any) -> object:
     if type(value) is str:
         return _Amount(value) if _is_decimal(value) else value
-    if type(value) in (int, float):
+    if type(value) is int:
         return value
+    if type(value) is msgspec.Raw:
+        return _Amount(bytes(value).decode())
     return "" if value is None else _encode(value).decode()

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import msgspec
+
 from streamclf.errors import CorpusError
 
 # For each role, the usual names, then those that count only when no usual one is there.
@@ -128,6 +130,8 @@ def as_text(value: object) -> str | None:
         return str(value).lower()
     if isinstance(value, float):
         return None if value != value else str(int(value)) if value.is_integer() else repr(value)
+    if isinstance(value, msgspec.Raw):  # a JSON fraction, as it was written
+        return whole_number(bytes(value).decode())
     return None if value is None or isinstance(value, list | tuple | dict) else str(value)
 
 

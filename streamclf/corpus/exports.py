@@ -48,7 +48,9 @@ def _tabulated(records: list[dict[str, Any]]) -> list[list[Any]]:
 def as_cell(value: Any) -> str:
     if type(value) is list and len(value) == 1 and type(value[0]) in (int, float):
         value = [as_text(value[0])]  # or it would pass for the name "[3]"
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else as_text(value) or ""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=lambda fraction: float(bytes(fraction)))
+    return as_text(value) or ""
 
 
 def _chosen(answer: dict[str, Any]) -> Any:

@@ -30,12 +30,13 @@ from streamclf.errors import CorpusError
 
 _SAMPLE = 100
 _TASK_SAMPLE = 10_000
-_decode = msgspec.json.Decoder().decode
 _BETWEEN = re.compile(r"[\s,]*")
 _ARRAY = re.compile(r'\s*(\{\s*"(?:data|rows|items|records|examples|documents|results|train)"\s*:\s*)?\[')
 _PIECE = 1 << 16
 
 Records = Iterator[tuple[int | str, Any]]
+Fraction = Callable[[str], Any] | None
+"""What to make of a number that is not an integer, where a float will not do."""
 
 
 def looks_like_json(opening: str) -> bool:
@@ -62,7 +63,8 @@ def json_rows(source: InputFile, wanted: Wanted, note: Callable[[str], object]) 
         ):
             yield from _messages(lines, id_path)
             return
-    records = _values(source, array) if spread_out else _lines(lines)
+    fraction = msgspec.Raw if wanted.as_written else None
+    records = _values(source, array, fraction) if spread_out else _lines(lines, fraction)
     sample = list(islice(records, 1 if source.live else _SAMPLE))
     if len(sample) == 1 and not array and (frame := frame_rows(sample[0][1], wanted)):
         yield from grid_rows(iter(enumerate(frame)), wanted, source.name, note)
@@ -188,23 +190,24 @@ def _layout(
     return names, layout
 
 
-def _lines(lines: Iterator[str] | Iterator[bytes]) -> Records:
+def _lines(lines: Iterator[str] | Iterator[bytes], fraction: Fraction = None) -> Records:
+    decode = msgspec.json.Decoder(float_hook=fraction).decode
     line: Any
     for number, line in enumerate(lines, 1):
         try:
-            yield number, _decode(line)
+            yield number, decode(line)
         except (ValueError, RecursionError):
             text = line if isinstance(line, str) else line.decode(errors="surrogateescape")
             if text.strip(" \t\r\n\x1a\u3000\ufeff"):
-                yield number, _lenient(text)
+                yield number, _lenient(text, fraction)
 
 
-def _lenient(line: str) -> Any:
+def _lenient(line: str, fraction: Fraction) -> Any:
     """Python and pandas write NaN, which is not JSON; joined files have a BOM inside."""
     if is_garbled(line):
         return Flaw(GARBLED)
     try:
-        record = json.loads(line.strip().strip("\ufeff,"), strict=False)
+        record = json.loads(line.strip().strip("\ufeff,"), strict=False, parse_float=fraction)
     except RecursionError:
         return Flaw("is nested too deeply")
     except ValueError as error:
@@ -222,9 +225,9 @@ def _checked(record: Any) -> Any:
     return record
 
 
-def _values(source: InputFile, array: re.Match[str] | None) -> Records:
+def _values(source: InputFile, array: re.Match[str] | None, fraction: Fraction) -> Records:
     """The values of an array, or objects that follow each other, one at a time."""
-    scan = json.JSONDecoder(strict=False).raw_decode
+    scan = json.JSONDecoder(strict=False, parse_float=fraction).raw_decode
     lines = source.pieces(_PIECE)
     text, at, number, more = _take(lines, _PIECE), array.end() if array else 0, 0, True
     closing = "" if not array else "]}" if array[1] else "]"
