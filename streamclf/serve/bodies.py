@@ -18,7 +18,7 @@ MOST_DOCUMENTS = 10_000
 _BOM = b"\xef\xbb\xbf"
 _starts_list = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[").match
 # Unless the sender calls it JSON, "[Urgent] ..." is a text.
-_starts_documents = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*(?:\{\s*["}]|"|\]\s*$)').match
+_starts_documents = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*(?:\{\s*["}]|"|null\s*,|\]\s*$)').match
 _split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _encode, _first = msgspec.json.encode, itemgetter(slice(1))
 
@@ -32,12 +32,12 @@ def as_message(body: bytes, key: bytes | None, content_type: str, text_field: st
     if "json" in content_type and body[:1] in (b'"', b"{") and not is_json(body):
         if body.startswith(b"{"):
             raise ExtractionError("invalid_message", "the JSON is malformed: its keys need double quotes")
-        body = _as_object(body, 0, text_field)
+        body = _as_object(body, text_field)
     return Message(TOPIC, 0, 0, key, body)
 
 
 def array_messages(body: bytes, text_field: str) -> list[Message]:
-    """An item's offset is its place in the array. A string is a document's text."""
+    """An item's offset is its place in the array. One that is no object is a document's text."""
     body = body.removeprefix(_BOM)
     items: list[Any]
     try:
@@ -51,13 +51,9 @@ def array_messages(body: bytes, text_field: str) -> list[Message]:
         )
     values = list(map(bytes, items))
     if set(map(_first, values)) != {b"{"}:
-        values = [_as_object(value, place, text_field) for place, value in enumerate(values)]
+        values = [_as_object(value, text_field) for value in values]
     return [Message(TOPIC, 0, place, None, value) for place, value in enumerate(values)]
 
 
-def _as_object(value: bytes, place: int, text_field: str) -> bytes:
-    if value.startswith(b'"'):
-        return b"{%b:%b}" % (_encode(text_field), value)
-    if not value.startswith(b"{"):
-        raise ExtractionError("invalid_message", f"item {place} of the array is not an object or a string")
-    return value
+def _as_object(value: bytes, text_field: str) -> bytes:
+    return value if value.startswith(b"{") else b"{%b:%b}" % (_encode(text_field), value)

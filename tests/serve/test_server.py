@@ -109,6 +109,13 @@ def test_an_array_is_answered_in_order_and_as_described(server, padding):
     assert validator.is_valid(answers) and validator.is_valid(answers[0]) and not validator.is_valid([{}])
 
 
+@pytest.mark.parametrize("kind", ["application/json", "text/plain"])
+def test_an_odd_item_costs_an_array_no_other_answer(server, kind):
+    status, (null, text, true, number) = post(server, json.dumps([None, SPORT, True, 12]), Content_Type=kind)
+    assert (status, text["label"], number["source"]) == (200, "体育", "request/0/3")
+    assert null["code"] == true["code"] == "invalid_message"
+
+
 def test_json_as_programs_write_it(server):
     assert post(server, json.dumps(SPORT), Content_Type="application/json")[1]["label"] == "体育"
     assert post(server, []) == (200, [])
@@ -134,7 +141,6 @@ def test_callers_at_once_each_get_their_own_answer(server):
         ('{"text": "a', {}, 422, "invalid_message"),
         ('[{"text": "a"}, ', {}, 422, "invalid_message"),
         ("{'text': 'a'}", {"Content_Type": "application/json"}, 422, "invalid_message"),
-        ([1], {}, 422, "invalid_message"),
         ('[{"a":' + "[" * 50_000, {}, 422, "invalid_message"),
         (samples.pdf(SPORT)[:500], {}, 422, "corrupt"),
         ("a" * (2**20 + 1), {}, 413, "too_large"),
