@@ -37,9 +37,6 @@ def send(
     if not (files or text):
         raise RequestError("name the files to send, or - for standard input, or give --text")
     sent = refused = 0
-    # Such a topology reads, or passes on, more of a record than an id and a text.
-    paths = settings.id_field, *settings.text_fields
-    whole = settings.enrich or any("." in path for path in paths)
     with (
         Client(settings) as client,
         noting_creation(client, settings.documents_topic),
@@ -49,7 +46,7 @@ def send(
         inputs = read_inputs(
             files or [],
             **reading,
-            message_paths=paths if whole else (),
+            message_paths=(settings.id_field, *settings.text_fields) if settings.expects_records else (),
             max_bytes=settings.max_document_bytes,
             progress=update,
             idle=batch.flush,

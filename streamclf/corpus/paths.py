@@ -50,22 +50,22 @@ def text_pieces(value: Any) -> Iterator[str]:
 
 
 def is_deletion(record: Any) -> bool:
-    """Whether it is a Debezium event with no new row: a delete, a truncate, or a tombstone with a schema."""
+    """Whether it is Debezium's delete, nested or flattened, its truncate, or a tombstone with a schema."""
     if type(record) is not dict:
         return False
     event = record["payload"] if record.keys() == {"schema", "payload"} else record
-    return event is None or (
-        isinstance(event, dict)
-        and event.get("op") in ("d", "t")
-        and "source" in event
-        and event.get("after") is None
+    if not isinstance(event, dict):
+        return event is None
+    return event.get("__deleted") in ("true", True) or (
+        event.get("op") in ("d", "t") and "source" in event and event.get("after") is None
     )
 
 
 def fields_of(record: dict[str, Any], wanted: Sequence[str]) -> str:
-    """Words that list a record's fields, with those that are most like the wanted ones first."""
+    """Words that list a record's fields, with those inside the wanted ones, or most like them, first."""
     paths = paths_in(record)
-    near = [path for name in wanted for path in difflib.get_close_matches(name, paths, 5, 0.4)]
+    near = [path for name in wanted for path in paths if path.startswith(f"{name}.")]
+    near += [path for name in wanted for path in difflib.get_close_matches(name, paths, 5, 0.4)]
     listed = ", ".join(dict.fromkeys(near + paths))
     if len(listed) > _LISTED_CHARS:
         listed = listed[:_LISTED_CHARS].rpartition(", ")[0] + " and more"

@@ -71,9 +71,10 @@ class Review(Result, kw_only=True):
     sampled: Annotated[bool, Meta(description="Drawn at random, to measure live accuracy.")]
 
 
-_decode_result = msgspec.json.Decoder(Result).decode
+# A document's meta may hold a number such as 1e400, which msgspec's own floats refuse.
+_decode_result = msgspec.json.Decoder(Result, float_hook=float).decode
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-read_review = msgspec.json.Decoder(Review).decode
+read_review = msgspec.json.Decoder(Review, float_hook=float).decode
 
 
 def may_be_enriched(value: bytes) -> bool:

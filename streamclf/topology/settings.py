@@ -223,6 +223,11 @@ class Settings(BaseModel):
         return self.documents_topic != f"{self.prefix}.documents"
 
     @property
+    def expects_records(self) -> bool:
+        """Whether more of a message is read, or passed on, than an id and a text."""
+        return bool(self.enrich) or any("." in path for path in (self.id_field, *self.text_fields))
+
+    @property
     def workers_group(self) -> str:
         return f"{self.prefix}.workers"
 

@@ -8,7 +8,8 @@ import msgspec
 from confluent_kafka import Message
 from pydantic import ValidationError
 
-from streamclf.corpus.paths import fields_of, is_deletion, text_pieces, value_at
+from streamclf.corpus.columns import as_text
+from streamclf.corpus.paths import fields_of, has_path, is_deletion, text_pieces, value_at
 from streamclf.documents import Extractor, Limits
 from streamclf.documents.content import decode_content
 from streamclf.documents.limits import too_large
@@ -21,6 +22,7 @@ from streamclf.topology.codec.json_records import (
     not_utf8,
     parse_record,
     too_deep,
+    unescaped,
     without_field,
 )
 from streamclf.topology.messages import MAX_ID_CHARS, Document, describe, is_json
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from streamclf.topology.codec.schemas import SchemaReader
 
 NO_META = b"{}"
+_NULL = b"null"
 _REPLACED = "\ufffd".encode()
 
 Extract = Callable[[bytes], str | None]
@@ -97,16 +100,21 @@ class Decoder:
                 yield message, error.detached()
 
     def record(self, message: Message) -> bytes | None:
-        """The message as JSON, or None for a file or a text."""
+        """The message as JSON, or None for a file or a text. A serializer's null is PassedOver."""
         value = message.value() or b""
         frame = frame_of(message)
         if frame and self.schemas:
             [record] = self.schemas.as_json(frame[0], [frame[1]])
             if isinstance(record, ExtractionError):
                 raise record.detached()
+            if record == _NULL:
+                raise PassedOver("no_text", "the message is null")
             return record
         if is_json(value):
             return value
+        # Where the messages may be plain texts, this is one of them.
+        if value == _NULL and self._settings.expects_records:
+            raise PassedOver("no_text", "the message is null")
         if frame:
             raise ExtractionError(
                 "unsupported",
@@ -125,7 +133,7 @@ class Decoder:
 
     def _read(self, message: Message, extract: Extract | None) -> DecodedDocument | None:
         if (value := self.record(message)) is None:
-            text = (extract or self._extractor.plain)(message.value() or b"")
+            text = (extract or self._extractor.plain)(unescaped(message.value() or b""))
             return None if text is None else DecodedDocument(fallback_id(message), text, NO_META)
         try:
             return self._read_json(message, value, extract)
@@ -146,10 +154,8 @@ class Decoder:
         if document.content_base64 and not (text and text.strip()):
             if not extract or (text := extract(decode_content(document.content_base64))) is None:
                 return None
-        elif text is None:
-            raise self._without_text(given)
-        elif not text.strip():
-            raise ExtractionError("no_text", "the message's text is empty")
+        elif text is None or not text.strip():
+            raise self._without_text(given, text)
         elif len(value) > self._max_bytes and len(text.encode()) > self._max_bytes:
             raise too_large("the text", self._max_bytes)
         elif settings.enrich:
@@ -170,21 +176,35 @@ class Decoder:
                 ) from None
         text = "\n".join(pieces) if any(value is not None for value in found.values()) else None
         try:
-            return Document.model_validate(
-                given | {"id": value_at(given, self._settings.id_field), "text": text}
-            )
+            return Document.model_validate(given | {"id": self._id(given), "text": text})
         except ValidationError as error:
             raise ExtractionError("invalid_message", describe(error)) from None
 
-    def _without_text(self, given: dict[str, Any]) -> ExtractionError:
+    def _id(self, given: dict[str, Any]) -> str | int | None:
+        path = self._settings.id_field
+        value = value_at(given, path)
+        if value is None or type(value) is str or type(value) is int:
+            return value
+        # pandas, and a column of doubles or decimals, write 17 as 17.0.
+        if type(value) is msgspec.Raw and (digits := as_text(value)) and digits.lstrip("-").isdecimal():
+            return digits
+        raise ExtractionError(
+            "invalid_message",
+            f'id: "{path}" is not a string or a whole number; see the setting id_field; '
+            + fields_of(given, [path]),
+        )
+
+    def _without_text(self, given: dict[str, Any], text: str | None) -> ExtractionError:
         if is_deletion(given):
             return PassedOver("no_text", "the message tells of a deleted row")
+        if text is not None:
+            return ExtractionError("no_text", "the message's text is empty")
         wanted = self._settings.text_fields
-        names = ", ".join(f'"{path}"' for path in wanted)
+        nulls = [path for path in wanted if has_path(given, path)]
+        names = ", ".join(f'"{path}"' for path in nulls or wanted)
+        fault = f"has only null at {names}" if nulls else f'has no {names} and no "content_base64"'
         return ExtractionError(
-            "invalid_message",
-            f'the JSON has no {names} and no "content_base64"; see the setting text_fields; '
-            + fields_of(given, wanted),
+            "invalid_message", f"the JSON {fault}; see the setting text_fields; {fields_of(given, wanted)}"
         )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -55,6 +56,14 @@ def without_field(record: bytes, name: str) -> bytes:
     """Of a valid JSON object. The other values keep their bytes, and it ends with its brace."""
     fields = _decode_fields(record)
     return msgspec.json.encode(fields) if fields.pop(name, None) is not None else record.rstrip()
+
+
+def unescaped(value: bytes) -> bytes:
+    """A text that went through a JSON serializer, which may have made each of its letters an escape."""
+    if value.startswith(b'"') and b"\\" in value:
+        with suppress(ValueError):
+            return _SURROGATE.sub("?", json.loads(value.decode())).encode()
+    return value
 
 
 def not_utf8() -> ExtractionError:

@@ -112,6 +112,11 @@ def test_a_record_keeps_its_numbers_and_gets_the_result_once(value):
     assert NUMBERS in enriched and read_result(enriched) == RESULT
 
 
+def test_a_result_is_read_whatever_number_its_meta_holds():
+    document = Decoder(ENRICHING).read(Message(value=b'{"text":"a","meta":{"n":1e400}}'))
+    assert read_result(encode_revision(ENRICHING, document, RESULT)).label == RESULT.label
+
+
 def test_a_result_is_found_whatever_else_looks_like_one():
     other = msgspec.to_builtins(RESULT) | {"id": "other"}
     assert read_result(msgspec.json.encode(other | {"topic": RESULT})) == RESULT

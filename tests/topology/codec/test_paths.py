@@ -61,6 +61,8 @@ def read(value, **given):
         ({"text_fields": "notes.body"}, {"notes": [{"body": TITLE}, {}, ROW]}, "key", BOTH),
         ({"text_fields": "notes.1.body"}, {"notes": [{"body": TITLE}, ROW]}, "key", BODY),
         (PAYLOAD, with_schema(event("c", None, ROW)), "17", BOTH),
+        (AFTER, event("c", None, ROW | {"id": 17.0}), "17", BOTH),
+        ({}, None, "key", "null"),
         (AFTER, event("u", ROW | {"body": ""}, ROW), "17", BOTH),
         ({"text_fields": "before.title"}, event("d", ROW, None), "key", TITLE),
     ],
@@ -78,6 +80,10 @@ def test_what_a_nested_message_means(given, value, name, text):
         (AFTER, {"source": SOURCE, "op": "t"}),
         (PAYLOAD, with_schema(event("d", ROW, None))),
         (PAYLOAD, {"schema": None, "payload": None}),
+        ({"text_fields": "title"}, {"id": 17, "title": None, "__deleted": "true"}),
+        ({"text_fields": "payload.title"}, with_schema({"id": 17, "title": "", "__deleted": "true"})),
+        (AFTER, None),
+        ({"enrich": "topic"}, None),
     ],
 )
 def test_a_deleted_row_is_passed_over(given, value):
@@ -96,6 +102,10 @@ def test_a_deleted_row_is_passed_over(given, value):
         ),
         ({"text_fields": "ticket"}, {"ticket": ROW}, "ticket.title"),
         (AFTER, with_schema(event("c", None, ROW)), "its fields are payload.after."),
+        (AFTER, event("c", None, {"id": 17, "title": None}), 'has only null at "after.title";'),
+        (AFTER, event("c", None, ROW | {"id": 17.5}), '"after.id" is not a string or a whole number'),
+        (AFTER, event("c", None, ROW | {"id": {"value": "EQ=="}}), "its fields are after.id.value"),
+        ({"text_fields": "title"}, {"title": None, "__deleted": "false"}, "only null"),
         (AFTER, {f"field_{number}": 1 for number in range(5000)}, "and more"),
     ],
 )
@@ -111,6 +121,16 @@ def test_a_path_that_refuses_nothing_is_still_pointed_out_once(caplog):
         PathCheck(settings, Decoder(settings)).look_at(messages(b"plain") + messages({"ticket": ROW}, 300))
     [warning] = caplog.messages
     assert '"ticket.bdy"' in warning and "its fields are ticket.body" in warning
+
+
+@pytest.mark.parametrize(
+    ("own", "warnings"), [("Re: 退款", 1), (None, 0), ({"label": "a", "by": "model", "source": "t/0/0"}, 0)]
+)
+def test_a_field_that_enrich_replaces_is_pointed_out_once(caplog, own, warnings):
+    settings = Settings(enrich="subject")
+    with caplog.at_level(logging.WARNING):
+        PathCheck(settings, Decoder(settings)).look_at(messages({"text": BODY, "subject": own}, 30))
+    assert ['a field "subject" of their own' in each for each in caplog.messages] == [True] * warnings
 
 
 def test_the_shared_messages():

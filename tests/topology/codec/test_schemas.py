@@ -145,6 +145,12 @@ def test_a_header_may_name_the_schema(registry, kind):
     assert json.loads(*read(registry, value, headers=headers))["text"] == "x"
 
 
+def test_a_null_in_place_of_a_record_is_passed_over(registry):
+    ticket = registry.avro(["null", TICKET])({"id": 1, "text": "退款"})
+    null, record = read(registry, ticket[:5] + b"\0", ticket)
+    assert null is None and json.loads(record)["id"] == 1
+
+
 def test_an_unknown_schema_or_a_damaged_payload_is_refused_alone(registry):
     ticket = {"id": 1, "text": "退款"}
     avro, proto = registry.avro(TICKET)(ticket), registry.protobuf(PROTO_TICKET)(ticket)
