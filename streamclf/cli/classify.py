@@ -37,11 +37,9 @@ def classify(
 ) -> None:
     """Label documents. One that cannot be read gets a row with the reason, and the exit status is 1."""
     from streamclf.cli.results import ResultWriter
+    from streamclf.cli.rules import file_classifier
     from streamclf.corpus import read_inputs
-    from streamclf.corpus.rules import read_rules
     from streamclf.corpus.writer import open_output, wants_csv
-    from streamclf.model import Model
-    from streamclf.model.classifier import Classifier
 
     if as_csv and as_json:
         raise StreamclfError("give --csv or --json, not both")
@@ -54,7 +52,7 @@ def classify(
         # A file that the shell has just made for our output, in a folder to read, is passed over instead.
         read = [*map(str, filter(None, [model, rules])), *files]
         _refuse_if_read(output or "standard output", written, read, in_folders=bool(output))
-    loaded = Classifier(Model.load(model), read_rules(rules) if rules else ())
+    loaded = file_classifier(model, rules)
 
     # Results that scroll by are their own sign of progress, and would tear a bar.
     bar = progress("Classifying") if output or not sys.stdout.isatty() else nullcontext(None)

@@ -1,5 +1,6 @@
 """`streamclf rules`: phrases that decide a label before the model does."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -14,8 +15,11 @@ from streamclf.errors import StreamclfError
 
 if TYPE_CHECKING:
     from streamclf.corpus.rules import Rule
+    from streamclf.model.classifier import Classifier
     from streamclf.topology.client import Client
     from streamclf.topology.settings import Settings
+
+_LISTS = re.compile("[,;，；、]").search
 
 app = typer.Typer(help="Set, list and clear the rules that answer before the model.", no_args_is_help=True)
 
@@ -53,8 +57,25 @@ def set_rules(
         )
         done = "Nothing was changed." if dry_run else f"Set {counted(len(rules), 'rule')}."
         print(done)
+    _note_slips(rules, unknown, "the live model")
+
+
+def file_classifier(model: Path, table: Path | None) -> "Classifier":
+    """For `--rules`."""
+    from streamclf import Classifier, Model, read_rules
+
+    loaded = Classifier(Model.load(model), read_rules(table) if table else ())
+    _note_slips(loaded.rules, loaded.labels[len(loaded.model.labels) :], "the model")
+    return loaded
+
+
+def _note_slips(rules: Sequence["Rule"], unknown: Sequence[str], model: str) -> None:
+    """What a table may say, but more often says by mistake."""
     if unknown:
-        note(f"only rules will give these labels, which the live model lacks: {', '.join(unknown)}")
+        note(f"only rules will give these labels, which {model} lacks: {', '.join(unknown)}")
+    cells = [cell for rule in rules for cell in (rule.contains, rule.unless) if cell]
+    if all(len(cell) == 1 for cell in cells) and (lists := [cell[0] for cell in cells if _LISTS(cell[0])]):
+        note(f"{lists[0]!r} is one phrase, which a text must hold whole; put | between phrases")
 
 
 @app.command("list")
@@ -65,6 +86,7 @@ def list_rules(
     as_json: AsJson = False,
 ) -> None:
     """Show the live rules, in the order in which they are tried."""
+    from streamclf.corpus.rules import phrases_cell
     from streamclf.corpus.writer import csv_header, csv_lines
     from streamclf.topology.client import Client
 
@@ -75,7 +97,9 @@ def list_rules(
     if as_json:
         print_json(_rows(rules))
     elif as_csv:
-        lines = csv_lines((rule.label, "|".join(rule.contains), "|".join(rule.unless)) for rule in rules)
+        lines = csv_lines(
+            (rule.label, phrases_cell(rule.contains), phrases_cell(rule.unless)) for rule in rules
+        )
         sys.stdout.buffer.write(csv_header(["label", "contains", "unless"]) + lines)
     elif rules:
         _print(_rows(rules))
@@ -116,7 +140,7 @@ def _tried(client: "Client", rules: list["Rule"], texts: list[str]) -> tuple[lis
     model = client.models.load()
     classifier = Classifier(model, rules)
     ruled = classifier.classify(texts)
-    answers = zip(ruled.rule, ruled.labels, model.classify(texts).labels, strict=True)
+    answers = zip(ruled.rule, ruled.answers, model.classify(texts).answers, strict=True)
     found = [(match.number, new != old) for match, new, old in answers if match]
     takes, changes = Counter(number for number, _ in found), Counter(n for n, changed in found if changed)
     rows = [row | {"takes": takes[row["number"]], "changes": changes[row["number"]]} for row in _rows(rules)]

@@ -52,12 +52,10 @@ def serve(
     if rules and not model:
         raise SettingsError("--rules goes with a model file; for the live model, run `streamclf rules set`")
     begin("serve", settings)
-    from streamclf import Classifier, Model, read_rules
+    from streamclf.cli.rules import file_classifier
     from streamclf.serve.server import Server
 
-    Server(
-        settings, Classifier(Model.load(model), read_rules(rules) if rules else ()) if model else None
-    ).run()
+    Server(settings, file_classifier(model, rules) if model else None).run()
 
 
 @with_settings("retrain_interval", "recipe", "teacher", "label_topics", "console_port", "console_host")

@@ -21,6 +21,8 @@ _SPELLINGS = {
     "unless": "unless except exclude excludes 除非 排除 不包含 不含 排除词 排除詞",
 }
 _BETWEEN_PHRASES = re.compile(r"[|｜\r\n]")
+# What people and programs put in an empty cell. As a phrase, a dash would match a good part of all texts.
+_means_nothing = re.compile(r"(?i)[-–—－/／\\]+|#?n/a|none|null|nan|\\N|[无無]").fullmatch
 _STAR = re.compile(r"(?<!\\)[*＊]")
 
 
@@ -81,8 +83,20 @@ def read_rules(path: str | os.PathLike[str]) -> list[Rule]:
     """A table with the columns `label` and `contains`, and perhaps `unless`."""
     rules = []
     for where, cells in read_small_table(path, "rule", _SPELLINGS, ["contains"]):
+        for column in ("contains", "unless"):
+            if _means_nothing(cell := cells[column]):
+                raise RuleError(
+                    f"{where}: {cell!r} under `{column}` would be looked for in the texts; "
+                    f"leave the cell empty if it means none, or write {cell}| if it is a phrase"
+                )
         try:
             rules.append(Rule(cells["label"], cells["contains"], cells["unless"]))
         except RuleError as error:
             raise RuleError(f"{where}: {error}") from None
     return rules
+
+
+def phrases_cell(phrases: Sequence[str]) -> str:
+    """What `read_rules` reads back as these phrases."""
+    cell = "|".join(phrases)
+    return f"{cell}|" if _means_nothing(cell) else cell

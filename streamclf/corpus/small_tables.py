@@ -82,7 +82,7 @@ def _sheets(source: InputFile) -> dict[str, list[tuple[int, list[str] | Flaw]]]:
     return {"": list(islice(rows, MOST_ROWS + 1))}
 
 
-def _json_rows(source: InputFile) -> Iterator[tuple[int, list[str]]]:
+def _json_rows(source: InputFile) -> Iterator[tuple[int, list[str] | Flaw]]:
     try:
         values = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]]).decode_lines(
             "".join(source.lines())
@@ -93,8 +93,15 @@ def _json_rows(source: InputFile) -> Iterator[tuple[int, list[str]]]:
     records = [{plain(name): value for name, value in record.items()} for record in records]
     yield 0, (names := list(dict.fromkeys(name for record in records for name in record)))
     for number, record in enumerate(records, 1):
-        cells = (value if isinstance(value, list) else [value] for value in map(record.get, names))
-        yield number, ["|".join(as_text(part) or "" for part in parts) for parts in cells]
+        labels = (record.get(name) for name in _SPELLINGS["label"].split())
+        if any(isinstance(label, list) and len(label) > 1 for label in labels):
+            yield number, Flaw("has several labels; a row takes one")
+        else:
+            yield number, [_json_cell(record.get(name)) for name in names]
+
+
+def _json_cell(value: object) -> str:
+    return "|".join(as_text(part) or "" for part in (value if isinstance(value, list) else [value]))
 
 
 def _filled(read: list[tuple[int, list[str] | Flaw]], name: str, thing: str) -> _Rows:

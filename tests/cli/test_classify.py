@@ -129,6 +129,32 @@ def test_rules_answer_first_and_say_which(classify, tmp_path):
     assert b"also an input" in classify("--rules", "rules.csv", "-o", "rules.csv", piped=piped).stderr
 
 
+@pytest.mark.parametrize(
+    ("rows", "notes"),
+    [
+        ("体肓,球队", ["the model lacks: 体肓"]),
+        ("体育,球队、比赛", ["put | between phrases"]),
+        ("体育,球队|你好，世界", []),
+    ],
+)
+def test_a_likely_slip_in_the_rules_is_pointed_out(classify, tmp_path, rows, notes):
+    (tmp_path / "rules.csv").write_text(f"label,contains\n{rows}")
+    said = classify("--rules", "rules.csv", piped=SPORT.encode()).stderr.decode().splitlines()
+    assert all(line.endswith(words) for line, words in zip(said, notes, strict=True))
+
+
+def test_kept_numbers_stay_as_they_were_written(classify, tmp_path):
+    numbers = ["-12.50", "0.1234567890123456789012", "1e400", "[1.10]"]
+    fields = ",".join(f'"n{place}":{number}' for place, number in enumerate(numbers))
+    record = f'{{"id":7.0,"text":"{SPORT}",{fields}'
+    (tmp_path / "a.jsonl").write_text(f'{record}}}\n{record},"gap":NaN}}')
+    (tmp_path / "b.json").write_text(f"[{record}}}]".replace("7.0", "8.0"))
+    arguments = ["a.jsonl", "b.json", "--keep-columns"]
+    assert classify(*arguments).stdout.decode().count(fields) == 3
+    rows = table_of(classify(*arguments, "--csv").stdout)
+    assert [[row["id"], *list(row.values())[1:5]] for row in rows] == [[name, *numbers] for name in "778"]
+
+
 def test_the_columns_of_several_tables_are_kept(classify, tmp_path):
     (tmp_path / "a.csv").write_text(
         f"id,text,Label,input_label,amount,=note,=note\n1.0,{SPORT},mine,x,-10.00,=1+1,b\n2,,lost,,007,,\n"

@@ -2,6 +2,7 @@ import openpyxl
 import pytest
 
 from streamclf import Rule, StreamclfError, read_rules
+from streamclf.corpus.rules import phrases_cell
 
 EXPECTED = [Rule("法务", ["律师函", "class action"], ["演习"]), Rule("3", ["2.0"])]
 CSV = "label,contains,unless\n法务,律师函|class action,演习\n3,2.0,\n"
@@ -54,6 +55,10 @@ def test_a_workbook_must_have_one_sheet_of_rules(tmp_path):
         ("label,contains\na,b\n\n,c", "row 4 has no label"),
         ("label,contains\na,b\nc,", "row 3: the rule for 'c' has no phrase"),
         ("label,contains\na,b\nc,d\ne,f,g", "row 4 has more cells"),
+        ("label,contains,unless\na,b,-", "row 2: '-' under `unless` would be looked for"),
+        ("label,contains,unless\na,b,N/A", "leave the cell empty"),
+        ("标签,包含\na,b\nc,无", "row 3: '无' under `contains`"),
+        ('[{"label": ["a", "b"], "contains": "c"}]', "row 1 has several labels"),
         ("label,contains\na,*b*", r"row 2: the phrase '\*b\*'"),
     ],
 )
@@ -61,3 +66,8 @@ def test_a_wrong_table_says_why(tmp_path, text, cause):
     (tmp_path / "rules.csv").write_text(text)
     with pytest.raises(StreamclfError, match=cause):
         read_rules(tmp_path / "rules.csv")
+
+
+def test_a_word_for_nothing_can_still_be_a_phrase(tmp_path):
+    (tmp_path / "rules.csv").write_text(f"label,contains,unless\na,null|,{phrases_cell(['-'])}")
+    assert read_rules(tmp_path / "rules.csv") == [Rule("a", ["null"], ["-"])]

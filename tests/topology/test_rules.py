@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from streamclf import Rule, read_rules
+from streamclf import Rule, read_rules, train
 from streamclf.errors import RuleError
 from streamclf.topology.live_model import LiveClassifier
 from tests.deploy.files import get
@@ -62,7 +62,8 @@ def test_rules_are_set_changed_and_cleared_while_services_run(topology):
         table.write_text(topology.run("rules", "list", form).stdout)
         assert client.rules.set(read_rules(table)).version == live.version
 
-    assert client.rules.relabel(["legal"], "法务") == 1
+    assert "1 rule to Law" in topology.run("labels", "rename", "Legal", "Law").stdout
+    assert client.rules.relabel(["law"], "法务") == 1
     client.models.publish(newer := news_model(seed=1))
     topology.serving(where=lambda model: model.version == newer.version)
     assert answers("法务")["model"] == newer.version
@@ -105,3 +106,13 @@ assert len(client.models.catalogue().versions) == 2 and not client.models.proble
 """
     subprocess.run([sys.executable, "-c", program], env=released.variables(), cwd=topology.folder, check=True)
     assert topology.client.rules.get() == live
+
+
+def test_a_rule_that_takes_one_of_two_labels_away_counts_as_a_change(topology):
+    texts, labels = ["股市银行", "球队比赛", "股市银行球队比赛"], [["财经"], ["体育"], ["财经", "体育"]]
+    topology.client.models.publish(train(texts * 10, labels * 10))
+    topology.produce("documents", {"text": "球队比赛股市银行"})
+    for label in labels[2]:
+        (table := topology.folder / "rules.csv").write_text(f"label,contains\n{label},银行")
+        [row] = json.loads(topology.run("rules", "set", table, "--dry-run", "--json").stdout)["rules"]
+        assert (row["takes"], row["changes"]) == (1, 1)

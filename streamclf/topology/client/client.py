@@ -43,7 +43,7 @@ class Client:
             brokers if isinstance(brokers, Settings) else Settings.load(brokers=brokers, **settings)
         )
         self.topology = Topology(self.settings)
-        self.training_set = TrainingSetClient(self.topology)
+        self.training_set = TrainingSetClient(self.topology, lambda: self.rules.rules())
         self.dead_letters = DeadLetterClient(self.topology)
         self._decoder = Decoder(self.settings)
         self._idle: list[Sender] = []

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from streamclf.corpus.descriptions import LabelDescription
 from streamclf.corpus.label_sets import Given, all_as_given, count_labels, joined
+from streamclf.corpus.rules import Rule
 from streamclf.errors import RequestError
 from streamclf.kafka.source import Source
 from streamclf.topology.client.sender import Sender
@@ -65,8 +66,8 @@ class FeedbackFilter(TypedDict, total=False):
 
 
 class TrainingSetClient:
-    def __init__(self, topology: Topology) -> None:
-        self._topology = topology
+    def __init__(self, topology: Topology, rules: Callable[[], Sequence[Rule]]) -> None:
+        self._topology, self._rules = topology, rules
 
     def catch_up(self) -> bool:
         """Give a running trainer time to take in the feedback sent so far, and say whether it has."""
@@ -197,7 +198,11 @@ class TrainingSetClient:
         known = set(count_labels(opinion.label for example in examples for opinion in example.opinions))
         known |= {each.label for each in self.descriptions()}
         former = self._renames().keys() & set(command.labels) if to is None else set()
-        if missing := [label for label in command.labels if label not in known | former]:
+        missing = [label for label in command.labels if label not in known | former]
+        if missing and to:
+            ruled = {rule.label for rule in self._rules()}
+            missing = [label for label in missing if label not in ruled]
+        if missing:
             raise RequestError(f"no example has the label {missing[0]}; `streamclf labels list` shows them")
         if must_be_new and to and to.strip() in known:
             raise RequestError(f"the label {to} exists; `streamclf labels merge` joins labels")
