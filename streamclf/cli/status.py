@@ -57,7 +57,7 @@ def _facts(status: "Status") -> Iterator[tuple[str, str]]:
         if not beats:
             yield subject, "none running"
         for beat in beats:
-            work = f", model {beat.model}, {sum(beat.results.values())} results" if beat.model else ""
+            work = f", model {beat.model}, {beat.classified} results" if beat.model else ""
             yield (
                 subject,
                 f"{beat.instance}: {beat.state}{work}" + (f"; {beat.detail}" if beat.detail else ""),

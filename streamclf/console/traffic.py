@@ -24,15 +24,17 @@ _HEARTBEATS = 40_000
 @dataclass
 class _Bucket:
     labels: Counter[str] = field(default_factory=Counter)
+    documents: int = 0
     uncertain: int = 0
 
     def add(self, other: "_Bucket") -> None:
         self.labels.update(other.labels)
+        self.documents += other.documents
         self.uncertain += other.uncertain
 
     @property
     def review_share(self) -> float | None:
-        return self.uncertain / total if (total := self.labels.total()) else None
+        return self.uncertain / self.documents if self.documents else None
 
 
 class Traffic:
@@ -58,9 +60,10 @@ class Traffic:
             return
         before, self._last[beat.instance] = self._last.get(beat.instance), beat
         # A container's worker comes back under the same name, and counts from zero again.
-        if before is None or sum(beat.results.values()) < sum(before.results.values()):
+        if before is None or beat.classified < before.classified:
             return
-        gained = _Bucket(Counter(beat.results) - Counter(before.results), beat.uncertain - before.uncertain)
+        labels = Counter(beat.results) - Counter(before.results)
+        gained = _Bucket(labels, beat.classified - before.classified, beat.uncertain - before.uncertain)
         with self._lock:
             self._buckets.setdefault(int(beat.time.timestamp() // _BUCKET_SECONDS), _Bucket()).add(gained)
 
@@ -78,13 +81,13 @@ class Traffic:
             recent, earlier = self._sum(split, filling + 1), self._sum(first, split)
             rate = self._point(filling - _RATE_BUCKETS, filling)["rate"]
         return {"rate": rate, "series": series} | {
-            name: {"labels": dict(part.labels), "total": part.labels.total(), "review": part.review_share}
+            name: {"labels": dict(part.labels), "total": part.documents, "review": part.review_share}
             for name, part in (("recent", recent), ("earlier", earlier))
         }
 
     def _point(self, start: int, end: int) -> dict[str, Any]:
         part = self._sum(start, end)
-        rate = part.labels.total() / ((end - start) * _BUCKET_SECONDS)
+        rate = part.documents / ((end - start) * _BUCKET_SECONDS)
         return {"time": end * _BUCKET_SECONDS, "rate": rate, "review": part.review_share}
 
     def _sum(self, start: int, end: int) -> _Bucket:

@@ -40,12 +40,19 @@ class Heartbeat(BaseModel):
     """The version of the rules that it follows."""
     results: dict[str, int] = {}
     """Since the service started, by label; no answer is the empty label."""
+    documents: int = 0
+    """Fewer than `results` add up to where some got several labels."""
     uncertain: int = 0
     dead_letters: dict[str, int] = {}
     tombstones: int = 0
     deleted_unread: int = 0
     waiting_feedback: int = 0
     training: Summary | None = None
+
+    @property
+    def classified(self) -> int:
+        """A worker that does not count `documents` gives each one label."""
+        return self.documents or sum(self.results.values())
 
 
 class TopicStatus(BaseModel):

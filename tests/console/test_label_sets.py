@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 import streamclf
 from streamclf.corpus.rules import Rule
-from tests.console.pages import feedback, shown, start_console
+from tests.console.pages import feedback, shown, start_console, text_of
+from tests.console.test_review import ask_review
 from tests.support import samples
 from tests.support.news import FILLER, WORDS, headline
 
@@ -45,8 +46,9 @@ def test_sets_are_reviewed_by_keyboard(topology, apache_kafka, visit):
     model = streamclf.train(*zip(*corpus(400, [0, 1, 1, 2, 2]), strict=True))
     topology.client.models.publish(model)
     topology.client.rules.set([Rule(FOOD, ["外卖"])])
-    topology.start("worker", sample_rate=1)
+    worker = topology.start("worker", sample_rate=1)
     console = start_console(topology)
+    topology.serving()
     page = visit(console)
     sheet, latest = page.locator(".sheet"), page.locator(".log li").first
 
@@ -100,6 +102,13 @@ def test_sets_are_reviewed_by_keyboard(topology, apache_kafka, visit):
     review("外卖" + BOTH)
     expect(sheet).to_contain_text(re.compile(f"Rule 1.*外卖.*{FOOD}"))
 
+    # Overview counts documents, however many labels each has.
+    topology.until(lambda: console.get("overview")["traffic"]["recent"]["labels"].get(FOOD), "the heartbeat")
+    recent = console.get("overview")["traffic"]["recent"]
+    assert recent == {"labels": {SPORT: 1, MONEY: 1, FOOD: 1, "": 2}, "total": 4, "review": 0.25}
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator(".mix li").first).to_have_text("No label50.0%")
+
     # Try reads the other formats.
     page.get_by_role("link", name="Try").click()
     for name, make in {
@@ -113,6 +122,21 @@ def test_sets_are_reviewed_by_keyboard(topology, apache_kafka, visit):
         page.locator("[type=file]").set_input_files(file)
         expect(page.locator(".sheet .text")).to_contain_text(text)
         expect(page.locator(".verdict strong")).to_have_text(f"{best} + {second}")
+    page.locator("textarea").fill(f"{FOREIGN * 20}球队")
+    expect(page.locator(".verdict")).to_contain_text("unlike anything that the model was taught")
+
+    # The least certain set comes first, and not a sure pair, whose two best scores are the closest.
+    texts = [BOTH + "。", "球队教练联赛冠军", "芯片手机软件，银", "饺"]
+    out = model.classify(texts)
+    expected = [texts[at] for at in out.certainty.argsort()]
+    assert expected[0] != texts[(out.top_scores[:, 0] - out.top_scores[:, 1]).argmin()]
+    worker.terminate(10)
+    queued = console.get("state")["queued"]
+    ask_review(topology, *texts)
+    console.settled(lambda state: state["queued"] >= queued + len(texts))
+    cards = console.post("next", session="other", annotator="wang", count=10)["cards"]
+    dealt = [text for text in map(text_of, cards) if text in texts]
+    assert dealt == expected
 
 
 def test_a_topology_becomes_multi_label(topology, apache_kafka, visit):
@@ -128,7 +152,7 @@ def test_a_topology_becomes_multi_label(topology, apache_kafka, visit):
     expect(reviewer.locator(".ticked")).to_have_count(0)
 
     # Sets wait for a person, who is told what accepting them does.
-    sets = list(corpus(200, [2, 2, 3]))
+    sets = [*corpus(199, [2, 2, 3]), ("球队教练芯片手机", [FOOD, WEATHER])]
     topology.client.teach(sets, annotator="wang")
     topology.client.feedback([], text=NEITHER, annotator="zhao")
     page = visit(console, "models", locale="zh-CN")
@@ -144,7 +168,7 @@ def test_a_topology_becomes_multi_label(topology, apache_kafka, visit):
     expect(page.locator("dialog")).to_contain_text("将改为多标签分类")
     press(page, "Enter")
     topology.serving(where=lambda model: model.multi_label and model.examples == 300)
-    expect(page.locator(".scores")).to_contain_text("最常见的错误")
+    expect(page.locator(".scores")).to_contain_text(f"{WEATHER} + {FOOD}{SPORT} + {TECH}1")
     expect(page.locator(".matrix")).to_have_count(0)
     expect(page.locator(".versions tbody tr").first).to_contain_text("整组全对")
 

@@ -29,9 +29,8 @@ class Metrics:
             "batch", "Time to handle a batch.", 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10
         )
 
-        self.results = self._counter(
-            "results", "Documents classified; no answer is the empty label.", "label"
-        )
+        self.results = self._counter("results", "Labels given; no answer is the empty label.", "label")
+        self.classified = self._counter("classified_documents", "Documents, however many labels each got.")
         self.uncertain = self._counter("uncertain_results", "Results flagged for review.")
         self.unrouted = self._counter(
             "unrouted_results", "Confident results whose label's topic could not be made."

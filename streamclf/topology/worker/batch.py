@@ -107,6 +107,7 @@ class BatchHandler:
         counts = answers.tally(sendable)
         for label in np.flatnonzero(counts).tolist():
             self._counters[label].inc(int(counts[label]))
+        self._metrics.classified.inc(int(np.count_nonzero(sendable)))
         self._metrics.uncertain.inc(int(np.count_nonzero(answers.review & sendable)))
         if self._revision:
             return

@@ -102,6 +102,7 @@ class Worker(Service):
             "model": self._live.classifier and self._live.classifier.version,
             "rules": self._live.rules_version,
             "results": totals(self.metrics.results),
+            "documents": sum(totals(self.metrics.classified).values()),
             "uncertain": sum(totals(self.metrics.uncertain).values()),
         }
 
