@@ -31,7 +31,8 @@ TIMER = """() => {
     const sheet = document.querySelector(".sheet"), log = document.querySelector(".log");
     const until = (done, kind, since) => requestAnimationFrame(() =>
         done() ? setTimeout(() => times[kind].push(performance.now() - since)) : until(done, kind, since));
-    addEventListener("keydown", ({timeStamp}) => {
+    addEventListener("keydown", ({key, timeStamp}) => {
+        if (key !== "Enter") return;
         const before = sheet.dataset.source, press = ++presses;
         until(() => ![before, ""].includes(sheet.dataset.source), "shown", timeStamp);
         until(() => log.children[Math.min(presses - press, 5)].className === "saved", "saved", timeStamp);
@@ -97,7 +98,7 @@ def backlog(brokers, folder):
                     if not (read or console.get("state")["searching"]):
                         read = time.monotonic() - began
                     page.wait_for_timeout(PACE_MS)
-                    page.keyboard.press("1")
+                    page.keyboard.type("1\n")
                 console.settled()
                 read = read or time.monotonic() - began
                 page.wait_for_function(f"() => times.saved.length === {PRESSES}")

@@ -13,9 +13,9 @@ from tests.support.process import Service
 
 SCRIPT = "<script>alert(1)</script><img src=x onerror=alert(2)>"
 UNKNOWN = ["火锅饺子烤鸭甜点", "暴雨台风寒潮雷电", "ཁ་ལག་ཞིམ་པོ་འདུག", SCRIPT]
-DROP = """([name, bytes]) => {
+DROP = """([name, bytes, ...more]) => {
     const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+    for (const each of [name, ...more]) dataTransfer.items.add(new File([new Uint8Array(bytes)], each));
     document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
 }"""
 
@@ -142,9 +142,13 @@ def test_the_keys_of_the_review_page(topology, apache_kafka, visit):
         for state in ({"isComposing": True}, {"keyCode": 229}, {"repeat": True}):
             field.dispatch_event("keydown", {"key": key, **state})
     assert sheet.get_attribute("data-source") == source
-    page.keyboard.type("/5G")
-    expect(page.get_by_role("option")).to_have_text(["5GNew label"])
-    page.keyboard.press("Escape")
+
+    # A digit saves nothing, since it may begin a label. Digits alone make a label only after a slash.
+    for keys, offered in {"2G": ["2GNew label"], "/23": ["23New label"], "23": []}.items():
+        page.keyboard.type(keys)
+        expect(page.get_by_role("option")).to_have_text(offered)
+        expect(field).to_have_value(keys.lstrip("/"))
+        page.keyboard.press("Escape")
 
     page.keyboard.press("Space")
     expect(page.locator("dialog .text")).to_have_text(main)
@@ -161,6 +165,8 @@ def test_the_keys_of_the_review_page(topology, apache_kafka, visit):
     best, second = page.get_by_role("option").locator("bdi").all_inner_texts()[:2]
     page.keyboard.press("Shift+Digit2")
     page.keyboard.press("2")
+    page.get_by_role("button", name="Light or dark").click()
+    page.keyboard.press("Enter")
     expect(latest).to_contain_text("Saved")
     expect(page.locator(".sheet .text")).to_have_text(twins[1])
     page.keyboard.press("Control+z")
@@ -183,6 +189,32 @@ def test_the_keys_of_the_review_page(topology, apache_kafka, visit):
     page.get_by_role("button", name="Try again").click()
     expect(latest.locator(".state")).to_have_text("Saved")
     assert feedback(topology)[-1]["text"] == twins[1]
+
+    # A label from before a restart cannot be undone. The page says so, and lets it be replaced.
+    assert console.process.terminate(10) == 0
+    start_console(topology, console_port=console.port).settled(lambda state: state["model"])
+    page.keyboard.press("ArrowLeft")
+    expect(sheet).to_contain_text("can no longer undo this label")
+    with page.expect_response(lambda answer: answer.url.endswith("/next") and answer.json()["lost"]):
+        pass
+    expect(sheet).not_to_contain_text("Someone else")
+    assert label_by_typing(page, "5G") == twins[1]
+    assert feedback(topology)[-1]["label"] == "5G"
+
+    # On Try, a second file is not passed over in silence, and a correction outlasts a second Enter.
+    page.get_by_role("link", name="Try").click()
+    expect(page.locator("textarea")).to_be_visible()
+    page.evaluate(DROP, ["one.txt", list("球队教练赢得联赛冠军".encode()), "two.txt"])
+    expect(page.locator(".toast").last).to_contain_text("Only one.txt is read")
+    expect(page.locator(".verdict strong")).to_have_text("体育")
+    before = len(feedback(topology))
+    field.fill("keji")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    expect(page.locator(".outcome")).to_contain_text("Saved as 科技")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator(".outcome")).to_be_empty()
+    assert [one.get("label") or one["command"] for one in feedback(topology)[before:]] == ["科技", "retract"]
 
 
 def is_refused(topology):

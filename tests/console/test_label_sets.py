@@ -97,9 +97,17 @@ def test_sets_are_reviewed_by_keyboard(topology, apache_kafka, visit):
 
     review(FOREIGN)
     expect(sheet).to_contain_text("The model knows nothing in this text")
-    press(page, "0", "Enter")
+    page.keyboard.type("/3C")
+    press(page, "Enter", "Enter")
+    assert saved() == ["3C"]
+    press(page, "ArrowLeft", "0", "Enter")
     assert saved() == []
+
+    # A digit that turns out to begin a label ticks no row.
     review("外卖" + BOTH)
+    page.keyboard.type("3c")
+    press(page, "Enter")
+    expect(ticked(page)).to_have_text([best, second, "3C"])
     expect(sheet).to_contain_text(re.compile(f"Rule 1.*外卖.*{FOOD}"))
 
     # Overview counts documents, however many labels each has.

@@ -148,6 +148,8 @@ events.addEventListener("locked", () => {
 });
 events.addEventListener("named", drawBar);
 addEventListener("hashchange", open);
+// A click leaves the keyboard where it was, or the next Enter would press that button again.
+addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
 // A file that misses the Try page must not replace the console in this tab.
 for (const name of ["dragover", "drop"]) {
   addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());

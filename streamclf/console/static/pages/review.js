@@ -53,10 +53,11 @@ function documentView(card, changed) {
       card.sampled && badge(words.sampled, "accent", words.sampledWhy),
       cause?.tag ?? (!card.sampled && badge(words.surer, "neutral", words.surerWhy)),
       card.sources.length > 1 && badge(words.copies(card.sources.length)),
-      card.lost && badge(words.lost, "bad"),
+      card.lost && !card.stands && badge(words.lost, "bad"),
       h("span.note.id", { title: card.sources[0] }, own(card.id)),
       h("span.note", when(1000 * card.time)),
     ),
+    card.stands && h("p.banner.warn", words.stands),
     cause && h("p.why.note", cause.says),
     h("div.body", marked(card)),
     h(
@@ -136,7 +137,7 @@ export function review(root, signal) {
     if (
       differs(
         "sheet",
-        view?.textContent ?? `${Boolean(card.lost)} ${card.twins.map(({ ticked }) => ticked)}`,
+        view?.textContent ?? `${Boolean(card.lost)} ${card.stands} ${card.twins.map(({ ticked }) => ticked)}`,
       ) ||
       isNew
     ) {

@@ -43,7 +43,7 @@ export function refill() {
     // One label, confirmed on a card from before the model became multi-label, would stand for the whole set.
     const current = stack.cards.filter((card) => card.multi_label === answer.multi_label);
     // The one on show stays, since a key may be on its way down.
-    stack.cards = [...current.filter((card, at) => !card.lost || at === 0), ...answer.cards];
+    stack.cards = [...current.filter((card, at) => !card.lost || card.stands || at === 0), ...answer.cards];
     Object.assign(stack, { skipped: answer.skipped, dry: answer.cards.length < asked });
     if (answer.cards.length && asked < count) refill();
   }));
@@ -122,9 +122,11 @@ export function undo() {
       await post("undo", { session, receipt: entry.receipt });
       stack.saved -= entry.count;
     } catch (error) {
+      // The console has forgotten the label, as after a restart. The card stays, so that it can be replaced.
+      if (error.code === "gone") return void (card.stands = true);
       // The label stands, so the list must go on saying so.
-      if (entry.state === "saved" && error.code !== "gone") stack.log.unshift(entry);
-      if (stack.cards[0] === card && error.code !== "gone") stack.cards.shift();
+      if (entry.state === "saved") stack.log.unshift(entry);
+      if (stack.cards[0] === card) stack.cards.shift();
       throw error;
     } finally {
       card.returning = false;

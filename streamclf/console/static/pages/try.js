@@ -1,7 +1,7 @@
 // Try: a pasted text or a dropped file, the live model's answer, and a correction.
 
 import { events, post, store, upload } from "../parts/api.js";
-import { annotator, askName, complain } from "../parts/dialogs.js";
+import { annotator, askName, complain, toast } from "../parts/dialogs.js";
 import { badge, button, command, empty, fill, h, own, script } from "../parts/dom.js";
 import { bytes, explained, number, percent, t } from "../parts/language.js";
 import { labelPicker } from "../parts/picker.js";
@@ -35,7 +35,7 @@ export function trial(root, signal) {
     dir: "auto",
     oninput: typed,
   });
-  const chooser = h("input", { type: "file", hidden: true, onchange: () => take(chooser.files[0]) });
+  const chooser = h("input", { type: "file", hidden: true, onchange: () => take(chooser.files) });
   const [fileNote, sheet, side, outcome] = [
     h("span.note"),
     h("article.panel.sheet"),
@@ -115,8 +115,9 @@ export function trial(root, signal) {
     timer = setTimeout(ask, 150);
   }
 
-  function take(file) {
+  function take([file, ...others]) {
     if (!file) return;
+    if (others.length) toast(words.oneFile, words.onlyFirst(own(file.name)), "warn");
     Object.assign(subject, { text: "", file, saved: [] });
     area.value = chooser.value = "";
     ask();
@@ -137,7 +138,7 @@ export function trial(root, signal) {
         await work(saved);
         if (current()) settle();
       } catch (error) {
-        if (current()) fill(outcome, h("span.bad", `${failure}: ${explained(error)[0]}`));
+        if (current()) fill(outcome, h("span.bad", `${failure}: ${error.code === "gone" ? t.review.stands : explained(error)[0]}`));
         else complain(error);
       }
     });
@@ -165,7 +166,7 @@ export function trial(root, signal) {
   function drag(event) {
     if (!event.dataTransfer.types.includes("Files")) return;
     entry.classList.toggle("dropping", event.type === "dragover");
-    if (event.type === "drop") take(event.dataTransfer.files[0]);
+    if (event.type === "drop") take(event.dataTransfer.files);
   }
 
   for (const name of ["dragover", "dragleave", "drop"]) document.addEventListener(name, drag, { signal });

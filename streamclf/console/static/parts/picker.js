@@ -1,4 +1,4 @@
-// Choosing a label: Enter takes the highlighted one, a digit its row, and typing finds or creates one.
+// Choosing a label: a digit highlights its row, typing finds or creates one, and only Enter takes it.
 // For a multi-label model those tick and untick, and Enter with no row highlighted takes all that are ticked.
 
 import { store } from "./api.js";
@@ -43,10 +43,13 @@ export function labelPicker(choose) {
   let start = [];
   // Only for a multi-label model.
   let ticked = null;
+  let known = [];
   let rows = [];
   let active = -1;
-  // After "/", digits are typed too, for labels such as 5G.
+  // After "/", digits are searched for like any other character.
   let searching = false;
+  // The digits that have just ticked rows, which may turn out to begin a label such as 5G.
+  let run = null;
   const input = h("input", {
     role: "combobox",
     "aria-controls": "labels",
@@ -56,7 +59,8 @@ export function labelPicker(choose) {
     autocomplete: "off",
     spellcheck: "false",
     maxlength: 200,
-    oninput: list,
+    oninput: typed,
+    oncompositionend: typed,
   });
   const box = h("ul", {
     id: "labels",
@@ -66,10 +70,22 @@ export function labelPicker(choose) {
   });
   const [above, rest, below] = [h("div"), h("p.note"), h("div")];
   const typing = () => searching || input.value !== "";
+  const numbered = () => !searching && !ticked && /^[1-9]$/.test(input.value);
+
+  function typed(event) {
+    const whole = run && !searching && !event.isComposing && run.digits + input.value;
+    if (whole && input.value && known.some(({ name }) => plain(name).startsWith(plain(whole)))) {
+      run.back();
+      run = null;
+      input.value = whole;
+    }
+    list();
+  }
 
   function list() {
-    const known = store.state?.labels ?? [];
-    const query = plain(input.value);
+    // A digit means the row that was on show under it.
+    if (!numbered()) known = store.state?.labels ?? [];
+    const query = numbered() ? "" : plain(input.value);
     const scored = new Map(scores.map(({ label, score }) => [label, score]));
     let names = [...new Set([...scored.keys(), ...start, ...known.map(({ name }) => name), ...(ticked?.labels() ?? [])])];
     if (query) {
@@ -80,12 +96,16 @@ export function labelPicker(choose) {
       names.sort((a, b) => ranks.get(a) - ranks.get(b) || exact(b) - exact(a));
     }
     rows = names.slice(0, ROWS).map((name) => ({ name, score: scored.get(name) }));
-    if (query && !names.some((name) => plain(name) === query))
+    // Two digits are more likely a slip between rows than a new label.
+    const creates = query && (searching || /\D/.test(query));
+    if (creates && !names.some((name) => plain(name) === query))
       rows.push({ name: input.value.trim(), isNew: true });
     fill(box, rows.map(row));
-    fill(rest, names.length > ROWS && t.picker.more(names.length - ROWS), !rows.length && t.picker.none);
+    fill(rest, names.length > ROWS && t.picker.more(names.length - ROWS), !rows.length && !query && t.picker.none);
     box.scrollTop = 0;
-    highlight(query ? 0 : ticked ? -1 : names.indexOf(start[0]));
+    if (numbered()) highlight(input.value <= rows.length ? input.value - 1 : -1);
+    else highlight(query ? 0 : ticked ? -1 : names.indexOf(start[0]));
+    if (numbered()) box.children[active]?.scrollIntoView({ block: "nearest" });
   }
 
   function row({ name, score, isNew }, at) {
@@ -94,7 +114,7 @@ export function labelPicker(choose) {
     return h(
       "li",
       { id: `label-${at}`, role: "option", onclick },
-      !typing() && at < 9 ? h("kbd", String(at + 1)) : h("span.gap"),
+      (!typing() || numbered()) && at < 9 ? h("kbd", String(at + 1)) : h("span.gap"),
       ticked && h("span.tick"),
       h(
         "bdi",
@@ -119,11 +139,13 @@ export function labelPicker(choose) {
   function clear() {
     input.value = "";
     searching = false;
+    run = null;
     list();
   }
 
   function pick(at) {
     const chosen = rows[at];
+    run = null;
     if (!chosen) return;
     if (ticked) return ticked.toggle(chosen.name);
     clear();
@@ -135,7 +157,16 @@ export function labelPicker(choose) {
     else pick(active);
   }
 
-  const digit = (key) => (ticked && key === "0" ? ticked.toggleNone() : pick(key - 1));
+  function digit(key) {
+    if (!ticked) {
+      input.value = key;
+      return list();
+    }
+    const { digits = "", back = ticked.mark() } = run ?? {};
+    if (key === "0") ticked.toggleNone();
+    else pick(key - 1);
+    run = { digits: digits + key, back };
+  }
 
   /** Returns whether the key was one of the picker's. */
   function press(event) {
@@ -173,5 +204,5 @@ export function labelPicker(choose) {
     clear();
   }
 
-  return { element: h("div.picker", above, input, box, rest, below), input, typing, press, show };
+  return { element: h("div.picker", above, input, box, rest, below), input, typing: () => typing() && !numbered(), press, show };
 }

@@ -43,7 +43,11 @@ export function tickedSet(start, startsAtNone, changed, choose) {
     saveButton.classList.toggle("primary", next && (none || ticks.size > 0));
   }
 
-  // A click leaves the keyboard where it was, so that Enter still saves.
-  const element = h("div.ticked", { onmousedown: (event) => event.preventDefault() }, chips, hint, noneButton, saveButton);
-  return { element, labels, toggle, toggleNone, save, draw };
+  /** Returns a way back to what is ticked now. */
+  function mark() {
+    const before = [ticks, none];
+    return () => ([ticks, none] = before);
+  }
+
+  return { element: h("div.ticked", chips, hint, noneButton, saveButton), labels, toggle, toggleNone, save, draw, mark };
 }
