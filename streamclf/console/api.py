@@ -12,7 +12,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 from streamclf.console.annotation import Annotation
 from streamclf.console.evidence import reading, ruling
 from streamclf.console.monitor import Monitor
-from streamclf.corpus.label_sets import MOST_OF_A_TEXT, members
+from streamclf.corpus.label_sets import MOST_OF_A_TEXT, is_set, members
 from streamclf.documents import Extractor, Limits
 from streamclf.documents.limits import too_large
 from streamclf.errors import BrokerError, ExtractionError, ModelError
@@ -86,6 +86,8 @@ class Aside(BaseModel):
     annotator: Name | None
     since: AwareDatetime
     until: AwareDatetime
+    other_kind: bool = False
+    """Sets of labels, which a single-label topology set aside."""
 
 
 class Settlement(Aside):
@@ -246,6 +248,7 @@ class Api:
             for example in self._client.training_set.set_aside()
             for opinion in example.opinions
             if opinion.aside and opinion.annotator == asked.annotator and since <= opinion.time <= until
+            if is_set(opinion.label) or not asked.other_kind
         ]
         return {"examples": found[:_SET_ASIDE_SHOWN], "count": len(found)}
 
@@ -253,7 +256,11 @@ class Api:
         self._need_kafka()
         curation, since, until = self._client.training_set, asked.since - _ROUNDING, asked.until + _ROUNDING
         which = FeedbackFilter(
-            annotator=asked.annotator, unnamed=asked.annotator is None, since=since, until=until
+            annotator=asked.annotator,
+            unnamed=asked.annotator is None,
+            since=since,
+            until=until,
+            sets=asked.other_kind,
         )
         accept = asked.action == "accept"
         change = curation.accept(**which) if accept else curation.retract(set_aside_only=True, **which)

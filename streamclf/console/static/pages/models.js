@@ -51,7 +51,7 @@ export function models(root, signal) {
 
   function asideRow(group) {
     const done = ({ examples, applied }) => (applied ? words.settled(number(examples)) : words.settleWaits);
-    // Feedback is settled by its annotator and time, so that takes in any other group of theirs from then.
+    // Feedback is settled by its annotator and time, so a group that the gate set aside takes in their sets from then.
     const overlaps = ({ annotator, since, until }) =>
       annotator === group.annotator &&
       new Date(since) <= new Date(group.until) &&
