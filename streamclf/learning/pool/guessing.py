@@ -54,23 +54,38 @@ def _trust(embeddings: Array, lessons: Lessons, targets: Array, folds: Array, an
     return float(np.clip(4 * ratio - 2, 0, MOST_TRUST))
 
 
-def _merit(recipe: Recipe, dataset: Dataset, guesses: Guesses) -> float:
+def _merit(scores: Array, known: Array, targets: Array, members: Array | None) -> float:
     """The share of right answers among the surest held-out examples, as a mean from half of them to all.
 
     Accuracy alone would prefer a model that is a little more often right, and must flag many more texts.
     """
-    scored, folds = to_score(recipe, dataset)
-    if not len(scored):
-        return 0.0
-    scores, known = lessons_with(recipe, dataset, guesses).out_of_fold(recipe, scored, folds)
-    scores = scores[:, : len(dataset.labels)]
-    if (members := dataset.members()) is not None:
-        true = members[dataset.targets[scored]]
+    if members is not None:
+        true = members[targets]
         # The share of right labels among as many of the highest scores as there are labels.
         return float(true.ravel()[np.argsort(-scores.ravel(), kind="stable")[: true.sum() + 1]].mean())
-    right = (scores.argmax(axis=1) == dataset.targets[scored]) & (known > 0)
+    right = (scores.argmax(axis=1) == targets) & (known > 0)
     order = np.argsort(-probabilities(standardised(scores)).max(axis=1), kind="stable")
     return float(np.mean((np.cumsum(right[order]) / np.arange(1, len(order) + 1))[len(order) // 2 :]))
+
+
+def _helps(
+    recipe: Recipe, dataset: Dataset, guessed: Guesses, unguessed: Guesses, fair: Array | None
+) -> bool:
+    """On all the examples, or on the `fair` ones. A model of guesses sent the others to review as the
+    texts that it is worst on."""
+    (scored, folds), labels, members = to_score(recipe, dataset), len(dataset.labels), dataset.members()
+    if not len(scored):
+        return True
+    both = [
+        lessons_with(recipe, dataset, each).out_of_fold(recipe, scored, folds)
+        for each in (guessed, unguessed)
+    ]
+    for rows in filter(np.any, [np.ones(len(scored), np.bool_), *([] if fair is None else [fair[scored]])]):
+        targets = dataset.targets[scored[rows]]
+        ours, plain = (_merit(scores[rows, :labels], known[rows], targets, members) for scores, known in both)
+        if ours >= plain:
+            return True
+    return False
 
 
 def _trimmed(guesses: Guesses, targets: Array) -> Guesses:
@@ -176,9 +191,11 @@ def guess(
     *,
     teacher: Teacher | None = None,
     texts: Iterable[str] = (),
+    fair: Array | None = None,
     report: Progress = unheard,
 ) -> Guesses:
-    """Guess labels for the pool. A `teacher` needs the dataset's `texts` too.
+    """Guess labels for the pool. A `teacher` needs the dataset's `texts` too. `fair` marks the
+    examples that no model picked.
 
     Where held-out examples show that the guesses do not help, only the descriptions and the texts of
     unfamiliar subjects are kept.
@@ -232,7 +249,6 @@ def guess(
         if len(usable := np.flatnonzero(strangers.familiar | claims.texts)):
             guessed[:, len(phrases) + usable] = guessing.spread(usable, claims.shares, report)
         claimed = bool(claims.texts.any())
-    if claimed:  # examples show only what such labels cost, and nothing of what they get right
-        return _trimmed(blank, guessed)
-    choices = (_trimmed(blank, each) for each in (guessed, unguessed))
-    return max(choices, key=lambda guesses: _merit(recipe, dataset, guesses))
+    ours, plain = _trimmed(blank, guessed), _trimmed(blank, unguessed)
+    # Examples show only what a barely taught label costs, and nothing of what it gets right.
+    return ours if claimed or _helps(recipe, dataset, ours, plain, fair) else plain

@@ -5,6 +5,8 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from streamclf.corpus.descriptions import LabelDescription
 from streamclf.errors import TrainingError
 from streamclf.learning.pool.guesses import Guesses
@@ -25,6 +27,10 @@ _VOID = 0.02
 def is_reserved(key: str) -> bool:
     """A model is too sure of texts that it learned from, so these are kept to set its threshold on."""
     return int(key[:8], 16) % _RESERVED_ONE_IN == 0
+
+
+def _is_fair(example: Example) -> bool:
+    return not example.first_answer or example.audit is not None
 
 
 class Guessed(NamedTuple):
@@ -69,11 +75,8 @@ class Guesser:
         trusted = partial(Example.opinion, through=serial)
         times = {key: opinion.time for key, example in examples.items() if (opinion := trusted(example))}
         pool = {key: text for key, text in pool.items() if key not in forgotten}
-        if (
-            (old := self.latest)
-            and old.descriptions == descriptions
-            and old.holds(examples, descriptions, forgotten)
-        ):
+        old = self.latest if self.latest and self.latest.holds(examples, descriptions, forgotten) else None
+        if old and old.descriptions == descriptions:
             grown = len(times) > (1 + _NEW) * len(old.times)
             if not grown and len(pool.keys() - old.pool) <= _NEW * len(old.pool):
                 return
@@ -84,5 +87,10 @@ class Guesser:
             rows = self._trials.rows(examples, trusted)._replace(hints=Hints(descriptions))
             with suppress(TrainingError):  # too few labels, which training itself reports
                 dataset = self._trials.dataset(rows)
-                guesses = guess(recipe, dataset, texts, descriptions, teacher=self._teacher, texts=rows.texts)
+                fair = np.array([_is_fair(examples[key]) for key in rows.keys], np.bool_)
+                guesses = guess(
+                    recipe, dataset, texts, descriptions, teacher=self._teacher, texts=rows.texts, fair=fair
+                )
+        elif old and old.guesses and len(texts) < SMALLEST_POOL and old.descriptions == descriptions:
+            return  # a stream that has gone quiet takes nothing from what it taught
         self.latest = Guessed(guesses or None, descriptions, times, frozenset(pool))

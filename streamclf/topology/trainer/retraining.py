@@ -14,7 +14,7 @@ from streamclf.errors import ModelError, TrainingError
 from streamclf.learning.dataset import MOST_LABELS
 from streamclf.learning.evaluation import Evaluation
 from streamclf.learning.gate import MOST_CHANGED_OF_A_LABEL, Finding
-from streamclf.learning.pool.guesses import FEW_EXAMPLES, Guesses
+from streamclf.learning.pool.guesses import FEW_EXAMPLES
 from streamclf.model import Model
 from streamclf.topology.examples import Example
 from streamclf.topology.judgement import Judgement, Shift
@@ -72,15 +72,13 @@ class Retraining:
         except ModelError:
             live = None  # so it is replaced
         guessed, described = snapshot.guessed, Hints(snapshot.descriptions)
-        guesses = (
-            guessed.guesses
-            if guessed and guessed.holds(examples, snapshot.descriptions, snapshot.forgotten)
-            else None
-        )
+        if guessed and not guessed.holds(examples, snapshot.descriptions, snapshot.forgotten):
+            guessed = None
+        guesses = guessed.guesses if guessed else None
         fingerprint = rows._replace(hints=described).fingerprint
         nothing = not (rows.keys or snapshot.descriptions)
         if live and (
-            nothing or (fingerprint == catalogue.trained.fingerprint and not _outdates(guesses, catalogue))
+            nothing or (fingerprint == catalogue.trained.fingerprint and not _outdates(guessed, catalogue))
         ):
             return None
         if nothing:
@@ -230,13 +228,15 @@ def _is_ours(current: Manifest, snapshot: Snapshot) -> bool:
     return current.verdict != "published" and current.version != snapshot.orphan
 
 
-def _outdates(guesses: Guesses | None, catalogue: Catalogue) -> bool:
+def _outdates(guessed: Guessed | None, catalogue: Catalogue) -> bool:
     """New guesses alone replace the trainer's latest model, and never one that a person chose."""
     chosen = next((m for m in catalogue.versions if m.verdict in ("passed", "published")), None)
-    if not (guesses and chosen and chosen.verdict == "passed" and catalogue.pointer):
+    if not (guessed and chosen and chosen.verdict == "passed" and catalogue.pointer):
         return False
     had = chosen.judgement.guesses if chosen.judgement else None
-    return chosen.version == catalogue.pointer.version and had != guesses.fingerprint
+    return chosen.version == catalogue.pointer.version and had != (
+        guessed.guesses and guessed.guesses.fingerprint
+    )
 
 
 def _fallbacks(hints: Hints, taught: Container[str]) -> Iterable[tuple[Hints, str]]:

@@ -32,6 +32,22 @@ def test_a_forgotten_document_teaches_no_later_model():
     assert loop.guess().train().model.guessed and key_of(secret) not in loop.guesser.latest.pool
 
 
+def test_guesses_outlast_a_stream_that_has_gone_quiet():
+    loop = started(200).guess()
+    loop.sample = {}
+    assert loop.teach(zip(*written(100, seed=3), strict=True), "second").guess().train().model.guessed
+
+
+def test_guesses_are_judged_on_examples_that_no_model_picked():
+    """The texts that a model of guesses gets wrong are no evidence against guesses."""
+    loop = started(300).guess()
+    texts, labels = written(8000, seed=3)
+    plain, ours = loop.live.classify(texts).labels, loop.train().model.classify(texts).labels
+    rows = zip(texts, labels, plain, ours, strict=True)
+    loop.teach([(text, label) for text, label, before, after in rows if before == label != after], "picky")
+    assert loop.guess().guesser.latest.guesses
+
+
 def test_an_import_does_not_cost_the_guesses_while_new_ones_are_made():
     loop = started(200).guess()
     loop.train()
