@@ -128,7 +128,7 @@ def refreshed(topology, size, earlier):
     grown = size > 1.1 * (size - ROUND)
 
     def is_current(model):
-        return model.examples == size and not (grown and earlier and model.judgement.guesses == earlier)
+        return model.examples == size and not (grown and model.judgement.guesses == earlier)
 
     return topology.serving(1, is_current).judgement.guesses
 

@@ -14,7 +14,9 @@ pytestmark = pytest.mark.slow
 
 def renamed(model, version, data=None):
     facts = {"recipe": model.recipe, "examples": model.examples, "labels": model.labels}
-    return SimpleNamespace(version=version, to_bytes=lambda: data or model.to_bytes(), **facts)
+    return SimpleNamespace(
+        multi_label=False, version=version, to_bytes=lambda: data or model.to_bytes(), **facts
+    )
 
 
 def chunks(topology):

@@ -154,8 +154,11 @@ class _Guessing:
         found = find_unfamiliar(lessons.counts.rows(self._texts), self._dataset.targets, self._folds, scores)
         return found, self._lessons.keys[style & found.unfamiliar.any()]
 
-    def spread(self, usable: Array, claimed: Array, report: Progress) -> Array:
-        """Runs x the usable texts of the pool. Each label has at least the `claimed` share of them."""
+    def spread(self, usable: Array, claimed: Array, fair: Array | None, report: Progress) -> Array:
+        """Runs x the usable texts of the pool. Each label has at least the `claimed` share of them.
+
+        The mix comes from the `fair` examples: reviewed ones have too many of the hard labels.
+        """
         examples, targets = self._examples, self._dataset.targets
         rows, folds = np.append(np.arange(self._first), self._first + usable), self._folds[:examples]
         embeddings = None if self._embeddings is None else self._embeddings[rows]
@@ -170,7 +173,7 @@ class _Guessing:
             report(next(steps), len(runs) * (len(SHARES) - 1))
 
         for run in runs:
-            seen = np.flatnonzero(folds != run)
+            seen = np.flatnonzero((folds != run) & (True if fair is None else fair))
             prior = examples_mix(np.bincount(targets[seen], minlength=self._lessons.classes))
             mix = (
                 pool_mix(prior, chances[seen], targets[seen], chances[examples + usable])
@@ -247,7 +250,7 @@ def guess(
             guessing.consult(teacher.embed([*texts, *(text for text, _ in phrases), *unlabelled], report))
         claims = guessing.claims(strangers.unfamiliar, barely_taught(dataset.targets, labels, described))
         if len(usable := np.flatnonzero(strangers.familiar | claims.texts)):
-            guessed[:, len(phrases) + usable] = guessing.spread(usable, claims.shares, report)
+            guessed[:, len(phrases) + usable] = guessing.spread(usable, claims.shares, fair, report)
         claimed = bool(claims.texts.any())
     ours, plain = _trimmed(blank, guessed), _trimmed(blank, unguessed)
     # Examples show only what a barely taught label costs, and nothing of what it gets right.

@@ -1,5 +1,7 @@
 """The mix: each label's share of the pool. Holding guesses to it is most of what they gain."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import gammaln
 
@@ -9,6 +11,22 @@ _EVENNESS = 2.0 ** np.arange(-1, 8)
 _DRIFTS = (0.0, 0.3, 1.0, 3.0)  # how far a label's share may be from the examples', as a part of it
 _SURPRISE = 2.0  # in log-likelihood: what it takes to believe in any drift
 _RESCALINGS = 30
+_FEWEST_FAIR = 100
+_LACKING = 4  # times rarer among the fair examples than among all
+
+
+def fair_sample(picked: Array, answers: Sequence[str]) -> Array:
+    """A mask of the examples that stand for the stream: those that no model `picked` for review, if enough.
+
+    A label that came later has hardly any of those, so a like share of its own examples joins them.
+    """
+    fair = ~picked
+    if fair.sum() < _FEWEST_FAIR or not picked.any():
+        return np.ones(len(picked), np.bool_)
+    targets, step = np.unique(answers, return_inverse=True)[1], len(fair) // fair.sum()
+    for target in np.flatnonzero(_LACKING * step * np.bincount(targets, fair) < np.bincount(targets)):
+        fair[np.flatnonzero(targets == target)[::step]] = True
+    return fair
 
 
 def examples_mix(sizes: Array) -> Array:

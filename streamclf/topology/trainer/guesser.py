@@ -5,8 +5,6 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from streamclf.corpus.descriptions import LabelDescription
 from streamclf.errors import TrainingError
 from streamclf.learning.pool.guesses import Guesses
@@ -14,7 +12,7 @@ from streamclf.learning.pool.guessing import guess
 from streamclf.learning.pool.teacher import Teacher
 from streamclf.topology.examples import Example
 from streamclf.topology.settings import Settings
-from streamclf.topology.trainer.trials import Hints, Sample, Trials
+from streamclf.topology.trainer.trials import Hints, Sample, Trials, fair_rows
 
 SMALLEST_POOL = 150
 _RESERVED_ONE_IN = 6
@@ -27,10 +25,6 @@ _VOID = 0.02
 def is_reserved(key: str) -> bool:
     """A model is too sure of texts that it learned from, so these are kept to set its threshold on."""
     return int(key[:8], 16) % _RESERVED_ONE_IN == 0
-
-
-def _is_fair(example: Example) -> bool:
-    return not example.first_answer or example.audit is not None
 
 
 class Guessed(NamedTuple):
@@ -87,7 +81,7 @@ class Guesser:
             rows = self._trials.rows(examples, trusted)._replace(hints=Hints(descriptions))
             with suppress(TrainingError):  # too few labels, which training itself reports
                 dataset = self._trials.dataset(rows)
-                fair = np.array([_is_fair(examples[key]) for key in rows.keys], np.bool_)
+                fair = fair_rows(examples, rows)
                 guesses = guess(
                     recipe, dataset, texts, descriptions, teacher=self._teacher, texts=rows.texts, fair=fair
                 )

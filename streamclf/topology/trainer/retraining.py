@@ -23,7 +23,7 @@ from streamclf.topology.settings import Settings
 from streamclf.topology.trainer.baseline import Baseline
 from streamclf.topology.trainer.evidence import EvidenceGatherer
 from streamclf.topology.trainer.guesser import Guessed, is_reserved
-from streamclf.topology.trainer.trials import NO_HINTS, Hints, Rows, Sample, Served, Trials
+from streamclf.topology.trainer.trials import NO_HINTS, Hints, Rows, Sample, Served, Trial, Trials, fair_rows
 from streamclf.topology.training_set import retract_command
 
 # The share of a model's training texts that the trainer must hold to replace one that it did not train.
@@ -53,6 +53,7 @@ class Round:
     reason: str
     anchor: int
     judgement: Judgement
+    trial: Trial
     aside: frozenset[int] = field(default_factory=frozenset)
     """The serial numbers of the opinions to set aside."""
 
@@ -113,7 +114,12 @@ class Retraining:
             hinted = self._hinted(
                 snapshot, rows._replace(hints=tried), fingerprint, outcome.reason + note, outcome.anchor
             )
-            if not _is_worse(hinted.scores, outcome.scores, barely):
+            # Reviewed examples are those that the hints served worst, so the fair ones must agree.
+            if not _is_worse(hinted.scores, outcome.scores, barely) or not _is_worse(
+                hinted.trial.evaluation(fair := fair_rows(examples, rows)),
+                outcome.trial.evaluation(fair),
+                barely,
+            ):
                 outcome = hinted
                 break
         had = {"guesses": guesses.fingerprint if guesses else None}
@@ -280,7 +286,9 @@ def _round(
     if candidate.calibration != model.calibration:
         model = model.recalibrated(candidate.calibration)
     judgement = judgement.model_copy(update={"shifts": shifts or [], "set_aside": len(aside)})
-    return Round(trial.rows.fingerprint, model, trial.evaluation(), verdict, reason, anchor, judgement, aside)
+    return Round(
+        trial.rows.fingerprint, model, trial.evaluation(), verdict, reason, anchor, judgement, trial, aside
+    )
 
 
 def _shifts(finding: Finding, keys: list[str]) -> list[Shift]:

@@ -17,6 +17,7 @@ from streamclf.learning.gate import Answers, PairedAnswers, having, new_labels
 from streamclf.learning.pipeline import Training, dataset_for, fit_dataset
 from streamclf.learning.pool.guesses import Guesses
 from streamclf.learning.pool.guessing import guess
+from streamclf.learning.pool.mix import fair_sample
 from streamclf.learning.recipes.loader import load_recipe
 from streamclf.model.file import Calibration
 from streamclf.topology.examples import Example, Opinion
@@ -57,6 +58,11 @@ class Rows(NamedTuple):
         return hashlib.sha256(more.encode()).hexdigest()[:32]
 
 
+def fair_rows(examples: Mapping[str, Example], rows: Rows) -> Array:
+    picked = (examples[key].first_answer is not None and not examples[key].audit for key in rows.keys)
+    return fair_sample(np.fromiter(picked, np.bool_, len(rows.keys)), rows.labels)
+
+
 @dataclass(frozen=True)
 class Trial:
     rows: Rows
@@ -88,10 +94,12 @@ class Trial:
         scores[taught], known[taught] = unseen.scores[places[taught]], unseen.known[places[taught]]
         return scores, known
 
-    def evaluation(self) -> Evaluation | None:
-        if not self.places:
+    def evaluation(self, among: Array | None = None) -> Evaluation | None:
+        """`among` is a mask of the rows."""
+        kept = slice(None) if among is None else among[self.training.out_of_fold.scored]
+        if not len(truth := self.truth[kept]):
             return None
-        scores = score(self.truth.tolist(), self.held_out().labels.tolist())
+        scores = score(truth.tolist(), self.held_out().labels[kept].tolist())
         return replace(scores, confusions=scores.confusions[:_KEPT_CONFUSIONS])
 
 

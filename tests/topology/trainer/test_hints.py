@@ -1,10 +1,13 @@
 """What the trainer adds to people's labels: guesses, descriptions, and labels' own precisions."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
 from streamclf.corpus.descriptions import LabelDescription
 from streamclf.learning.evaluation import evaluate
+from streamclf.learning.pool.mix import fair_sample
 from streamclf.topology.examples import key_of
 from streamclf.topology.trainer.guesser import is_reserved
 from tests.support.loop import Loop
@@ -38,14 +41,21 @@ def test_guesses_outlast_a_stream_that_has_gone_quiet():
     assert loop.teach(zip(*written(100, seed=3), strict=True), "second").guess().train().model.guessed
 
 
-def test_guesses_are_judged_on_examples_that_no_model_picked():
-    """The texts that a model of guesses gets wrong are no evidence against guesses."""
-    loop = started(300).guess()
-    texts, labels = written(8000, seed=3)
-    plain, ours = loop.live.classify(texts).labels, loop.train().model.classify(texts).labels
-    rows = zip(texts, labels, plain, ours, strict=True)
-    loop.teach([(text, label) for text, label, before, after in rows if before == label != after], "picky")
-    assert loop.guess().guesser.latest.guesses
+def test_reviewing_the_doubtful_texts_does_not_cost_the_guesses():
+    """Those are the texts that guesses serve worst, and by themselves they teach a poor model."""
+    texts, labels = written(4000, seed=3)
+    loop, left = started(150, texts), np.arange(4000)
+    for _ in range(6):
+        scores = loop.guess().train().model.classify(texts[i] for i in left).top_scores
+        doubtful, left = np.split(left[np.argsort(scores[:, 0] - scores[:, 1], kind="stable")], [200])
+        assert loop.teach([(texts[i], labels[i]) for i in doubtful], "reviewer").train().model.guessed
+    assert loop.guess().train().model.guessed
+
+
+def test_a_later_label_has_its_share_of_the_fair_examples():
+    answers = np.array(["a", "b"] * 100 + ["a"] * 600 + ["new"] * 200)
+    fair = fair_sample(np.arange(1000) >= 200, answers.tolist())
+    assert Counter(answers[fair].tolist()) == {"a": 100, "b": 100, "new": 40}
 
 
 def test_an_import_does_not_cost_the_guesses_while_new_ones_are_made():
