@@ -19,7 +19,7 @@ from streamclf.model.kernels import mark_unfamiliar
 FEWEST = 20  # examples, or unfamiliar texts: fewer show nothing
 COST = 0.05
 SUREST = 0.3  # of the texts on either side; these are taken to be of taught subjects
-OTHER_STYLE = 0.4  # standard deviations
+APART, OTHER_STYLE = 0.5, 0.4  # standard deviations
 STYLE_SHARE, STYLE_EXCESS = 0.05, 4  # a term of style is in so many texts, and so much commoner in the pool
 LEVELS = np.array([0.02, 0.1, 0.3, 0.5])  # shares of the examples, under which the pool's excess is counted
 DOUBT = 2.5  # standard errors
@@ -104,11 +104,15 @@ def find_unfamiliar(counts: Counts, targets: Array, folds: Array, scores: Array)
     signs = [sign / (sign[drawn].std() + 1e-9) for sign in (best, _like_examples(counts, mixed, folds))]
     likeness, familiarity = signs[1], signs[0] + signs[1]
     share = _untaught_share(familiarity[drawn], familiarity[examples:], examples / (mixed**2).mean())
-    # Untaught subjects leave the pool's other texts like the examples. Where even those that score as high
-    # can be told from them, all of the pool is in another style, which hides subjects.
-    sure, pool_sure = _surest(best, drawn), _surest(best, np.arange(examples, len(folds)), 1 - share)
-    lower, unlike = (np.median(sign[sure]) - np.median(sign[pool_sure]) for sign in signs)
-    if share * size < FEWEST or unlike - lower > OTHER_STYLE:
+
+    def gaps(taught: float) -> list[float]:
+        sure, pool_sure = _surest(best, drawn), _surest(best, np.arange(examples, len(folds)), taught)
+        return [np.median(sign[sure]) - np.median(sign[pool_sure]) for sign in signs]
+
+    # Where even the pool's surest texts stand apart, it is mostly untaught, or in another style, which hides
+    # subjects. Only a style sets those texts apart too that score as high as the examples.
+    lower, unlike = gaps(1 - share)
+    if share * size < FEWEST or (max(gaps(1)) > APART and unlike - lower > OTHER_STYLE):
         return no_strangers(size)
 
     def divided(familiarity: Array) -> Strangers:
