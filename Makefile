@@ -11,7 +11,7 @@ demo: .venv/installed
 	$(BIN)/streamclf demo $(ARGS)
 
 test: $(DEV)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" $(ARGS)
