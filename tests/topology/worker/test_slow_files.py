@@ -61,17 +61,18 @@ def test_no_scan_is_lost_and_no_text_repeated_as_workers_come_and_go(topology):
     second = topology.start("worker")
     topology.until(lambda: "partitions of" in second.said(), "the rebalance")
     assert first.terminate() == 0
+    # However many the first has read by now, some are waiting when the second is killed.
+    topology.produce("documents", *[samples.scan(SPORT)] * scans)
     await_another_scan()
     assert len(offsets := answered(topology)) == len(set(offsets))
     assert second.metric("streamclf_waiting_files") > 0
     second.kill()
 
     topology.start("worker")
-    everything = list(range(scans * (texts + 1)))
+    everything = list(range(scans * (texts + 2)))
     topology.until(lambda: sorted(set(answered(topology))) == everything, "every document")
-    assert [offset for offset in answered(topology) if offset % (texts + 1)] == [
-        offset for offset in everything if offset % (texts + 1)
-    ]
+    of_texts = [offset for offset in everything[:-scans] if offset % (texts + 1)]
+    assert [offset for offset in answered(topology) if offset in of_texts] == of_texts
     assert {result["label"] for result in topology.results()} == {"体育"}
 
 
