@@ -127,7 +127,7 @@ class _Guessing:
         targets = self._lessons.targets.copy()
         targets[:, : self._examples] = (plain := Lessons.of(dataset)).targets
         lessons = self._lessons._replace(targets=targets, classes=plain.classes, members=plain.members)
-        return spread_sets(lessons, self._examples, self._first + usable, self._parts[usable], lambda: None)
+        return spread_sets(lessons, self._examples, self._first + usable, self._parts[usable])
 
     def consult(self, embeddings: Array) -> None:
         """Take in a teacher's embeddings of the whole table, if they are of any use."""

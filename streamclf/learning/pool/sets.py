@@ -4,7 +4,7 @@ import numpy as np
 
 from streamclf.jit.arrays import Array
 from streamclf.learning.dataset import FOLDS
-from streamclf.learning.lessons import LEFT_OUT, WHOLE, Lessons, Tick
+from streamclf.learning.lessons import LEFT_OUT, WHOLE, Lessons
 from streamclf.learning.pool.guesses import EXAMPLE_WEIGHT, GUESS_WEIGHT
 from streamclf.learning.recipes.loader import load_recipe
 
@@ -27,7 +27,7 @@ def _surest(scores: Array, rates: Array, members: Array, share: float) -> Array:
     return np.where(margins >= np.quantile(margins, 1 - share), guessed, LEFT_OUT)
 
 
-def spread_sets(lessons: Lessons, examples: int, pool: Array, parts: Array, tick: Tick) -> Array:
+def spread_sets(lessons: Lessons, examples: int, pool: Array, parts: Array) -> Array:
     """Runs x the rows `pool` of the lessons, whose folds are `parts`."""
     recipe, members, guessed = load_recipe("default"), lessons.members, []
     assert members is not None
@@ -45,6 +45,5 @@ def spread_sets(lessons: Lessons, examples: int, pool: Array, parts: Array, tick
                 parts == np.arange(FOLDS)[:, None], LEFT_OUT, _surest(scores, rates, members, share)
             )
             scores = first + lessons._replace(targets=runs).out_of_fold(recipe, pool, parts)[0]
-            tick()
         guessed.append(_surest(scores, rates, members, SHARES[-1]))
     return np.array(guessed)
