@@ -15,7 +15,7 @@ from streamclf.cli.targets import check_target
 from streamclf.errors import ModelError, RequestError
 
 if TYPE_CHECKING:
-    from streamclf.learning.difference import Difference
+    from streamclf.learning.gate.difference import Difference
     from streamclf.model import Model
     from streamclf.topology.client import Client
     from streamclf.topology.registry import Registry
@@ -137,7 +137,7 @@ def diff(
 ) -> None:
     """Show which of the pool's documents would get another answer if B replaced A."""
     from streamclf.cli.pools import read_pool
-    from streamclf.learning.difference import difference
+    from streamclf.learning.gate.difference import difference
     from streamclf.topology.client import Client
 
     with Client(settings) as client, progress("Comparing"):

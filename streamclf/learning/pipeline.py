@@ -9,19 +9,19 @@ import numpy as np
 
 from streamclf.errors import TrainingError
 from streamclf.jit.arrays import Array
-from streamclf.learning.calibration import (
+from streamclf.learning.calibration.confidence import (
     are_right,
     calibrate,
     calibrate_sets,
     own_thresholds,
     with_parents_threshold,
 )
+from streamclf.learning.calibration.rare import importance, lifts
 from streamclf.learning.dataset import FOLDS, Dataset, Progress, dataset_for, folds_of, unheard
 from streamclf.learning.lessons import WHOLE, Lessons
 from streamclf.learning.linear import Linear
 from streamclf.learning.pool.guesses import Guesses, lessons_with
 from streamclf.learning.pool.unfamiliar import settle_unfamiliar
-from streamclf.learning.rare import importance, lifts
 from streamclf.learning.recipes.forest import GrownForest
 from streamclf.learning.recipes.loader import Recipe
 from streamclf.model import Model

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from dataclasses import asdict
 
-from streamclf.learning.difference import difference
+from streamclf.learning.gate.difference import difference
 from tests.support.news import FIRST_LABELS, news, news_model
 
 WITH_FOOD = (*FIRST_LABELS, "美食")

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamclf.learning import fit, train
+from streamclf.learning.calibration.noise import wrong_share
 from streamclf.learning.evaluation import score, weak_labels
-from streamclf.learning.noise import wrong_share
 from streamclf.learning.pipeline import dataset_for
 from streamclf.learning.recipes.loader import load_recipe
 from tests.support import twins

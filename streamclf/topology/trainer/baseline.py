@@ -7,8 +7,8 @@ import numpy as np
 
 from streamclf.corpus.label_sets import count_labels
 from streamclf.jit.arrays import Array
-from streamclf.learning.blame import NewLabels, blame, repeats
-from streamclf.learning.gate import Finding, are_corrections, having, judge
+from streamclf.learning.gate.blame import NewLabels, blame, repeats
+from streamclf.learning.gate.harms import Finding, are_corrections, having, judge
 from streamclf.topology.examples import Example, Opinion
 from streamclf.topology.registry import Verdict
 from streamclf.topology.trainer.evidence import Evidence

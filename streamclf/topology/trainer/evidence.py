@@ -10,7 +10,7 @@ import numpy as np
 from streamclf.corpus.label_sets import members
 from streamclf.errors import TrainingError
 from streamclf.jit.arrays import Array
-from streamclf.learning.threshold import ENOUGH, ErrorCurve, follow_stream, margins, reviewed
+from streamclf.learning.calibration.threshold import ENOUGH, ErrorCurve, follow_stream, margins, reviewed
 from streamclf.model import Model
 from streamclf.topology.examples import Example, FirstAnswer, Opinion
 from streamclf.topology.trainer.trials import NO_HINTS, Rows, Sample, Served, Trial, Trials

@@ -13,7 +13,7 @@ from streamclf.corpus.label_sets import count_labels, members
 from streamclf.errors import ModelError, TrainingError
 from streamclf.learning.dataset import MOST_LABELS
 from streamclf.learning.evaluation import Evaluation
-from streamclf.learning.gate import MOST_CHANGED_OF_A_LABEL, Finding
+from streamclf.learning.gate.harms import MOST_CHANGED_OF_A_LABEL, Finding
 from streamclf.learning.pool.guesses import FEW_EXAMPLES
 from streamclf.model import Model
 from streamclf.topology.examples import Example

@@ -13,7 +13,7 @@ from streamclf.corpus.label_sets import count_labels
 from streamclf.jit.arrays import Array
 from streamclf.learning.dataset import Dataset
 from streamclf.learning.evaluation import Evaluation, score
-from streamclf.learning.gate import Answers, PairedAnswers, having, new_labels
+from streamclf.learning.gate.harms import Answers, PairedAnswers, having, new_labels
 from streamclf.learning.pipeline import Training, dataset_for, fit_dataset
 from streamclf.learning.pool.guesses import Guesses
 from streamclf.learning.pool.guessing import guess

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from scipy.special import expit
 
 from streamclf.jit.arrays import Array
-from streamclf.learning.noise import logistic
+from streamclf.learning.calibration.noise import logistic
 from streamclf.model import Model
 from streamclf.model.file import Calibration, OwnThreshold
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclf.jit.arrays import Array
-from streamclf.learning.gate import Answers, Move, disputes, move_of
+from streamclf.learning.gate.harms import Answers, Move, disputes, move_of
 
 _HONEST_RATE, _HARMFUL_RATES = 0.03, (0.2, 0.5, 0.9)
 _LEAST_HITS = 8

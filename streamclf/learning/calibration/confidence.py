@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamclf.jit.arrays import Array
-from streamclf.learning.noise import logistic, wrong_share
+from streamclf.learning.calibration.noise import logistic, wrong_share
 from streamclf.model.decider import Decider, families
 from streamclf.model.file import Calibration, Sets
 from streamclf.model.predictions import Predictions

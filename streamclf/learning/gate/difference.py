@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamclf.corpus.label_sets import count_labels
-from streamclf.learning.gate import Answers, Move, PairedAnswers, judge, move_of
+from streamclf.learning.gate.harms import Answers, Move, PairedAnswers, judge, move_of
 from streamclf.model import Model
 
 
