@@ -197,11 +197,6 @@ class Cluster:
     def lag(self, topic: str, group: str) -> int:
         return sum(end - start for start, end in self.backlog(topic, group).values())
 
-    def has_passed(self, topic: str, group: str, spans: Mapping[int, OffsetRange]) -> bool:
-        """Whether the group has committed all that the spans held."""
-        backlog = self.backlog(topic, group)
-        return all(backlog[number].start >= span.end for number, span in spans.items())
-
     def _commits(self, group: str, partitions: list[TopicPartition]) -> list[TopicPartition]:
         # Not by the admin client, which crashes when a group's coordinator moves (librdkafka issue 5040).
         with (

@@ -43,7 +43,7 @@ from streamclf.topology.trainer.state import (
 )
 from streamclf.topology.training_set import Summary, read_examples, summarise
 
-_WAIT_SECONDS = 30.0
+_STUCK_SECONDS, _START_SECONDS = 60.0, 5.0
 
 _Command = TypeVar("_Command", Relabel, Settle, Forget, Describe)
 _Record = TypeVar("_Record", bound=StateRecord)
@@ -68,17 +68,33 @@ class FeedbackFilter(TypedDict, total=False):
 class TrainingSetClient:
     def __init__(self, topology: Topology, rules: Callable[[], Sequence[Rule]]) -> None:
         self._topology, self._rules = topology, rules
+        self._silent_since: float | None = None
 
     def catch_up(self) -> bool:
-        """Give a running trainer time to take in the feedback sent so far, and say whether it has."""
-        topology, settings = self._topology, self._topology.settings
-        sent = topology.cluster.spans(settings.feedback_topic)
-        deadline = time.monotonic() + _WAIT_SECONDS
-        while not topology.cluster.has_passed(settings.feedback_topic, settings.trainers_group, sent):
-            if time.monotonic() > deadline or not any(b.role == "trainer" for b in read_heartbeats(topology)):
+        """Wait for a trainer to take in the feedback sent so far, and say whether one has.
+
+        It waits as long as the trainer advances, and a few seconds for one that may only be starting.
+        """
+        cluster, settings = self._topology.cluster, self._topology.settings
+        sent, reached, deadline = cluster.spans(settings.feedback_topic), None, 0.0
+        while True:
+            backlog = cluster.backlog(settings.feedback_topic, settings.trainers_group)
+            unread = {n: backlog[n].start for n, span in sent.items() if backlog[n].start < span.end}
+            if not unread:
+                return True
+            if unread != reached:
+                reached, deadline = unread, time.monotonic() + _STUCK_SECONDS
+            if time.monotonic() > deadline or self._no_trainer():
                 return False
             time.sleep(0.1)
-        return True
+
+    def _no_trainer(self) -> bool:
+        """The silence counts across calls, so that a command waits for a start only once."""
+        if any(beat.role == "trainer" for beat in read_heartbeats(self._topology)):
+            self._silent_since = None
+            return False
+        self._silent_since = self._silent_since or time.monotonic()
+        return time.monotonic() - self._silent_since > _START_SECONDS
 
     def examples(self) -> Iterator[tuple[str, Given]]:
         """(text, label) of each example, less those that are set aside. If any has a list, all have."""

@@ -200,6 +200,12 @@ class Service(ABC):
             start,
         )
         self.connected()
+        # Commands learn from heartbeats that a service runs, so it does nothing before its first is stored.
+        while True:
+            with self.retries.attempt("first heartbeat"):
+                return await asyncio.to_thread(self._beat)
+            self.batch_loop.turned_at = time.monotonic()
+            await asyncio.sleep(RETRY_SECONDS)
 
     def _tasks(self) -> list[Callable[[], Awaitable[None]]]:
         own: list[Task] = [
