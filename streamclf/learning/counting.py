@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix
 
 from streamclf.jit.arrays import Array
 from streamclf.jit.compiler import lean_kernel, step
+from streamclf.jit.lanes import prefetch
 from streamclf.model.kernels import HIGHEST_COUNT
 from streamclf.text.features import Features, character_table, chunks, room, scan
 from streamclf.text.folding import Folding
@@ -71,11 +72,17 @@ def _sum_rows(starts: Array, counts: Array, found: Array) -> None:
 
 
 _KEY, _TERM = 0, 1  # an entry of the open-addressing table; the term is counted from 1, and 0 is empty
+_AHEAD = 16  # keys
+
+
+@step
+def _first_slot(table: Array, key: Any) -> Any:
+    return (key >> U(32)) * U(len(table)) >> U(32)
 
 
 @step
 def _probe(table: Array, key: Any) -> Any:
-    slot = (key >> U(32)) * U(len(table)) >> U(32)
+    slot = _first_slot(table, key)
     while table[slot, _TERM] and table[slot, _KEY] != key:
         slot = (slot + U(1)) & U(len(table) - 1)
     return slot
@@ -117,11 +124,13 @@ def _count_each(
 ) -> tuple[int, int]:
     """Number the new keys and count each text's terms. Gives the number of terms and of entries."""
     for j in range(len(keys)):
+        prefetch(table, np.int64(_first_slot(table, keys[min(j + _AHEAD, len(keys) - 1)])) * 2)
         slot = _probe(table, keys[j])
         if not table[slot, _TERM]:
             size += 1
             table[slot, _KEY], table[slot, _TERM] = keys[j], size
         keys[j] = table[slot, _TERM] - U(1)
+        prefetch(seen, np.int64(keys[j]))
     start = filled = 0
     for i in range(len(totals)):
         first = filled

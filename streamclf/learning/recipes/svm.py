@@ -4,7 +4,9 @@ This is dual coordinate descent for the squared hinge loss (Hsieh et al., 2008),
 takes a pass for each class, has no example weights, and lets only one thread train at a time.
 """
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -13,12 +15,18 @@ from scipy.sparse import csr_matrix
 from streamclf.jit.arrays import Array
 from streamclf.jit.compiler import lean_kernel
 from streamclf.jit.lanes import LANES, at_least, lanes, load, prefetch, store, total
+from streamclf.learning.aligned import aligned_zeros
 from streamclf.learning.linear import Linear
 
 F = np.float32
 
 TOLERANCE = 0.002  # the squared gradient left, as a share of the first pass's
 MOST_PASSES = 50
+# Where examples outgrow the processor's cache, a jump to a random one costs more than the work on it.
+# So a pass makes about this many jumps at most, and takes a run of examples after each.
+JUMPS, LONGEST_RUN = 16_384, 64
+_AHEAD = 4  # examples
+_MOST_THREADS = 4  # each has 64 bytes an example
 
 
 @lean_kernel
@@ -35,9 +43,13 @@ def _descend(
     bias, left = (len(weights) - 1) * LANES, 0.0
     for place in range(len(order)):
         i, following = order[place], order[min(place + 1, len(order) - 1)]
-        prefetch(terms, starts[following])
-        prefetch(values, starts[following])
-        prefetch(duals, following * LANES)
+        later = order[min(place + _AHEAD, len(order) - 1)]
+        prefetch(duals, later * LANES)
+        for j in range(starts[later], starts[later + 1], LANES):
+            prefetch(terms, j)
+            prefetch(values, j)
+        for j in range(starts[following], starts[following + 1]):
+            prefetch(weights, terms[np.uint64(j)] * LANES)
         scores, square = load(weights, bias), F(1)
         for j in range(starts[i], starts[i + 1]):
             scores = scores + load(weights, terms[np.uint64(j)] * LANES) * values[np.uint64(j)]
@@ -68,11 +80,9 @@ def _descend(
     return left
 
 
-def _aligned_zeros(rows: int) -> Array:
-    """Each row is one cache line, where numpy would lay it across two."""
-    space = np.zeros((rows + 1) * LANES, F)
-    start = -space.ctypes.data // space.itemsize % LANES
-    return space[start : start + rows * LANES].reshape(rows, LANES)
+def _in_runs(rows: int, run: int, random: np.random.Generator) -> Array:
+    order = (random.permutation(-(-rows // run))[:, None] * run + np.arange(run)).ravel()
+    return np.asarray(order[order < rows])
 
 
 def add_svms(
@@ -92,31 +102,39 @@ def add_svms(
     some classes: each SVM sees a term's value times the square root of that.
     """
     (rows, terms), classes = vectors.shape, matrix.shape[1]
+    run = min(max(rows // JUMPS, 1), LONGEST_RUN)
+    if run > 1:  # a corpus may be sorted by label, and a run must not be
+        mixed = np.random.default_rng(0).permutation(rows)
+        vectors, targets = vectors[mixed], targets[mixed]
+        own_costs, other_costs = own_costs[mixed], other_costs[mixed]
     entries = vectors.indptr, vectors.indices, vectors.data
-    slacks = (0.5 / own_costs).astype(F), (0.5 / other_costs).astype(F)
-    bias, own = np.empty(classes, F), targets.astype(np.int32)
-    members = np.eye(classes, dtype=np.bool_) if members is None else members
-    for first in range(0, classes, LANES):
+    examples = targets.astype(np.int32), (0.5 / own_costs).astype(F), (0.5 / other_costs).astype(F)
+    table = np.eye(classes, dtype=np.bool_) if members is None else members
+    bias = np.empty(classes, F)
+
+    def solve(first: int) -> int:
         width, random = min(LANES, classes - first), np.random.default_rng(0)
-        marks, freedoms = _aligned_zeros(len(members)), None
-        marks[:, :width] = members[:, first : first + width]
+        marks, freedoms = aligned_zeros(len(table)), None
+        marks[:, :width] = table[:, first : first + width]
         if freedom:
-            free = _aligned_zeros(terms)
+            free = aligned_zeros(terms)
             free[:, :width] = freedom(slice(first, first + width))
             freedoms = (
                 free,
                 csr_matrix((vectors.data**2, vectors.indices, vectors.indptr), vectors.shape) @ free + 1,
             )
         lane_marks = marks, (np.arange(LANES) < width).astype(F)
-        duals, weights, left = _aligned_zeros(rows), _aligned_zeros(terms + 1), list[float]()
+        duals, weights, left = aligned_zeros(rows), aligned_zeros(terms + 1), list[float]()
         while len(left) < MOST_PASSES and not (left and left[-1] <= TOLERANCE * left[0]):
-            left.append(
-                _descend(
-                    entries, random.permutation(rows), (own, *slacks), lane_marks, freedoms, duals, weights
-                )
-            )
+            order = _in_runs(rows, run, random)
+            left.append(_descend(entries, order, examples, lane_marks, freedoms, duals, weights))
         matrix[:, first : first + width] += weights[:-1, :width]
         bias[first : first + width] = weights[-1, :width]
-        for _ in range(width):
-            tick()
+        return width
+
+    # Each sixteen classes are solved alone, so the result is the same on any number of cores.
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "svm") as threads:
+        for width in (threads.map if run > 1 else map)(solve, range(0, classes, LANES)):
+            for _ in range(width):
+                tick()
     return Linear(matrix, bias)
