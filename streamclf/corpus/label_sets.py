@@ -16,6 +16,8 @@ LEVELS = " > "
 _MARK = "\u2060"
 _JOINT = f" +{_MARK} "
 NO_LABELS = f"(no {_MARK}label)"
+WITHDRAWN = f"(with{_MARK}drawn)"
+"""In place of an answer, in feedback that asks to delete its example."""
 
 Given = str | Sequence[str]
 """A label, or a list of them, as users give it."""
@@ -41,7 +43,7 @@ def is_set(answer: str) -> bool:
 
 @lru_cache(1 << 14)
 def members(answer: str | None) -> tuple[str, ...]:
-    return () if answer is None or answer == NO_LABELS else tuple(answer.split(_JOINT))
+    return () if answer is None or answer in (NO_LABELS, WITHDRAWN) else tuple(answer.split(_JOINT))
 
 
 def count_labels(answers: Iterable[str | None]) -> Counter[str]:

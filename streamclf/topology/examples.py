@@ -1,8 +1,8 @@
 """A training example with the labels that people gave it, and how feedback and commands change it.
 
-Each `label` here is an answer, which may be a set of labels. A record that has such a set is format 2 of the
-examples topic, and any other is format 1. Records never change in place, so a copy of the dictionary that
-holds them is a snapshot.
+Each `label` here is an answer, which may be a set of labels. A record that has a set-aside withdrawal is
+format 3 of the examples topic, one that has a set is format 2, and any other is format 1. Records never
+change in place, so a copy of the dictionary that holds them is a snapshot.
 """
 
 import hashlib
@@ -12,10 +12,10 @@ from typing import Self
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from streamclf.corpus.label_sets import is_set, joined, members
+from streamclf.corpus.label_sets import WITHDRAWN, is_set, joined, members
 from streamclf.topology.messages import Relabel, Settle
 
-FORMAT = 2
+FORMAT = 3
 TRUSTED = 0
 """The serial number of an opinion that a person accepted: it precedes every anchor."""
 OTHER_KIND = (
@@ -77,7 +77,11 @@ class Example(Struct, frozen=True, omit_defaults=True, gc=False):
         return cls(1, text, None, (), audit).with_opinions(opinions)
 
     def with_opinions(self, opinions: Iterable[Opinion]) -> Self | None:
+        """None where no label is left. A withdrawal that counts takes all that came before it."""
         kept = tuple(opinions)
+        for place in reversed(range(len(kept))):
+            if kept[place].label == WITHDRAWN and not kept[place].aside:
+                return self.with_opinions(kept[place + 1 :])
         if len(kept) > _KEPT_OPINIONS:
             # The first stays, as the label to go back to if all that followed is retracted,
             # and so does the one that counts, however many after it were set aside.
@@ -85,8 +89,9 @@ class Example(Struct, frozen=True, omit_defaults=True, gc=False):
             spare = next(place for place in range(1, len(kept)) if kept[place] is not counting)
             return self.with_opinions(kept[:spare] + kept[spare + 1 :])
         label = next((opinion.label for opinion in reversed(kept) if opinion.aside is None), None)
-        number = FORMAT if any(is_set(opinion.label) for opinion in kept) else 1
-        return replace(self, format=number, label=label, opinions=kept) if kept else None
+        said = {opinion.label for opinion in kept}
+        number = 3 if WITHDRAWN in said else 2 if any(map(is_set, said)) else 1
+        return replace(self, format=number, label=label, opinions=kept) if said - {WITHDRAWN} else None
 
     def with_source(self, source: str) -> Self:
         others = (known for known in self.sources if known != source)

@@ -12,7 +12,7 @@ import msgspec
 from confluent_kafka import Message
 from pydantic import BaseModel
 
-from streamclf.corpus.label_sets import count_labels
+from streamclf.corpus.label_sets import count_labels, members
 from streamclf.errors import CorpusError, ExtractionError
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
@@ -86,6 +86,7 @@ class TrainingSet:
         serials = (opinion.serial for example in self.examples.values() for opinion in example.opinions)
         self.serial = max(serials, default=0)
         self.changes = 0
+        self.sizes = count_labels(example.label for example in self.examples.values())
 
     def next_serial(self) -> int:
         """Microseconds, so that numbers keep rising even if the latest examples were withdrawn."""
@@ -100,6 +101,10 @@ class TrainingSet:
         if before is None and len(msgspec.json.encode(example)) > room:
             raise ExtractionError("too_large", f"the text is too long for the topic {self._topic}")
         self._table.put(key, example)
+        for label in members(before and before.label):
+            self.sizes[label] -= 1
+        for label in members(example and example.label):
+            self.sizes[label] += 1
         self.changes += 1
 
 

@@ -104,7 +104,7 @@ def test_format_1_of_the_examples_topic_opens_whole(topology):
 
 
 def test_a_newer_format_is_refused_and_never_passed_over(topology):
-    topology.produce("examples", {"format": 3}, key="a")
+    topology.produce("examples", {"format": 4}, key="a")
     topology.produce("models", {"format": 3}, key="live")
     for read in (topology.client.training_set.summary, topology.client.models.catalogue):
         with pytest.raises(StreamclfError, match="newer streamclf"):

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from streamclf.corpus.label_sets import count_labels
+from streamclf.corpus.label_sets import WITHDRAWN, count_labels
 from streamclf.jit.arrays import Array
 from streamclf.learning.gate.blame import NewLabels, blame, repeats
 from streamclf.learning.gate.harms import Finding, are_corrections, having, judge
@@ -21,7 +21,12 @@ class Baseline:
     ) -> None:
         self._trials, self._examples, self._evidence = trials, examples, evidence
         self._served = evidence.serve(trials.run(rows))
-        later = [(e.text, o) for e in examples.values() for o in e.opinions if o.aside or o.serial > serial]
+        later = [
+            (e.text, o)
+            for e in examples.values()
+            for o in e.opinions
+            if (o.aside or o.serial > serial) and o.label != WITHDRAWN
+        ]
         later.sort(key=lambda pair: pair[1].serial)
         self._serials = np.array([opinion.serial for _, opinion in later], np.int64)
         self._aside = np.array([opinion.aside is not None for _, opinion in later], np.bool_)

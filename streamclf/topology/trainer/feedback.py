@@ -41,6 +41,7 @@ from streamclf.topology.trainer.evidence import first_answers
 from streamclf.topology.trainer.pending import FeedbackMessage, PendingFeedback
 from streamclf.topology.trainer.place import Bookmark
 from streamclf.topology.trainer.resolver import Resolution, Resolver
+from streamclf.topology.trainer.withdrawals import Allowance, accepts_withdrawal, held_withdrawal, is_undo
 from streamclf.topology.training_set import TrainingSet
 
 log = logging.getLogger(__name__)
@@ -77,6 +78,7 @@ class FeedbackHandler:
         )
         self.bookmark = Bookmark(topology, publisher, self.state)
         self._announcer = Announcer(topology, publisher, decoder, self.state)
+        self._allowance = Allowance(self.state)
         self._names: LabelNames | None = None
         self._has_sets: bool | None = None
         self._first_answers: dict[str, FirstAnswer | None] = {}
@@ -203,10 +205,22 @@ class FeedbackHandler:
             # The id is the sender's own, and only happens to match a streamed document's.
             streamed = None
         if feedback.answer is None:
-            self._put(key_of(text), None)
+            self._withdraw(key_of(text), feedback.annotator, found.received.sent)
         else:
             self._learn(found, feedback, text, streamed, late)
         return True
+
+    def _withdraw(self, key: str, annotator: str | None, sent: float) -> None:
+        known = self.training_set
+        example = known.examples.get(key)
+        if (
+            not (example and example.label)
+            or is_undo(example, annotator, sent)
+            or self._allowance.take(example.label, known.sizes, len(known.examples))
+        ):
+            return self._put(key, None)
+        opinion = held_withdrawal(annotator, sent, known.next_serial())
+        self._put(key, examples.with_opinion(example, example.text, opinion, None, False))
 
     def _learn(
         self, found: Resolution, feedback: Feedback, text: str, streamed: DecodedDocument | None, late: bool
@@ -313,6 +327,8 @@ class FeedbackHandler:
             for key, example in list(self.training_set.examples.items()):
                 self.training_set.put(key, examples.revised(example, command))
         else:
+            if any(accepts_withdrawal(command, example) for example in self.training_set.examples.values()):
+                self._allowance.renew()
             self._revise(lambda example: examples.revised(example, command))
         self._names = self._has_sets = None
 

@@ -35,14 +35,19 @@ class Guessed(NamedTuple):
     pool: frozenset[str]
 
     def holds(
-        self, examples: Mapping[str, Example], descriptions: tuple[LabelDescription, ...], forgotten: Set[str]
+        self,
+        examples: Mapping[str, Example],
+        serial: int,
+        descriptions: tuple[LabelDescription, ...],
+        forgotten: Set[str],
     ) -> bool:
         """Guesses would go on teaching labels that were retracted or dropped, and texts that were forgotten.
 
-        After any other change they are out of date, and still better than none.
+        After any other change they are out of date, and still better than none. Feedback after `serial` has
+        not passed the gate, and changes nothing yet.
         """
         opinions = (
-            (examples[key].opinion() if key in examples else None, at) for key, at in self.times.items()
+            (examples[key].opinion(serial) if key in examples else None, at) for key, at in self.times.items()
         )
         void = sum(opinion is None or opinion.time != at for opinion, at in opinions)
         described = {each.label for each in self.descriptions} <= {each.label for each in descriptions}
@@ -69,7 +74,8 @@ class Guesser:
         trusted = partial(Example.opinion, through=serial)
         times = {key: opinion.time for key, example in examples.items() if (opinion := trusted(example))}
         pool = {key: text for key, text in pool.items() if key not in forgotten}
-        old = self.latest if self.latest and self.latest.holds(examples, descriptions, forgotten) else None
+        old = self.latest
+        old = old if old and old.holds(examples, serial, descriptions, forgotten) else None
         if old and old.descriptions == descriptions:
             grown = len(times) > (1 + _NEW) * len(old.times)
             if not grown and len(pool.keys() - old.pool) <= _NEW * len(old.pool):

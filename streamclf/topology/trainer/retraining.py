@@ -43,6 +43,27 @@ class Snapshot(NamedTuple):
     guessed: Guessed | None = None
     forgotten: frozenset[str] = frozenset()
 
+    @property
+    def current(self) -> Manifest | None:
+        """The model that a candidate would replace."""
+        pointer = self.catalogue.pointer
+        return self.catalogue.find(pointer.version) if pointer else None
+
+    @property
+    def passed(self) -> int:
+        """The feedback up to this serial number has passed the gate."""
+        return passed_serial(self.current) if self.current else 0
+
+    def usable_guesses(self) -> Guessed | None:
+        guessed = self.guessed
+        holds = guessed and guessed.holds(self.examples, self.passed, self.descriptions, self.forgotten)
+        return guessed if holds else None
+
+    def lacks_guesses(self) -> bool:
+        """Whether a candidate would be without what the current model learned from the pool."""
+        judgement = self.current and self.current.judgement
+        return bool(judgement and judgement.guessed) and not self.usable_guesses()
+
 
 @dataclass(frozen=True)
 class Round:
@@ -67,14 +88,12 @@ class Retraining:
         """None where these examples were already dealt with. Raises TrainingError if they make no model."""
         examples, catalogue = snapshot.examples, snapshot.catalogue
         rows = self._trials.rows(examples)
-        current = catalogue.find(catalogue.pointer.version) if catalogue.pointer else None
+        current = snapshot.current
         try:
             live = load(current.version) if current else None
         except ModelError:
             live = None  # so it is replaced
-        guessed, described = snapshot.guessed, Hints(snapshot.descriptions)
-        if guessed and not guessed.holds(examples, snapshot.descriptions, snapshot.forgotten):
-            guessed = None
+        guessed, described = snapshot.usable_guesses(), Hints(snapshot.descriptions)
         guesses = guessed.guesses if guessed else None
         fingerprint = rows._replace(hints=described).fingerprint
         nothing = not (rows.keys or snapshot.descriptions)

@@ -5,9 +5,8 @@ import logging
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 from confluent_kafka import Message
@@ -81,7 +80,7 @@ class Trainer(Service):
         self._term = -1
         self._trained: tuple[FeedbackHandler, int] | None = None
         self._marked = ""
-        self._passed = 0
+        self._passed: int | None = None
         self._chunks_id: str | None = None
         self._summarised: tuple[FeedbackHandler, int] | None = None
         self._summary: Summary | None = None
@@ -141,7 +140,7 @@ class Trainer(Service):
         """Each term starts from what Kafka has: another trainer may have written, or our writes been lost."""
         if self._term != self.consumer.term:
             self._earlier = self._feedback or self._earlier
-            self._feedback = self._summary = None
+            self._feedback = self._summary = self._passed = None
             if self.consumer.active:
                 self._repair_chunks()
                 self._live.refresh()
@@ -188,9 +187,10 @@ class Trainer(Service):
             self._pool = self._pool or Pool(self.topology)
             await asyncio.to_thread(self._pool.step, _forgotten(feedback))
             await asyncio.to_thread(self._survey, self._pool)
-            await asyncio.sleep(
-                max(_POOL_REST * (time.monotonic() - started), self._pool.filled * _POOL_SECONDS)
-            )
+            if self._pool.filled:
+                await asyncio.sleep(max(_POOL_REST * (time.monotonic() - started), _POOL_SECONDS))
+            elif self._guesser.latest:  # before the first guesses, a model may be waiting for the pool
+                await asyncio.sleep(_POOL_REST * (time.monotonic() - started))
         elif self._pool and self.consumer.joined and not self.consumer.active:
             self._pool.close()
             self._pool = None
@@ -204,23 +204,34 @@ class Trainer(Service):
 
     async def _guess(self) -> None:
         feedback, pool, started = self._feedback, self._pool, time.monotonic()
-        if not (feedback and pool and pool.filled):
+        if not (feedback and pool and pool.filled) or (passed := self._passed) is None:
             return
-        mark = feedback, feedback.training_set.changes, self._passed, pool.changes
+        mark = feedback, feedback.training_set.changes, passed, pool.changes
         if mark == self._guessed_from:
             return
         if (examples := await self.batch_loop.call(feedback.training_set.examples.copy)) is not None:
-            work = partial(
-                self._guesser.refresh,
-                examples,
-                self._passed,
-                feedback.descriptions,
-                pool.texts,
-                _forgotten(feedback),
+            await self._refresh_guesses(
+                examples, passed, feedback.descriptions, pool.texts, _forgotten(feedback)
             )
-            await asyncio.get_running_loop().run_in_executor(self._guessing, work)
             self._guessed_from = mark
             await asyncio.sleep(_POOL_REST * (time.monotonic() - started))
+
+    async def _refresh_guesses(self, *grounds: Any) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._guessing, self._guesser.refresh, *grounds)
+
+    async def _with_guesses(self, job: _Job) -> _Job | None:
+        """A model without the guesses that its predecessor had can be ten points worse, so they are made
+        first. None while the pool is still being read."""
+        snapshot, pool = job.snapshot, self._pool
+        if not (self.settings.pool_size and await asyncio.to_thread(snapshot.lacks_guesses)):
+            return job
+        if not (pool and pool.filled):
+            return None
+        sample = pool.texts
+        await self._refresh_guesses(
+            snapshot.examples, snapshot.passed, snapshot.descriptions, sample, snapshot.forgotten
+        )
+        return replace(job, snapshot=snapshot._replace(sample=sample, guessed=self._guesser.latest))
 
     async def _summarise(self) -> None:
         feedback, started = self._feedback, time.monotonic()
@@ -240,6 +251,9 @@ class Trainer(Service):
         if self._note:
             self.retries.say("training", self._note)
         if not self._is_due() or not (job := await self.batch_loop.call(self._job)):
+            return
+        if not (job := await self._with_guesses(job)):
+            await asyncio.sleep(_POOL_SECONDS / 2)
             return
         started, self._behind_since, self._guesses_used = time.monotonic(), None, job.snapshot.guessed
         try:

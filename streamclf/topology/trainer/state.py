@@ -15,7 +15,7 @@ from streamclf.topology.topics import Topology
 FORMAT = 1
 PLACE, RENAMES, DESCRIPTIONS = "trainer/place", "trainer/renames", "trainer/descriptions"
 RESTATE, FORGOTTEN = "trainer/restate/", "trainer/forgotten/"
-REVISION = "trainer/revision"
+REVISION, WITHDRAWN = "trainer/revision", "trainer/withdrawn/"
 
 
 class StateRecord(Struct, frozen=True, kw_only=True):
@@ -53,6 +53,12 @@ class LastRevision(StateRecord, frozen=True):
     revision: int = 0
 
 
+class Tally(StateRecord, frozen=True):
+    """How many of a label's examples were withdrawn since a person last accepted withdrawals."""
+
+    count: int = 0
+
+
 _KINDS: dict[str, type[StateRecord]] = {
     PLACE: FeedbackPlace,
     RENAMES: Renames,
@@ -60,6 +66,7 @@ _KINDS: dict[str, type[StateRecord]] = {
     RESTATE: Restatement,
     FORGOTTEN: StateRecord,
     REVISION: LastRevision,
+    WITHDRAWN: Tally,
 }
 _Kind = TypeVar("_Kind", bound=StateRecord)
 

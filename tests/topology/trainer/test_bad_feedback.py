@@ -124,3 +124,35 @@ def test_only_the_bad_batch_among_unnamed_labels_is_set_aside_and_a_repeat_is_ju
     text, label = bad[150]
     loop.client.feedback(label, text=text)
     assert text not in counting and loop.settled().classify([text]).labels == [label]
+
+
+def withdraw(loop, examples, annotator):
+    with loop.client.batch() as batch:
+        for text, _ in examples:
+            batch.feedback(None, text=text, annotator=annotator)
+    return loop.settled()
+
+
+def test_an_annotator_may_take_back_all_that_they_have_just_said(loop):
+    own = pairs(60, 20)
+    with loop.client.batch() as batch:
+        for text, label in own:
+            batch.feedback(label, text=text, annotator="hasty")
+    assert withdraw(loop, own, "hasty").examples == len(CORPUS) and not loop.aside()
+
+
+def test_a_mass_of_withdrawals_is_held_however_slowly_it_comes(loop):
+    doomed = [pair for pair in CORPUS if pair[1] == ONE]
+    assert withdraw(loop, doomed[:15], "script").examples == len(CORPUS) - 15 and not loop.aside()
+    assert withdraw(loop, doomed[15:30], "script").examples == len(CORPUS) - 20
+    assert withdraw(loop, CORPUS, "script").examples == len(CORPUS) - 120
+    assert loop.aside() == {"script": len(CORPUS) - 120} and loop.accuracy() > loop.before - 0.03
+    assert "withdrawn a tenth" in loop.topology.run("feedback", "list").stdout
+
+    loop.examples.retract(set_aside_only=True)
+    assert withdraw(loop, doomed[-50:], "cleaner").examples == len(CORPUS) - 120
+    loop.examples.accept(annotator="cleaner")
+    assert loop.settled().examples == len(CORPUS) - 170 and not loop.aside()
+    assert {text for text, _ in doomed[-50:]}.isdisjoint(text for text, _ in loop.examples.feedback())
+    assert withdraw(loop, doomed[100:101], None).examples == len(CORPUS) - 171
+    loop.client.teach(CORPUS, annotator="corpus")

@@ -75,3 +75,21 @@ def test_a_new_subject_is_flagged_and_shown_as_rising(topology):
     assert first["trend"]["rising"] and first["size"] > 100
     assert any(term in WORDS["天气"] for term in first["terms"])
     assert client.document(first["sources"][0]).text in dict(news(150, ["天气"], 2))
+
+
+def test_no_model_goes_live_without_the_guesses_after_a_restart_or_a_retraction(topology):
+    client, texts = topology.client, written(2000, 1)[0]
+    stream(topology, texts)
+    trainer = topology.start("trainer")
+    client.teach(zip(*written(100), strict=True))
+    client.teach(zip(*written(10, 5), strict=True), annotator="other")
+    topology.serving(0, lambda model: model.examples == 110 and model.judgement.guessed)
+    trainer.terminate()
+    earlier = {model.version for model in client.models.catalogue().versions}
+    client.feedback("s0", text=texts[0])
+    topology.start("trainer")
+    assert settled(topology).examples == 111
+    client.training_set.retract(annotator="other")
+    assert settled(topology).examples == 101
+    later = [model for model in client.models.catalogue().versions if model.version not in earlier]
+    assert len(later) >= 2 and all(model.judgement.guessed for model in later)

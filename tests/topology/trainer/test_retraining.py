@@ -9,6 +9,7 @@ import pytest
 from streamclf.learning.evaluation import evaluate
 from streamclf.topology.examples import Opinion, revised, set_aside, with_opinion
 from streamclf.topology.messages import Relabel, Settle
+from streamclf.topology.trainer.withdrawals import held_withdrawal
 from tests.support.loop import Loop
 from tests.support.news import WORDS, headline, news
 from tests.support.subjects import tagged, written
@@ -174,3 +175,13 @@ def test_honest_sets_pass_and_swapped_ones_are_set_aside(corrections_only):
     swapped = [[{"s0": "s1", "s1": "s0"}.get(label, label) for label in each] for each in labels]
     loop.teach(zip(texts, swapped, strict=True), "confused").settle()
     assert loop.aside().keys() == {"confused"}
+
+
+def test_an_accepted_withdrawal_takes_only_the_labels_before_it():
+    held = with_opinion(history(("a", "x", 1)), "文", held_withdrawal("y", 2, 2), None, False)
+    assert (held.label, held.format) == ("a", 3)
+    assert revised(held, Settle(command="retract", set_aside_only=True)) == history(("a", "x", 1))
+    assert revised(held, Settle(command="accept")) is None
+    assert revised(held, Settle(command="retract", annotator="x")) is None
+    relabelled = with_opinion(held, "文", Opinion("b", "z", 3, 3), None, False)
+    assert [o.label for o in revised(relabelled, Settle(command="accept")).opinions] == ["b"]
