@@ -37,8 +37,8 @@ def by_script(text):
 
 def splitter(corpus):
     """The function that turns one of this corpus's texts into fastText's line of tokens."""
-    own = {"tncc_titles": syllables, "banking77": words, "nlupp_banking": words, "119_classes": by_script}
-    return own.get(corpus, characters)
+    own = {"tncc_titles": syllables, "banking77": words, "nlupp_banking": words}
+    return own.get(corpus, by_script if corpus.startswith("119_") else characters)
 
 
 def train(texts, labels, corpus):
