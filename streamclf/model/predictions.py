@@ -1,5 +1,6 @@
 """What `Model.classify` returns."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Literal
@@ -10,6 +11,7 @@ from streamclf.corpus.label_sets import Parent, joined, parent_of
 from streamclf.corpus.rules import RuleMatch
 from streamclf.jit.arrays import Array
 from streamclf.model.decision import TOP
+from streamclf.model.results import routes_of
 
 
 class Predictions:
@@ -50,8 +52,10 @@ class Predictions:
     @cached_property
     def labels(self) -> list[str | None]:
         """The best label. None where the model knows nothing in the text, or gives it no label."""
-        names = (*self.names, None)
-        return [names[index] for index in self.best.tolist()]
+        names, best = (*self.names, None), self.best
+        if len(best) > 4 * len(names):  # enough to pay for the array
+            return np.array(names, object).take(best).tolist()  # type: ignore[no-any-return]
+        return [names[index] for index in best.tolist()]
 
     @cached_property
     def all_labels(self) -> list[list[str]]:
@@ -112,16 +116,19 @@ class Predictions:
         return counts
 
     def routes(self) -> Iterable[tuple[str, Array]]:
-        """Each label or parent that some texts have beyond review, with a mask of those texts."""
-        sure = np.where(self.review[:, None], -1, self.chosen())
-        child, _, doubted = self.parent_columns
-        found: dict[str, Array] = {}
-        for column, own in ((sure, True), (np.where(doubted, -1, child)[:, None], False)):
-            for number in np.unique(column[column >= 0]).tolist():
-                rows, label = (column == number).any(axis=1), self.names[number]
-                for name in filter(None, (label if own else None, parent_of(label))):
-                    found[name] = found[name] | rows if name in found else rows
-        return found.items()
+        """Each label or parent on whose topic some texts belong, with a mask of those texts."""
+        children, _, doubted = self.parent_columns
+        # Texts that agree in all of these go the same ways, so one of each kind is asked.
+        table = np.column_stack([self.review, doubted, children, self.chosen()])
+        whole_rows = table.view(f"V{table.itemsize * table.shape[1]}").ravel()
+        _, firsts, kinds = np.unique(whole_rows, return_index=True, return_inverse=True)
+        goes = defaultdict[str, Array](lambda: np.zeros(len(firsts), np.bool_))
+        for kind, (review, doubt, child, *chosen) in enumerate(table[firsts].tolist()):
+            name = parent_of(self.names[child]) if child >= 0 else None
+            labels = (self.names[label] for label in chosen if label >= 0)
+            for route in routes_of(labels, review, Parent(name, 0, doubt) if name else None):
+                goes[route][kind] = True
+        return ((route, marked[kinds]) for route, marked in goes.items())
 
     def settle(self, rows: Array, labels: Array) -> None:
         """Answer these rows beyond doubt, each with a row of labels that is padded with -1."""

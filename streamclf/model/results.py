@@ -58,10 +58,13 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
 
     def routes(self) -> list[str]:
         """The labels and parents on whose topics it belongs."""
-        sure = with_parents(() if self.review else members(self.answer))
-        return list(
-            dict.fromkeys(sure + ([self.parent.label] if self.parent and not self.parent.review else []))
-        )
+        return routes_of(members(self.answer), self.review, self.parent)
+
+
+def routes_of(labels: Iterable[str], review: bool, parent: Parent | None) -> list[str]:
+    """An answer beyond review goes to its labels and their parents, and a parent beyond review to itself."""
+    sure = with_parents(() if review else labels)
+    return list(dict.fromkeys(sure + ([parent.label] if parent and not parent.review else [])))
 
 
 class Review(Result, kw_only=True):
