@@ -27,12 +27,18 @@ class Lanes(types.Type):  # type: ignore[misc]
 register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
-def _vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if isinstance(kind, Lanes):
-        return value
-    number = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(ir.Constant(_FLOATS, None), number, ir.IntType(32)(0))
+def spread(builder: Any, number: Any) -> Any:
+    """For intrinsics: a vector with this number in every lane."""
+    first = builder.insert_element(ir.VectorType(number.type, LANES)(None), number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.Constant(_INDICES, None))
+
+
+def _vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    return (
+        value
+        if isinstance(kind, Lanes)
+        else spread(builder, context.cast(builder, value, kind, types.float32))
+    )
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
@@ -70,6 +76,17 @@ def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
         builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
 
     return types.none(array, types.intp, vector), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def leading(typing: Any, vector: Any, count: Any) -> Any:
+    """The first `count` lanes, and 0 in any others."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        kept = builder.icmp_signed("<", _INDICES(list(range(LANES))), spread(builder, values[1]))
+        return builder.select(kept, values[0], _FLOATS(None))
+
+    return Lanes()(vector, types.int32), build
 
 
 def _across_lanes(emit: Callable[[Any, Any, Any], Any]) -> Any:

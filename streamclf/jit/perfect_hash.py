@@ -19,7 +19,7 @@ _HALF = U(32)
 _PILOTS = 1 << 16
 _KEYS_A_BUCKET = 3
 _FULLEST_BUCKET = 64
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 class HashTable(NamedTuple):
@@ -91,7 +91,7 @@ def build_table(keys: Array, width: int) -> tuple[HashTable, Array]:
     if sizes.max() > _FULLEST_BUCKET or not _place(keys, starts, fullest_first, pilots, taken, slots):
         raise ModelError("the model is damaged: its keys are not hashes")
     words = (len(taken) + 1) * width
-    memory = np.zeros(words + _CACHE_LINE // 8, np.uint64)
-    rows = memory[-memory.ctypes.data % _CACHE_LINE // 8 :][:words].reshape(-1, width)
+    memory = np.zeros(words + CACHE_LINE // 8, np.uint64)
+    rows = memory[-memory.ctypes.data % CACHE_LINE // 8 :][:words].reshape(-1, width)
     rows[slots, 0] = keys
     return HashTable(pilots, rows), slots

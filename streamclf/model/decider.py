@@ -19,7 +19,7 @@ class Decider:
         # With a last entry for the index -1, which is no label.
         thresholds = [own[label].threshold if label in own else calibration.threshold for label in labels]
         self._thresholds = np.array([*thresholds, 0], np.float32) if own else None
-        self._families = families(labels)
+        self._eldest = eldest_siblings(labels)
 
     def blank(self, count: int) -> Predictions:
         return Predictions(self._labels, count, self._sets.most if self._sets else 0)
@@ -39,7 +39,7 @@ class Decider:
             decide_sets(scores, known, classes, self._arguments, cuts, first, out.arguments(), more)
         else:
             decide(scores, known, classes, self._arguments, first, out.arguments())
-        if self._thresholds is None and self._families is None:
+        if self._thresholds is None and self._eldest is None:
             return
         rows = slice(first, first + len(scores))
         hopeless = out.unfamiliar[rows] | (out.top[rows, 0] < 0)
@@ -48,17 +48,20 @@ class Decider:
             needed = np.where(chosen[:, 0] < 0, self._threshold, self._thresholds[chosen].max(axis=1))
             out.review[rows] = hopeless | (out.certainty[rows] < needed)
             hopeless |= needed > 1
-        if self._families is not None:
+        if self._eldest is not None:
             child, confidence, review = (column[rows] for column in out.parent_columns)
-            sum_parents(scores, self._families, not sets, child, confidence)
+            sum_parents(scores, self._eldest, not sets, child, confidence)
             child[out.chosen(rows)[:, 0] < 0] = -1
             review[:] = out.review[rows] & (
                 hopeless | (confidence < (sets.parents if sets else self._threshold))
             )
 
 
-def families(labels: Sequence[str]) -> Array | None:
-    """For each label, the one that stands for all of its parent's. None if no label has a parent."""
+def eldest_siblings(labels: Sequence[str]) -> Array | None:
+    """For each label, its parent's first child, which stands for them all.
+
+    It is None if no label has a parent.
+    """
     parents = list(map(parent_of, labels))
     first = {parent: k for k, parent in reversed(list(enumerate(parents))) if parent}
     found = [

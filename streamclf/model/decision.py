@@ -6,14 +6,14 @@ import numpy as np
 
 from streamclf.jit.arrays import Array
 from streamclf.jit.compiler import lean_kernel, step
-from streamclf.jit.lanes import LANES, at_least, lanes, load, multiplied, store, total
+from streamclf.jit.lanes import LANES, at_least, lanes, leading, load, multiplied, store, total
 from streamclf.jit.perfect_hash import find
-from streamclf.text.features import text_hash
+from streamclf.jit.ranks import NUMBER, higher, highest, lower, ranks, under
+from streamclf.text.features import hash_each
 
 U, F = np.uint64, np.float32
 
 TOP = 3
-_CLASS = (1 << 30) - 1
 _TINY = F(1e-24)
 
 
@@ -41,61 +41,70 @@ def _exp(x: Any) -> Any:
 @step
 def _leaders(scores: Array, classes: int) -> tuple[Any, Any]:
     """The best three classes, each as a number to take from `classes`, and the scores' variance."""
-    first = second = third = np.int64(0)
-    gaps = square = F(0)
-    for k in range(classes):
-        gap = scores[k] - scores[0]
-        gaps += gap
-        square += gap * gap
-        # A float's bits can be made to order as it does. With the class below them, sorting needs no branch.
-        bits = np.int64(F(scores[k]).view(np.int32))
-        entry = ((bits ^ (bits >> 31 & 0x7FFFFFFF)) + 0x80000000) << 30 | classes - k
-        third = max(third, min(second, entry))
-        second = max(second, min(first, entry))
-        first = max(first, entry)
-    mean = gaps / F(classes)
-    return (first & _CLASS, second & _CLASS, third & _CLASS), square / F(classes) - mean * mean
+    # Each lane keeps its own best three, and the three best of all are among those.
+    first = second = third = ranks(lanes(0), 0)
+    gaps = squares = lanes(0)
+    for block in range(0, classes, LANES):
+        own = load(scores, block)
+        gap, entry = leading(own - scores[0], classes - block), ranks(own, classes - block)
+        gaps, squares = gaps + gap, squares + gap * gap
+        third = higher(third, lower(second, entry))
+        second = higher(second, lower(first, entry))
+        first = higher(first, entry)
+    one = highest(first)
+    two = highest(higher(under(first, one), second))
+    three = highest(higher(higher(under(first, two), under(second, two)), third))
+    mean = total(gaps) / F(classes)
+    return (one & NUMBER, two & NUMBER, three & NUMBER), total(squares) / F(classes) - mean * mean
 
 
-@step
-def _answer(scores: Array, classes: int, known: Any, calibration: Any, i: int, answers: Any) -> None:
-    """Fill in text i's answer, given the share of its features that the model knows. Overwrites `scores`.
+@lean_kernel
+def decide(scores: Array, known: Array, classes: int, calibration: Any, first: int, answers: Any) -> None:
+    """Fill in the answers from `first` on, given the share of each text's features that the model knows.
 
-    The share is negative for an untaught subject. Past the last class, scores are minus infinity.
+    The share is negative for an untaught subject. `scores` are in whole lanes, with minus infinity past the
+    last class, and are overwritten.
+
     Probabilities are softmax(sharpness * doubt ** 2 * scores / divisor). The divisor is the square root
     of the scores' standard deviation, or of the usual one if that is more: strong evidence is damped,
     and weak evidence is not blown up. With `relative`, it is that power of the best score.
     """
     sharpness, familiar, threshold, relative, spread, reject = calibration
-    top, top_scores, review, unfamiliar = answers
-    untaught, known = known < 0, abs(known)
-    leaders, variance = _leaders(scores, classes)
-    unfamiliar[i] = untaught or known <= 0 or known < familiar
-    if scores[classes - leaders[0]] < reject:
-        known = 0.0
-    doubt = known / familiar if known < familiar else 1.0
+    top, top_scores, review, unfamiliar = (
+        answers[0][first:],
+        answers[1][first:],
+        answers[2][first:],
+        answers[3][first:],
+    )
     least = F(spread * spread) + _TINY
-    factor = F(sharpness * doubt * doubt) / np.sqrt(np.sqrt(variance if variance > least else least))
-    best, sums = scores[classes - leaders[0]], lanes(0)
-    if relative:
-        factor = F(sharpness * doubt * doubt / max(best, 1e-6) ** relative)
-    for block in range(0, len(scores), LANES):
-        powers = _exp((load(scores, block) - best) * factor)
-        store(scores, block, powers)
-        sums = sums + powers
-    share = F(1) / total(sums)
-    for place in range(TOP):
-        answered = known > 0 and place < classes
-        top[i, place] = classes - leaders[place] if answered else -1
-        top_scores[i, place] = scores[classes - leaders[place]] * share if answered else F(0)
-    review[i] = unfamiliar[i] or known <= 0 or not top_scores[i, 0] >= threshold
-
-
-@lean_kernel
-def decide(scores: Array, known: Array, classes: int, calibration: Any, first: int, answers: Any) -> None:
-    """Fill in the answers from `first` on. Overwrites `scores`, which are in whole lanes."""
+    # Each step waits for the one before. In short loops, the processor works on several texts meanwhile.
     for i in range(len(scores)):
-        _answer(scores[i], classes, known[i], calibration, first + i, answers)
+        leaders, top_scores[i, 0] = _leaders(scores[i], classes)
+        for place in range(TOP):
+            top[i, place] = classes - leaders[place] if place < classes else -1
+    for i in range(len(scores)):
+        share, best, variance = abs(known[i]), scores[i, U(top[i, 0])], top_scores[i, 0]
+        unfamiliar[i] = (known[i] <= 0) | (share < familiar)
+        doubt = share / familiar if share < familiar else 1.0
+        factor = F(sharpness * doubt * doubt) / np.sqrt(np.sqrt(variance if variance > least else least))
+        if relative:
+            factor = F(sharpness * doubt * doubt / max(best, 1e-6) ** relative)
+        top_scores[i, 0], top_scores[i, 1] = factor, best
+        if best < reject or not share > 0:
+            for place in range(TOP):
+                top[i, place] = -1
+    for i in range(len(scores)):
+        own, sums = scores[i], lanes(0)
+        for block in range(0, len(own), LANES):
+            powers = _exp((load(own, block) - top_scores[i, 1]) * top_scores[i, 0])
+            store(own, block, powers)
+            sums = sums + powers
+        top_scores[i, 0] = F(1) / total(sums)
+    for i in range(len(scores)):
+        part = top_scores[i, 0]
+        for place in range(TOP):
+            top_scores[i, place] = scores[i, U(top[i, place])] * part if top[i, place] >= 0 else F(0)
+        review[i] = unfamiliar[i] | (top[i, 0] < 0) | (not top_scores[i, 0] >= threshold)
 
 
 @step
@@ -165,38 +174,46 @@ def decide_sets(
 
 
 @lean_kernel
-def sum_parents(chances: Array, families: Array, exclusive: bool, child: Array, confidence: Array) -> None:
-    """Each text's likeliest family, and the chance that one of its labels is right.
+def sum_parents(chances: Array, eldest: Array, exclusive: bool, child: Array, confidence: Array) -> None:
+    """Each text's likeliest parent, as its `eldest` child, and the chance that one of its labels is right.
 
     Chances of `exclusive` labels are relative to their total. Others are probabilities, taken as independent.
     """
     for i in range(len(chances)):
-        own, whole, best = chances[i], F(0), families[0]
-        for k in range(len(families)):
+        own, whole, best = chances[i], F(0), eldest[0]
+        for k in range(len(eldest)):
             whole += own[k]
-        for k in range(len(families)):
-            if families[k] != k:
-                own[families[k]] += own[k] if exclusive else own[k] * (1 - own[families[k]])
-        for k in range(len(families)):
-            if own[families[k]] > own[best]:
-                best = families[k]
+        for k in range(len(eldest)):
+            if eldest[k] != k:
+                own[eldest[k]] += own[k] if exclusive else own[k] * (1 - own[eldest[k]])
+        for k in range(len(eldest)):
+            if own[eldest[k]] > own[best]:
+                best = eldest[k]
         child[i], confidence[i] = best, min(own[best] / whole if exclusive else own[best], F(1))
 
 
 @lean_kernel
 def recall(
-    codes: Array, sizes: Array, pilots: Array, rows: Array, first: int, answers: Any, human: Array
+    codes: Array,
+    sizes: Array,
+    pilots: Array,
+    rows: Array,
+    first: int,
+    answers: Any,
+    human: Array,
+    spare: Array,
 ) -> None:
     """Give a training text the label that it was taught. A row is its hash and 1 + that label.
 
-    Past the labels, that number is one of the model's sets of them.
+    Past the labels, that number is one of the model's sets of them. `spare` has a word for each text.
     """
     top, top_scores, review, unfamiliar = answers
-    start = 0
+    hash_each(codes, sizes, spare)
+    # In a loop of their own, the look-ups wait for memory together.
+    for i in range(len(sizes)):
+        spare[i] = rows[find(pilots, rows, spare[i]), 1]
     for i in range(first, first + len(sizes)):
-        size = sizes[i - first]
-        taught = rows[find(pilots, rows, text_hash(codes[start : start + size])), 1]
-        start += size
+        taught = spare[i - first]
         if taught:
             for place in range(TOP):
                 top[i, place], top_scores[i, place] = -1, 0

@@ -28,11 +28,11 @@ _CHUNK_SCORES = 1 << 15  # few enough to stay in the processor's cache until the
 
 
 def _listed(texts: Iterable[str]) -> Sequence[str]:
+    if type(texts) is list:
+        return texts.copy()  # which no other thread can lengthen after the answers' arrays are made
     if isinstance(texts, str | bytes):
         raise TypeError(f"texts must be a list of str, not one {type(texts).__name__}: pass [text]")
-    if isinstance(texts, CodePoints):
-        return texts
-    return list(texts)  # a copy, which no other thread can lengthen after the answers' arrays are made
+    return texts if isinstance(texts, CodePoints) else list(texts)
 
 
 def _answers_taught(header: file.Header, arrays: dict[str, Array]) -> Array | None:
@@ -122,7 +122,8 @@ class Model:
         for first, codes, sizes in chunks(texts, self._chunk_texts):
             self._decider.fill(*self._score(codes, sizes), first, out)
             if memory:
-                recall(codes, sizes, *self._memory, first, out.arguments(), out.human)
+                spare = np.empty(len(sizes), np.uint64)
+                recall(codes, sizes, *self._memory, first, out.arguments(), out.human, spare)
         if self._taught is not None and len(rows := np.flatnonzero(out.human)):
             out.settle(rows, self._taught[out.top[rows, 0]])
         return out

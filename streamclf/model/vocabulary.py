@@ -12,12 +12,13 @@ from streamclf.jit.perfect_hash import build_table
 from streamclf.model.decision import whole_lanes
 from streamclf.model.file import Header, Tf, take, take_folding
 from streamclf.model.kernels import (
+    AHEAD,
     GROUP_KEYS,
     GROUP_TEXTS,
     HIGHEST_COUNT,
-    ROW_HEAD,
     TERM_WEIGHT,
     count_terms,
+    row_bytes,
     unknown_square,
 )
 from streamclf.text.features import CHUNK, character_table, chunks, room
@@ -40,7 +41,7 @@ class Vocabulary:
         self.folding = take_folding(arrays)
         self.characters = character_table(self.folding, header.features)
         self.lanes = whole_lanes(classes)
-        self.table, self.slots = build_table(keys, (ROW_HEAD + self.lanes) // 8)
+        self.table, self.slots = build_table(keys, row_bytes(self.lanes) // 8)
         self.floats = self.table.rows.view(np.float32)
         self.floats[self.slots, TERM_WEIGHT] = self.term_weights
         self.tf = tf_table(header.tf)
@@ -56,11 +57,12 @@ class Vocabulary:
         kept: tuple[Array, ...] | None = getattr(self._local, "scratch", None)
         if kept and characters <= CHUNK:
             return kept
-        size = room(max(characters, CHUNK)) + GROUP_KEYS
+        size = room(max(characters, CHUNK)) + GROUP_KEYS + AHEAD
         made: tuple[Any, ...] = (
-            *(np.empty(size, np.uint64) for _ in range(2)),
-            np.zeros(GROUP_TEXTS + 1, np.int64),
-            *(np.empty(size, dtype) for dtype in (np.uint32, np.uint32, np.float32)),
+            np.empty((2, size), np.uint64),
+            np.zeros((2, GROUP_TEXTS + 1), np.uint64),
+            np.zeros((2, size), np.uint32),
+            np.empty(size, np.float32),
             np.zeros(len(self.table.rows), np.uint16),
         )
         if characters <= CHUNK:

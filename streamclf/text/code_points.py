@@ -9,10 +9,12 @@ import numpy as np
 
 from streamclf.jit.arrays import Array
 
+_CODE = np.dtype(np.uint32)
+
 
 def code_points(text: str) -> Array:
     # Python has a fast path for this codec, which writes in the machine's byte order after a mark.
-    return np.frombuffer(text.encode("utf-32", "surrogatepass"), np.uint32, offset=4)
+    return np.frombuffer(text.encode("utf-32", "surrogatepass"), _CODE, -1, 4)
 
 
 def spell(codes: Array) -> str:

@@ -80,19 +80,25 @@ def chunks(texts: Sequence[str], most: int = CHUNK) -> Iterator[tuple[int, Array
         yield from _ready_chunks(texts, most)
         return
     try:
-        sizes = np.fromiter(map(len, texts), np.int64, len(texts))
-        start = 0
-        while start < len(texts):
-            stop = start + 1 if len(texts) == 1 else _chunk_end(sizes[: start + most], start)
-            yield start, code_points("".join(texts[start:stop])), sizes[start:stop]
-            start = stop
+        if len(texts) == 1:
+            codes = code_points("".join(texts))
+            yield 0, codes, np.array([len(codes)])
+            return
+        # A run at a time, so that its texts are still in the processor's cache when they are joined.
+        for first in range(0, len(texts), most):
+            run, start = texts[first : first + most], 0
+            sizes = np.fromiter(map(len, run), np.int64, len(run))
+            while start < len(run):
+                stop = _chunk_end(sizes, start)
+                yield first + start, code_points("".join(run[start:stop])), sizes[start:stop]
+                start = stop
     except TypeError:
         index, text = next((i, text) for i, text in enumerate(texts) if not isinstance(text, str))
         raise TypeError(f"text {index} is {type(text).__name__}, not str") from None
 
 
 def _ready_chunks(texts: CodePoints, most: int) -> Iterator[tuple[int, Array, Array]]:
-    sizes, start = np.diff(texts.ends), 0
+    sizes, start = texts.ends[1:] - texts.ends[:-1], 0
     while start < len(sizes):
         stop = _chunk_end(sizes[: start + most], start)
         yield start, texts.codes[texts.ends[start] : texts.ends[stop]], sizes[start:stop]
@@ -230,7 +236,7 @@ def text_hash(codes: Array) -> Any:
 
 
 @lean_kernel
-def _hash_each(codes: Array, sizes: Array, hashes: Array) -> None:
+def hash_each(codes: Array, sizes: Array, hashes: Array) -> None:
     start = 0
     for i in range(len(sizes)):
         hashes[i] = text_hash(codes[start : start + sizes[i]])
@@ -240,5 +246,5 @@ def _hash_each(codes: Array, sizes: Array, hashes: Array) -> None:
 def text_hashes(texts: Sequence[str]) -> Array:
     hashes = np.empty(len(texts), np.uint64)
     for first, codes, sizes in chunks(texts):
-        _hash_each(codes, sizes, hashes[first:])
+        hash_each(codes, sizes, hashes[first:])
     return hashes

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from streamclf.jit.arrays import Array
 from streamclf.learning.calibration.noise import logistic, wrong_share
-from streamclf.model.decider import Decider, families
+from streamclf.model.decider import Decider, eldest_siblings
 from streamclf.model.file import Calibration, Sets
 from streamclf.model.predictions import Predictions
 
@@ -149,7 +149,7 @@ def with_parents_threshold(
 ) -> Calibration:
     """`true` marks the labels of each text that `out` answers. Many faint children add up to a parent that
     looks sure, so only these answers can show which confidence is enough."""
-    family, (child, confidence, _) = families(labels), out.parent_columns
+    family, (child, confidence, _) = eldest_siblings(labels), out.parent_columns
     if family is None or not calibration.sets:
         return calibration
     doubted = out.review & ~out.unfamiliar & (child >= 0)
