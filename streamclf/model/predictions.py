@@ -11,7 +11,7 @@ from streamclf.corpus.label_sets import Parent, joined, parent_of
 from streamclf.corpus.rules import RuleMatch
 from streamclf.jit.arrays import Array
 from streamclf.model.decision import TOP
-from streamclf.model.results import routes_of
+from streamclf.model.routes import routes_of
 
 
 class Predictions:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from streamclf.corpus.label_sets import Parent, is_set, joined, members, parent_of, with_parents
+from streamclf.corpus.label_sets import Parent, is_set, joined, members, parent_of
 from streamclf.corpus.rules import RuleMatch
+from streamclf.model.routes import routes_of
 
 if TYPE_CHECKING:
     from streamclf.model import Model
@@ -59,12 +60,6 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
     def routes(self) -> list[str]:
         """The labels and parents on whose topics it belongs."""
         return routes_of(members(self.answer), self.review, self.parent)
-
-
-def routes_of(labels: Iterable[str], review: bool, parent: Parent | None) -> list[str]:
-    """An answer beyond review goes to its labels and their parents, and a parent beyond review to itself."""
-    sure = with_parents(() if review else labels)
-    return list(dict.fromkeys(sure + ([parent.label] if parent and not parent.review else [])))
 
 
 class Review(Result, kw_only=True):
