@@ -4,11 +4,12 @@ import ast
 import re
 import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 
 from streamclf.corpus.columns import Flaw, as_text, is_garbled
 from streamclf.corpus.exports import answered
-from streamclf.corpus.label_names import label_key
+from streamclf.corpus.label_names import label_key, loose_levels
 from streamclf.corpus.label_sets import LEVELS
 
 # What pandas, databases and failed formulas leave in an empty cell. "None" and "NA" may be real labels.
@@ -100,11 +101,23 @@ class Spellings:
 
     def usual(self, name: str) -> str:
         parent, mark, child = name.partition(LEVELS)
+        if (loose := loose_levels(name)) and label_key(loose[0]) in self._parents:
+            (parent, child), mark = loose, LEVELS
         spelt = self._parents.setdefault(label_key(parent), parent) + mark + child if mark else name
         first = self._first.setdefault(label_key(name) or name, spelt)
         if first != name:
             self.merged[name] = first
         return first
+
+    def unspaced(self) -> list[str]:
+        """A note, where labels that have no parent look like children of one."""
+        loose = {name: levels for name in self._first.values() if (levels := loose_levels(name))}
+        children = Counter(map(label_key, [*self._parents, *(parent for parent, _ in loose.values())]))
+        return [
+            f"{name!r} is read as a label with no parent; for two levels, write {LEVELS.join(levels)!r}"
+            for name, levels in loose.items()
+            if children[label_key(levels[0])] > 1
+        ][:1]
 
 
 def find_joined(labels: Iterable[str]) -> tuple[str, str] | None:

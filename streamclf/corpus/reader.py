@@ -144,6 +144,7 @@ class Corpus:
             if source and source.position != self.done:
                 self._advance(source.position)
             yield new(LabelledText, (text, names[0] if len(names) == 1 else list(names)))
+        report.notes += spellings.unspaced()
 
     def _refuse_joined(self, cells: Iterable[object]) -> None:
         """Only the other labels show whether "a#b" is one or two."""

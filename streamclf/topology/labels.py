@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 
-from streamclf.corpus.label_names import label_key, visible
-from streamclf.corpus.label_sets import count_labels, joined, members
+from streamclf.corpus.label_names import label_key, loose_levels, visible
+from streamclf.corpus.label_sets import LEVELS, count_labels, joined, members, parent_of
 from streamclf.topology.messages import Relabel
 
 
@@ -50,5 +50,14 @@ class LabelNames:
         if label not in self._exact:
             if self._alike is None:
                 self._alike = {plain(name): self._exact[name] for name in reversed(self._ranked)}
-            self._exact[label] = self._alike.setdefault(plain(label), visible(label))
+            self._exact[label] = self._alike.setdefault(plain(label), self._levelled(visible(label)))
         return self._exact[label]
+
+    def _levelled(self, label: str) -> str:
+        """A new child of a known parent is written as its siblings are, however it was typed."""
+        parent, mark, child = label.partition(LEVELS)
+        if levels := (parent, child) if mark else loose_levels(label):
+            for known in filter(None, map(parent_of, self._exact.values())):
+                if plain(known) == plain(levels[0]):
+                    return known + LEVELS + levels[1]
+        return label

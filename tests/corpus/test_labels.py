@@ -10,6 +10,7 @@ from streamclf import read_corpus
 from streamclf.corpus import CorpusWarning, open_corpus, read_inputs, write_corpus
 from streamclf.corpus.label_sets import count_labels, joined
 from streamclf.errors import CorpusError
+from streamclf.topology.labels import LabelNames
 from tests.support import expected, samples
 from tests.support.needs import shared
 from tests.support.paths import SHARED
@@ -263,3 +264,19 @@ def test_a_frame_whose_index_is_names(save, frame):
 def test_japanese_tables(save, encoding):
     path = save("text,label\n株価が上がり、為替は円高に進んだ,経済\n", encoding=encoding)
     assert read_corpus(path) == (["株価が上がり、為替は円高に進んだ"], ["経済"])
+
+
+@pytest.mark.filterwarnings("ignore::streamclf.corpus.CorpusWarning")
+def test_a_child_of_a_known_parent_needs_no_spaces_and_other_marks_stay(save):
+    kept = [">50K", "x->y", "age>50", "x>=y", "<x>y"]
+    typed = ["x > a", "x>b", "X＞c", "x ＞ d", "x> e", *kept]
+    meant = [*(f"x > {child}" for child in "abcde"), *kept]
+    assert read_corpus(save("text,label\n" + "".join(f"T{n},{x}\n" for n, x in enumerate(typed))))[1] == meant
+    assert list(map(LabelNames(["x > a"], {}).meant, typed)) == meant
+
+
+def test_siblings_without_spaces_keep_their_names_and_get_a_note(save):
+    corpus = open_corpus(save("text,label\nT,食品>乳品\nU,食品>零食\nV,age>50\n"))
+    assert [label for _, label in corpus] == ["食品>乳品", "食品>零食", "age>50"]
+    [note] = corpus.report.notes
+    assert "write '食品 > 乳品'" in note
