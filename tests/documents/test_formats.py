@@ -50,7 +50,9 @@ def test_any_writing_survives(name, text):
         ("股市", "utf-16"),
         ("颱風將於週末登陸臺灣", "big5"),
         ("བོད་ཀྱི་སློབ་གྲྭ་ཆེན་མོ།", "gb18030"),
+        ("ལོ་2024ཡི་གསར་འགྱུར།", "gb18030"),
         ("I can’t pay €5 at the café", "cp1252"),
+        pytest.param("Why has my new card not arrived yet?\n" * 100 + CHINESE, "gbk", id="after much ASCII"),
     ],
 )
 def test_text_in_each_encoding(text, encoding):
