@@ -50,7 +50,7 @@ def _write(suspects: "list[Suspect]", output: Path) -> None:
 def audit(
     settings: "Settings",
     corpus: Annotated[
-        Path | None, typer.Argument(help="Labelled texts; by default the topology's training set.")
+        Path | None, typer.Argument(help="Labelled texts; by default the training set in Kafka.")
     ] = None,
     output: Annotated[
         Path | None,

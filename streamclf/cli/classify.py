@@ -19,23 +19,23 @@ def classify(
     model: Annotated[Path, typer.Argument(help="A model file, as `train` writes it.")],
     files: Annotated[
         list[str] | None,
-        typer.Argument(help="Documents, folders and tables (a document a row), or - for standard input."),
+        typer.Argument(help="Files, folders, tables (each row is a document), or - for standard input."),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write to this .jsonl or .csv file; .gz compresses.")
     ] = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Write CSV that Excel opens.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON Lines, the default.")] = False,
-    explain: Annotated[bool, typer.Option("--explain", help="Add the spans that decided.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Add the words that decided.")] = False,
     include_text: Annotated[bool, typer.Option("--include-text", help="Add each document's text.")] = False,
-    keep_columns: Annotated[bool, typer.Option("--keep-columns", help="Add each row's own columns.")] = False,
+    keep_columns: Annotated[bool, typer.Option("--keep-columns", help="Keep the input's columns.")] = False,
     rules: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of rules, which answer before the model.")
     ] = None,
     *,
     reading: Reading,
 ) -> None:
-    """Label documents. One that cannot be read gets a row with the reason, and the exit status is 1."""
+    """Label files or rows with a model file. One that cannot be read gets the reason in its row."""
     from streamclf.cli.results import ResultWriter
     from streamclf.cli.rules import file_classifier
     from streamclf.corpus import read_inputs

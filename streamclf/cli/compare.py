@@ -18,7 +18,9 @@ def compare(
         list[str] | None,
         typer.Option(help="A recipe's name or TOML file; repeat it for several.", show_default="all shipped"),
     ] = None,
-    test: Annotated[Path | None, typer.Option(help="Test on this corpus, and hold nothing out.")] = None,
+    test: Annotated[
+        Path | None, typer.Option(help="Test on this other corpus, and train on all of the first.")
+    ] = None,
     hold_out: Annotated[float, typer.Option(help="The share of each label's texts to test on.")] = 0.2,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the texts that are held out.")] = 0,
     html: Annotated[Path | None, typer.Option(help="Also write a report, with plots, to this file.")] = None,
@@ -26,7 +28,7 @@ def compare(
     *,
     reading: Reading,
 ) -> None:
-    """Train and test each recipe on a corpus, to see which suits it."""
+    """Train and test each recipe (training method) on your labelled texts, to see which suits them."""
     from streamclf.cli import report
     from streamclf.corpus import open_corpus
     from streamclf.learning import comparison

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @with_settings("console_port", "console_host")
 def console(settings: "Settings") -> None:
-    """Serve the web pages on which people label documents and watch the topology."""
+    """Run the web console, where people label documents and watch the services."""
     begin("console", settings)
     from streamclf.console.server import Console
 

@@ -24,7 +24,7 @@ IdColumn = Annotated[str | None, _column("id")]
 
 Encoding = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="The encoding of text files, where it is not found rightly."),
+    typer.Option(metavar="NAME", help="The encoding of text files, if it is not detected correctly."),
 ]
 # The keywords that the flags give to `open_corpus` or `read_inputs`.
 Reading = dict[str, Any]
@@ -35,11 +35,11 @@ def _columns(role: str, several: str) -> object:
     return Annotated[list[str] | None, typer.Option(f"--{role}-column", metavar="NAME", help=meaning)]
 
 
-_SEPARATOR = typer.Option(metavar="TEXT", help="What joins several labels in a cell; '' if nothing does.")
-_WHOLE = typer.Option("--whole-files", help="Take a workbook or a CSV file as one document, not one a row.")
+_SEPARATOR = typer.Option(metavar="TEXT", help="What separates several labels in a cell; '' for none.")
+_WHOLE = typer.Option("--whole-files", help="Take a whole table as one document, not each row.")
 _FLAGS = {
     "text_column": (_columns("text", "to join several"), None),
-    "label_column": (_columns("label", "for levels, the widest first"), None),
+    "label_column": (_columns("label", "for a parent and then its child"), None),
     "label_separator": (Annotated[str | None, _SEPARATOR], None),
     "id_column": (IdColumn, None),
     "encoding": (Encoding, None),

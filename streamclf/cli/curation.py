@@ -10,10 +10,11 @@ import typer
 from streamclf.cli.flags import read_time, with_settings
 from streamclf.cli.new_topics import noting_creation
 from streamclf.cli.output import AsJson, counted, local_time, note, print_json, print_table, printable
-from streamclf.corpus.label_sets import as_given
+from streamclf.corpus.label_sets import WITHDRAWN, as_given
 from streamclf.errors import RequestError
 
 if TYPE_CHECKING:
+    from streamclf.corpus.label_sets import Given
     from streamclf.topology.client import Client
     from streamclf.topology.client.training_set import Change, TrainingSetClient
     from streamclf.topology.settings import Settings
@@ -78,7 +79,7 @@ def import_labels(
         Path, typer.Argument(help="A table: label, and perhaps description, keywords, precision.")
     ],
 ) -> None:
-    """Describe labels. A first model follows from that and the stream, with no example."""
+    """Define labels by name, description and keywords. That is enough for a first model."""
     from streamclf.corpus.descriptions import read_descriptions
 
     descriptions = read_descriptions(file)
@@ -89,7 +90,11 @@ def import_labels(
 
 @labels.command()
 @with_settings()
-def rename(settings: "Settings", old: str, new: str) -> None:
+def rename(
+    settings: "Settings",
+    old: Annotated[str, typer.Argument(help="The present name.")],
+    new: Annotated[str, typer.Argument(help="The new name.")],
+) -> None:
     """Give a label another name."""
     _report(_training_set(settings).rename(old, new))
     _relabel_rules(settings, [old], new)
@@ -122,7 +127,7 @@ def _relabel_rules(settings: "Settings", names: list[str], to: str) -> None:
 @labels.command()
 @with_settings()
 def drop(settings: "Settings", names: Annotated[list[str], typer.Argument(metavar="LABEL...")]) -> None:
-    """Delete labels, with their examples. `streamclf export` keeps a copy first."""
+    """Delete labels, with their examples. To keep a copy, run `streamclf export` first."""
     _report(_training_set(settings).drop(names))
 
 
@@ -137,9 +142,9 @@ def send(
     id: Annotated[str | None, typer.Option(help="The document's id.")] = None,
     source: Annotated[str | None, typer.Option(help="Or a result's source.")] = None,
     text: Annotated[str | None, typer.Option(help="Or the text itself.")] = None,
-    annotator: Annotated[str | None, typer.Option(help="Who says so.")] = None,
+    annotator: Annotated[str | None, typer.Option(help="The name of who gave the label.")] = None,
 ) -> None:
-    """Label one document."""
+    """Label one document, named by --id, --source or --text."""
     from streamclf.topology.client import Client
 
     if none == bool(names):
@@ -165,7 +170,7 @@ def list_feedback(
     sets: SetsOnly = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show the feedback that the gate set aside, and why; or all of an annotator's, or of a time's."""
+    """Show feedback that was set aside as harmful, and why. With a filter, show all that matches."""
     from streamclf.topology.client import Client
 
     client, narrowed = Client(settings), annotator or unnamed or since or until or sets
@@ -187,7 +192,7 @@ def list_feedback(
     if as_json:
         print_json(
             [
-                dict(zip(names, (at.isoformat(), who, as_given(label), *rest), strict=True))
+                dict(zip(names, (at.isoformat(), who, _given(label), *rest), strict=True))
                 for at, who, label, *rest in rows
             ]
         )
@@ -203,6 +208,10 @@ def list_feedback(
             _explain(client, reason)
     else:
         print("No feedback matches." if narrowed else "No feedback is set aside.")
+
+
+def _given(label: str) -> "Given | None":
+    return None if label == WITHDRAWN else as_given(label)
 
 
 def _explain(client: "Client", reason: str) -> None:
@@ -225,7 +234,7 @@ def accept(
     until: Until = None,
     sets: SetsOnly = False,
 ) -> None:
-    """Train on feedback that the gate set aside: all of it, or an annotator's, or a time's."""
+    """Train on feedback that was set aside as harmful: all of it, or what the filters match."""
     _report(
         _training_set(settings).accept(
             annotator=annotator, unnamed=unnamed, since=since, until=until, sets=sets
@@ -242,7 +251,7 @@ def retract(
     since: Since = None,
     until: Until = None,
     sets: SetsOnly = False,
-    set_aside: Annotated[bool, typer.Option("--set-aside", help="Only what the gate set aside.")] = False,
+    set_aside: Annotated[bool, typer.Option("--set-aside", help="Only what was set aside.")] = False,
 ) -> None:
     """Delete feedback. An example that had an earlier label goes back to it."""
     retracting = _training_set(settings).retract

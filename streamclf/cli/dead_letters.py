@@ -12,7 +12,9 @@ from streamclf.errors import Reason
 if TYPE_CHECKING:
     from streamclf.topology.settings import Settings
 
-app = typer.Typer(help="List refused messages, send them round again, or dismiss them.", no_args_is_help=True)
+app = typer.Typer(
+    help="List the messages that could not be read, retry them, or dismiss them.", no_args_is_help=True
+)
 
 
 def _reason(text: str) -> str:
@@ -51,7 +53,7 @@ def replay(
     reason: OnlyReason = None,
     send: Annotated[
         bool,
-        typer.Option("--send", help="Write to an attached documents topic, where others read them too."),
+        typer.Option("--send", help="Replay even to another system's topic, whose readers see them too."),
     ] = False,
     as_json: AsJson = False,
 ) -> None:

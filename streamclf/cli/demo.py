@@ -28,14 +28,14 @@ def demo(
     corpus: Annotated[
         Path | None, typer.Option(help="Your labelled examples, in place of the built-in Chinese ones.")
     ] = None,
-    once: Annotated[bool, typer.Option("--once", help="Exit after the story.")] = False,
+    once: Annotated[bool, typer.Option("--once", help="Exit after the scripted part.")] = False,
     data: Annotated[
         Path | None, typer.Option(help="Where to keep what you teach it; your data folder by default.")
     ] = None,
     *,
     reading: Reading,
 ) -> None:
-    """Watch the whole topology learn from a mistake, on an embedded broker, and then try it yourself."""
+    """Watch streamclf learn from a mistake, then try it yourself. It brings its own Kafka broker."""
     screen = _Terminal()
     screen.line("streamclf demo: a Kafka broker, a trainer and a worker, all on this machine", "bold")
     from platformdirs import user_data_path

@@ -24,7 +24,7 @@ def evaluate(
     *,
     reading: Reading,
 ) -> None:
-    """Measure a model on a corpus: accuracy, each label's scores and unflagged answers, and confusions."""
+    """Test a model on labelled texts: its accuracy, each label's scores, and its commonest mistakes."""
     from streamclf.corpus import open_corpus
     from streamclf.learning import evaluation
     from streamclf.model import Model

@@ -19,15 +19,15 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "prefix": (str, "--prefix", "The start of every topic's and group's name; streamclf by default."),
     "config": (Path, "--config", "A TOML settings file; ./streamclf.toml by default."),
     "assignments": (list[str], "--set", "Any setting, as NAME=VALUE. `streamclf settings` lists them."),
-    "recipe": (str, "--recipe", "A recipe's name, or a TOML file."),
-    "teacher": (str, "--teacher", "A sentence-transformers model that helps label the stream."),
+    "recipe": (str, "--recipe", "The training method: a recipe's name, or a TOML file."),
+    "teacher": (str, "--teacher", "A sentence-transformers model that helps guess labels."),
     "retrain_interval": (float, "--retrain-interval", "The fewest seconds between two trainings."),
-    "label_topics": (bool, "--label-topics/--no-label-topics", "Copy confident results to a topic a label."),
+    "label_topics": (bool, "--label-topics/--no-label-topics", "Also give each label its own topic."),
     "http_port": (int, "--http-port", "The port for probes and metrics; a free one by default."),
     "console_port": (int, "--port", "The console's port."),
-    "console_host": (str, "--host", "The console's address. Beyond loopback it needs a token."),
+    "console_host": (str, "--host", "The console's address. Any but 127.0.0.1 needs console_token."),
     "serve_port": (int, "--port", "The port to listen on; 8081 by default."),
-    "serve_host": (str, "--host", "The address to listen on. Beyond loopback it needs serve_token."),
+    "serve_host": (str, "--host", "The address to listen on. Any but 127.0.0.1 needs serve_token."),
 }
 
 

@@ -22,7 +22,7 @@ def forget(
     source: Annotated[str | None, typer.Option(help="Or a result's source.")] = None,
     text: Annotated[str | None, typer.Option(help="Or the text itself.")] = None,
 ) -> None:
-    """Withdraw a text from all that streamclf keeps, and say where Kafka still has copies."""
+    """Stop learning from a text or showing it, and list the topics that still hold a copy."""
     from streamclf.topology.client import Client
 
     with Client(settings) as client:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from streamclf.cli.output import counted
 from streamclf.learning.evaluation import describe_weak_labels, weak_labels
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 def learning_facts(status: "Status") -> Iterator[tuple[str, str]]:
     if (model := status.model) and model.judgement and model.judgement.threshold:
-        yield "Threshold", f"rests on {model.judgement.threshold}"
+        yield "Threshold", f"based on {model.judgement.threshold}"
     if model and model.scores and (weak := weak_labels(model.scores)):
         yield "Weak labels", describe_weak_labels(weak)
     if training := status.training:
@@ -24,10 +25,8 @@ def learning_facts(status: "Status") -> Iterator[tuple[str, str]]:
             rising = f", rising from {trend.earlier:.0%}" if trend.rising else ""
             shown = f"no label covers {trend.recent:.0%} of recent documents{rising}"
             yield "New subjects", f"{shown}; `streamclf subjects` shows them"
-        yield (
-            "Training set",
-            f"{training.examples} examples of {len(training.labels) + training.unlisted_labels} labels",
-        )
+        labels = len(training.labels) + training.unlisted_labels
+        yield "Training set", f"{counted(training.examples, 'example')} of {counted(labels, 'label')}"
         yield "Live accuracy", _estimate(training.live_accuracy)
         if training.confident_accuracy:
             yield "Live accuracy", f"where not flagged for review: {_estimate(training.confident_accuracy)}"

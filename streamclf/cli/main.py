@@ -29,6 +29,7 @@ from streamclf.cli import (
     teach,
     topics,
     train,
+    wait,
 )
 from streamclf.cli.flags import Command
 from streamclf.errors import StreamclfError
@@ -64,11 +65,11 @@ def _panel(title: str, *commands: Command) -> None:
 
 
 _panel("Start here", demo.demo)
-_panel("Without a broker", train.train, evaluate.evaluate, audit.audit, classify.classify, extract.extract)
-_panel("Recipes", compare.compare, segmenter.segmenter)
+_panel("Without Kafka", train.train, evaluate.evaluate, audit.audit, classify.classify, extract.extract)
+_panel("Other training methods", compare.compare, segmenter.segmenter)
 _panel("Services", services.up, services.worker, services.trainer, console.console, services.serve)
-_panel("With Kafka", teach.teach, stream.send, stream.tail, stream.export, status.status, status.settings)
-_panel("With Kafka", subjects.subjects, reclassify.reclassify, forget.forget, topics.topics)
+_panel("With Kafka", teach.teach, stream.send, stream.tail, wait.wait, status.status, status.settings)
+_panel("With Kafka", stream.export, subjects.subjects, reclassify.reclassify, forget.forget, topics.topics)
 for name, group in (
     ("models", models.app),
     ("rules", rules.app),

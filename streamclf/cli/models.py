@@ -37,7 +37,7 @@ def _registry(settings: "Settings") -> "Registry":
 @app.command("list")
 @with_settings()
 def list_models(settings: "Settings", as_json: AsJson = False) -> None:
-    """Show the kept versions, newest first, with their out-of-fold scores and the gate's verdicts."""
+    """Show the stored models, newest first, with their accuracy and whether each was allowed live."""
     catalogue = _registry(settings).catalogue()
     if as_json:
         return print_json(
@@ -81,7 +81,7 @@ def publish(
 @app.command()
 @with_settings()
 def promote(settings: "Settings", version: Annotated[str, typer.Argument(help=_VERSION_HELP)]) -> None:
-    """Make a kept version live, whatever its verdict. The trainer's next model may replace it."""
+    """Make a stored model live, even a refused one. The trainer's next model may replace it."""
     print(f"Model {_registry(settings).promote(version)} is live.")
 
 
@@ -99,7 +99,7 @@ def rollback(
 @app.command()
 @with_settings()
 def release(settings: "Settings") -> None:
-    """End a rollback: the newest model that passed the gate goes live."""
+    """End a rollback: the newest model that was not refused or held goes live."""
     live = _registry(settings).release()
     print(f"Model {live} is live, and no rollback holds it." if live else "There is no model yet.")
 
@@ -128,14 +128,14 @@ def diff(
     a: Annotated[str, typer.Argument(help=_MODEL_HELP)],
     b: Annotated[str, typer.Argument(help="The model to compare with it, named likewise.")],
     unlabelled: Annotated[
-        Path | None, typer.Option(help="Texts to compare them on, in place of the pool.")
+        Path | None, typer.Option(help="Texts to compare them on, in place of the stream's.")
     ] = None,
     examples: Annotated[int, typer.Option(min=0, help="How many texts to show of each change.")] = 3,
     as_json: AsJson = False,
     *,
     reading: Reading,
 ) -> None:
-    """Show which of the pool's documents would get another answer if B replaced A."""
+    """Show which documents, in a sample of the stream, would get another answer if B replaced A."""
     from streamclf.cli.pools import read_pool
     from streamclf.learning.gate.difference import difference
     from streamclf.topology.client import Client

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 _LISTS = re.compile("[,;，；、]").search
 
-app = typer.Typer(help="Set, list and clear the rules that answer before the model.", no_args_is_help=True)
+app = typer.Typer(
+    help="Manage rules, which give a fixed label to texts that contain a phrase.", no_args_is_help=True
+)
 
 
 @app.command("set")
@@ -31,10 +33,10 @@ def set_rules(
     file: Annotated[
         Path, typer.Argument(help="A table with the columns label, contains and perhaps unless.")
     ],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what they would take, and stop.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what they would match.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Replace the rules, and show how many recent documents each would take. The first that matches wins."""
+    """Replace all rules, and show how many sampled documents each matches. The first match wins."""
     from streamclf.corpus.rules import read_rules
     from streamclf.topology.client import Client
 

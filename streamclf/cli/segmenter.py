@@ -8,7 +8,7 @@ import typer
 from streamclf.cli.output import AsJson, print_json, printable, progress
 from streamclf.cli.targets import check_target
 
-_FORMS = 'A sentence a line: its words with spaces between them, or {"words": [...]}.'
+_FORMS = 'One sentence on each line, with spaces between words, or {"words": [...]}.'
 
 
 def segmenter(

@@ -22,7 +22,7 @@ def begin(service: str, settings: "Settings") -> None:
 
 @with_settings("label_topics", "http_port")
 def worker(settings: "Settings") -> None:
-    """Classify the documents topic with the live model. Start more to share the work."""
+    """Run a worker, which classifies the documents topic. Start more to share the work."""
     begin("worker", settings)
     from streamclf.topology.worker.service import Worker
 
@@ -31,7 +31,7 @@ def worker(settings: "Settings") -> None:
 
 @with_settings("retrain_interval", "recipe", "teacher", "label_topics", "http_port")
 def trainer(settings: "Settings") -> None:
-    """Turn feedback into examples, and examples into models. A second trainer stands by."""
+    """Run the trainer, which makes new models from feedback. A second one would stand by."""
     begin("trainer", settings)
     from streamclf.topology.trainer.service import Trainer
 
@@ -48,7 +48,7 @@ def serve(
         Path | None, typer.Option(metavar="FILE", help="A table of rules for that file.")
     ] = None,
 ) -> None:
-    """Answer `POST /classify` over HTTP, for programs that cannot wait on a topic."""
+    """Answer `POST /classify` over HTTP, for programs that need the label at once."""
     if rules and not model:
         raise SettingsError("--rules goes with a model file; for the live model, run `streamclf rules set`")
     begin("serve", settings)
@@ -62,9 +62,9 @@ def serve(
 def up(
     settings: "Settings",
     workers: Annotated[int, typer.Option(min=1, help="How many workers to run.")] = 1,
-    console: Annotated[bool, typer.Option(help="Run the annotators' console too.")] = True,
+    console: Annotated[bool, typer.Option(help="Run the web console too.")] = True,
 ) -> None:
-    """Run workers, a trainer and the console, and start each again if it dies."""
+    """Run everything: workers, the trainer and the web console. Each is restarted if it dies."""
     from streamclf.topology.runtime.supervisor import Supervisor
 
     begin("up", settings)

@@ -29,7 +29,7 @@ def status(settings: "Settings", as_json: AsJson = False) -> None:
 
 @with_settings()
 def settings(settings: "Settings", as_json: AsJson = False) -> None:
-    """Show every setting as the flags, the environment and the file leave it. Secrets are masked."""
+    """Show the settings in effect, from flags, variables and the settings file. Secrets are masked."""
     shown = settings.shown()
     if as_json:
         return print_json(shown)
@@ -44,9 +44,9 @@ def settings(settings: "Settings", as_json: AsJson = False) -> None:
 def _facts(status: "Status") -> Iterator[tuple[str, str]]:
     yield "Brokers", status.brokers
     if model := status.model:
-        scored = f", {model.scores.accuracy:.1%} right out of fold" if model.scores else ""
+        scored = f", {model.scores.accuracy:.1%} right in cross-validation" if model.scores else ""
         yield "Model", f"{model.version} ({model.recipe}, {local_time(model.time)})"
-        yield "Model", f"{len(model.labels)} labels, {model.examples} examples{scored}"
+        yield "Model", f"{counted(len(model.labels), 'label')}, {counted(model.examples, 'example')}{scored}"
         if status.rolled_back:
             yield "Model", f"held by a rollback; `streamclf models release` makes {status.after_release} live"
     else:

@@ -89,10 +89,10 @@ def tail(
         bool, typer.Option("--from-start", help="Start with all that Kafka holds.")
     ] = False,
     count: Annotated[int | None, typer.Option(min=0, help="Stop after this many.")] = None,
-    timeout: Annotated[float | None, typer.Option(min=0, help="Stop after this many quiet seconds.")] = None,
+    timeout: Annotated[float | None, typer.Option(min=0, help="Stop after this many idle seconds.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Follow the results: as lines on a terminal, as JSON Lines anywhere else."""
+    """Print results as they arrive: short lines on a terminal, JSON Lines anywhere else."""
     from streamclf.model.results import read_result
     from streamclf.topology.client import Client
 
@@ -122,7 +122,7 @@ def export(
         typer.Option("--output", "-o", help="A .jsonl, .jsonl.gz or .csv file; else standard output."),
     ] = None,
 ) -> None:
-    """Write the training set out, as a corpus."""
+    """Write all labelled examples to a file that `train` and `teach` can read."""
     from streamclf.corpus import write_corpus
     from streamclf.topology.client import Client
 

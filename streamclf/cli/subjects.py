@@ -14,7 +14,7 @@ _EXCERPT_CHARS = 60
 
 @with_settings()
 def subjects(settings: "Settings", as_json: AsJson = False) -> None:
-    """Show groups of recent documents that no label covers."""
+    """Find subjects in the stream that have no label yet, with their words and examples."""
     from streamclf.topology.client import Client
 
     if not settings.pool_size:

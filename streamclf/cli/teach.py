@@ -30,7 +30,7 @@ def teach(
     *,
     reading: Reading,
 ) -> None:
-    """Send a corpus to the trainer, as feedback."""
+    """Send labelled texts to the trainer, which makes a new model from them."""
     from streamclf.corpus import open_corpus
     from streamclf.corpus.source import display_name
     from streamclf.kafka.rights import Forbidden

@@ -19,7 +19,7 @@ def topics(
     create: Annotated[bool, typer.Option("--create", help="Also create those that are missing.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Print every topic's settings, and the rights that each role needs. It needs no broker."""
+    """Print the topics and ACLs that streamclf needs, for whoever runs the cluster."""
     from streamclf.kafka.topics import ensure_topics
     from streamclf.topology.roles import rights_by_role
     from streamclf.topology.topics import Topology, label_topic, own_topics, topic_for_labels

@@ -18,15 +18,17 @@ from streamclf.errors import SettingsError
 def train(
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     corpus: Annotated[
-        Path | None, typer.Argument(help="Labelled texts: a table, JSON Lines, or a folder a label.")
+        Path | None, typer.Argument(help="Labelled texts: a table, or a folder for each label.")
     ] = None,
-    recipe: Annotated[str, typer.Option(help="A recipe's name, or the path of its TOML file.")] = "default",
+    recipe: Annotated[
+        str, typer.Option(help="The training method: a recipe's name, or a TOML file.")
+    ] = "default",
     precision: Annotated[
         float, typer.Option(help="The share of answers not flagged for review that should be right.")
     ] = 0.95,
     unlabelled: Annotated[
         Path | None,
-        typer.Option(help="More texts to learn from: a table, a .txt with a text a line, or a folder."),
+        typer.Option(help="More texts to learn from: a table, a folder, or a .txt with one on each line."),
     ] = None,
     teacher: Annotated[
         str | None, typer.Option(help="A sentence-transformers model that helps to label those texts.")
@@ -39,7 +41,7 @@ def train(
     *,
     reading: Reading,
 ) -> None:
-    """Train a model on a corpus and save it."""
+    """Train a model on a corpus (a file or folder of labelled texts), and save it."""
     from streamclf.corpus import open_corpus
     from streamclf.corpus.descriptions import read_descriptions
     from streamclf.corpus.label_sets import Given, count_labels, is_set, joined
@@ -118,11 +120,11 @@ def train(
         sets = counted(sum(map(is_set, given)), "example")
         print(
             f"The model is multi-label, since {sets} had several labels or none.\n"
-            f"Of {result.examples:,} examples held out in turn, "
-            f"{result.accuracy:.1%} got exactly theirs; micro F1 {result.micro.f1:.1%}."
+            f"In cross-validation on {result.examples:,} examples, "
+            f"{result.accuracy:.1%} got exactly their labels; micro F1 {result.micro.f1:.1%}."
         )
     elif result:
-        print(f"Of {result.examples:,} examples held out in turn, {result.accuracy:.1%} were answered right.")
+        print(f"In cross-validation, {result.accuracy:.1%} of {result.examples:,} examples were right.")
     if weak:
         print(printable(f"Weak labels, which need more examples: {describe_weak_labels(weak)}."))
     if model.examples:
