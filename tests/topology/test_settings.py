@@ -106,7 +106,7 @@ def test_label_topics_are_legal_and_never_collide(labels):
 
 
 def test_the_manuals_examples_for_managed_services_are_valid(folder):
-    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "kafka.md").read_text(), re.DOTALL)
+    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "deployment.md").read_text(), re.DOTALL)
     assert len(examples) == 4
     for example in examples:
         (folder / "streamclf.toml").write_text(example)
