@@ -74,7 +74,9 @@ def running(name, corpus, topics, topic, prefix, folder, launcher=(), job="plain
         with streamclf.Client(brokers, prefix=prefix, documents_topic=topic) as client:
             client.topology.connect()
             client.models.publish(trained(corpus))
-        settings = jobs.JOBS[job].settings | ({"schema_registry_url": registry.url} if job == "avro" else {})
+        settings = jobs.JOBS[job].settings | (
+            {"schema_registry_url": registry.url} if job in jobs.REGISTERED else {}
+        )
         process = Service(
             "worker",
             log,

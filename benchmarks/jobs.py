@@ -7,6 +7,7 @@ from typing import NamedTuple
 import fastavro
 
 from benchmarks import corpora
+from tests.support.schema_registry import protobuf_class
 
 PATHS = {"id_field": "ticket.id", "text_fields": "ticket.title,ticket.body"}
 HEADERS = [("tenant", b"desk-1")]
@@ -25,7 +26,9 @@ JOBS = {
     "nested": Job("nested JSON, enriched", PATHS | {"enrich": "subject"}, 0.6),
     "headers": Job("nested JSON with a header, enriched", PATHS | {"enrich": "subject"}, 0.6, HEADERS),
     "avro": Job("Avro", PATHS, 0.6),
+    "protobuf": Job("Protobuf", PATHS, 0.6),
 }
+REGISTERED = ("avro", "protobuf")
 
 
 def documents(corpus):
@@ -49,6 +52,22 @@ SCHEMA = _record(
     amount="double",
     created_at={"type": "long", "logicalType": "timestamp-millis"},
 )
+PROTO = """
+name: "event.proto" syntax: "proto3"
+message_type { name: "Event"
+  field { name: "ticket" number: 1 type: TYPE_MESSAGE type_name: "Ticket" }
+  field { name: "customer" number: 2 type: TYPE_MESSAGE type_name: "Customer" }
+  field { name: "tags" number: 3 type: TYPE_STRING label: LABEL_REPEATED }
+  field { name: "amount" number: 4 type: TYPE_DOUBLE }
+  field { name: "created_at" number: 5 type: TYPE_INT64 } }
+message_type { name: "Ticket"
+  field { name: "id" number: 1 type: TYPE_INT64 }
+  field { name: "title" number: 2 type: TYPE_STRING }
+  field { name: "body" number: 3 type: TYPE_STRING } }
+message_type { name: "Customer"
+  field { name: "id" number: 1 type: TYPE_INT64 }
+  field { name: "tier" number: 2 type: TYPE_STRING } }
+"""
 
 
 def values(job, corpus, registry):
@@ -67,6 +86,10 @@ def values(job, corpus, registry):
             "created_at": 1798864346000 + number,
         }
 
+    if job == "protobuf":
+        kind = protobuf_class("Event", PROTO)
+        start = registry.protobuf(kind)(event(0))[:6]
+        return lambda number: start + kind(**event(number)).SerializeToString()
     if job != "avro":
         return lambda number: json.dumps(event(number), ensure_ascii=False).encode()
     # The serializer registers the schema and gives the prefix. Its writer alone fills the topic sooner.

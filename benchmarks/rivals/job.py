@@ -1,5 +1,6 @@
 """The job that every rival does, apart from its Kafka I/O: parse, classify, top three scores, JSON result."""
 
+import base64
 import gc
 import io
 import json
@@ -9,6 +10,7 @@ from urllib.request import urlopen
 
 import msgspec
 from fastavro import parse_schema, schemaless_reader
+from google.protobuf import descriptor_pool, message_factory
 
 BATCH = 1000
 COMMIT_SECONDS = 0.5
@@ -24,7 +26,7 @@ class Job(msgspec.Struct):
     results: str
     corpus: str
     model: str
-    kind: str  # plain, nested or avro
+    kind: str  # plain, nested, avro or protobuf
     registry: str | None
     consumer: dict  # librdkafka tuning, the same as streamclf's
     producer: dict
@@ -101,8 +103,20 @@ def enriched(top_three, values, sources):
 def avro_answers(schema_of, top_three, values, sources):
     """With fastavro alone, which is what confluent-kafka's slower AvroDeserializer calls in the end."""
     tickets = [schemaless_reader(io.BytesIO(value[5:]), schema_of(value[:5]))["ticket"] for value in values]
-    labels, probabilities = top_three([f"{ticket['title']} {ticket['body']}" for ticket in tickets])
-    ids = [str(ticket["id"]) for ticket in tickets]
+    texts = [f"{ticket['title']} {ticket['body']}" for ticket in tickets]
+    return _keyed(top_three, [str(ticket["id"]) for ticket in tickets], texts, sources)
+
+
+def protobuf_answers(parser_of, top_three, values, sources):
+    """With the message's class alone, as a program that was generated for this one schema would."""
+    parse_message = parser_of(values[0][:5])
+    tickets = [parse_message(value[6:]).ticket for value in values]
+    texts = [f"{ticket.title} {ticket.body}" for ticket in tickets]
+    return _keyed(top_three, [str(ticket.id) for ticket in tickets], texts, sources)
+
+
+def _keyed(top_three, ids, texts, sources):
+    labels, probabilities = top_three(texts)
     return [
         (
             name.encode(),
@@ -115,10 +129,19 @@ def avro_answers(schema_of, top_three, values, sources):
 def answerer(job, top_three):
     """From values and sources to (key, value) pairs; for the nested job, to values that keep their keys."""
 
+    def fetch(prefix):
+        with urlopen(f"{job.registry}/schemas/ids/{int.from_bytes(prefix)}?format=serialized") as answer:
+            return json.load(answer)["schema"]
+
     @cache
     def schema_of(prefix):
-        with urlopen(f"{job.registry}/schemas/ids/{int.from_bytes(prefix)}") as answer:
-            return parse_schema(json.loads(json.load(answer)["schema"]))
+        return parse_schema(json.loads(fetch(prefix)))
+
+    @cache
+    def parser_of(prefix):
+        file = descriptor_pool.Default().AddSerializedFile(base64.b64decode(fetch(prefix)))
+        return message_factory.GetMessageClass(file.message_types_by_name["Event"]).FromString
 
     kinds = {"plain": answers, "nested": enriched, "avro": partial(avro_answers, schema_of)}
+    kinds["protobuf"] = partial(protobuf_answers, parser_of)
     return partial(kinds[job.kind], top_three)

@@ -41,14 +41,18 @@ def _vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     )
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
-    """Point at sixteen items of a flat array; under NUMBA_BOUNDSCHECK, check the first and the last."""
+def _items(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: Any) -> Any:
+    """Point at so many items of a flat array; under NUMBA_BOUNDSCHECK, check where they start and end."""
     array = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
-        for index in (at, builder.add(at, at.type(LANES - 1))):
-            cgutils.do_boundscheck(context, builder, index, array.nitems)
+        for edge in (at, builder.add(at, count)):
+            cgutils.do_boundscheck(context, builder, edge, builder.add(array.nitems, at.type(1)))
+    return builder.gep(array.data, [at])
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
     vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
-    return builder.bitcast(builder.gep(array.data, [at]), vector.as_pointer())
+    return builder.bitcast(_items(context, builder, kind, array, at, at.type(LANES)), vector.as_pointer())
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -120,6 +124,19 @@ def prefetch(typing: Any, array: Any, at: Any) -> Any:
         builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
 
     return types.none(array, types.intp), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def copy_bytes(typing: Any, target: Any, at: Any, source: Any, start: Any, size: Any) -> Any:
+    """target[at : at + size] = source[start : start + size], for a few bytes much quicker than a loop."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        to = _items(context, builder, target, values[0], values[1], count := values[4])
+        cgutils.raw_memcpy(
+            builder, to, _items(context, builder, source, values[2], values[3], count), count, 1
+        )
+
+    return types.none(target, types.intp, source, types.intp, types.intp), build
 
 
 def _lane_by_lane(emit: Callable[[Any, Any, Any], Any]) -> Any:

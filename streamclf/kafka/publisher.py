@@ -1,8 +1,11 @@
 """Producing messages, and knowing whether Kafka has them."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import repeat, starmap
+from operator import length_hint
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
@@ -25,6 +28,8 @@ TUNING = {
     "partitioner": "murmur2_random",
     "queue.buffering.max.kbytes": _QUEUE_BYTES // 1024,
     "queue.buffering.max.messages": 200_000,
+    # How long a write to a deleted topic waits for it to come back.
+    "topic.metadata.propagation.max.ms": 10_000,
 }
 
 
@@ -108,25 +113,25 @@ class Publisher:
     def send_all(
         self,
         topic: str,
-        keys: Iterable[str | bytes | None],
-        values: Iterable[bytes],
-        headers: Iterable[Headers | None] | None = None,
+        keys: Sequence[str | bytes | None],
+        values: Sequence[bytes],
+        headers: Sequence[Headers | None] | None = None,
     ) -> None:
-        """`send` for many messages, at half the cost."""
-        produce: Any = self._open(topic).produce
+        """`send` for many messages, with no Python loop over them."""
+        assert len(keys) == len(values) == len(headers or keys)
+        left = iter(keys)
+        columns: list[Any] = [repeat(topic), values, left]
         if headers:
-            for key, value, own in zip(keys, values, headers, strict=True):
-                try:
-                    # By position, since the client looks up each of its eight keywords if one is given.
-                    produce(topic, value, key, _BY_KEY, None, None, 0, own)
-                except (BufferError, KafkaException):
-                    self.send(topic, key, value, own or ())
-            return
-        for key, value in zip(keys, values, strict=True):
+            # By position, since the client looks up each of its eight keywords if one is given.
+            columns += *map(repeat, (_BY_KEY, None, None, 0)), headers
+        calls = zip(*columns, strict=False)
+        while length_hint(left):
+            produce = self._open(topic).produce
             try:
-                produce(topic, value, key)
+                deque(starmap(produce, calls), 0)
             except (BufferError, KafkaException):
-                self.send(topic, key, value)
+                row = len(keys) - length_hint(left) - 1
+                self.send(topic, keys[row], values[row], (headers and headers[row]) or ())
 
     def collect(self) -> None:
         """Free what has been delivered, while it is still in the processor's cache."""

@@ -1,7 +1,7 @@
 """Messages to results, with the worker's decoder and encoder."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,9 @@ class Answerer(threading.local):
         columns = Columns(range(1), [document.id], [document.text], [document.meta])
         return self._results(classifier, columns, [message])[0]
 
-    def _results(self, classifier: Classifier, documents: Columns, messages: list[Message]) -> list[bytes]:
+    def _results(
+        self, classifier: Classifier, documents: Columns, messages: list[Message]
+    ) -> Sequence[bytes]:
         if not self._encoding or self._encoding[0] is not classifier:
             self._encoding = classifier, Encoder(self._settings, classifier)
         answers = classifier.classify(documents.texts)

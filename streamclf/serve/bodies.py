@@ -1,12 +1,16 @@
 """A request's body as the messages that the documents topic would hold."""
 
+import gzip
 import re
+import zlib
+from io import BytesIO
 from operator import itemgetter
 from typing import Any
 
 import msgspec
 from confluent_kafka import Message
 
+from streamclf.documents.limits import too_large
 from streamclf.errors import ExtractionError
 from streamclf.topology.codec.json_records import parse_json
 from streamclf.topology.messages import is_json
@@ -14,6 +18,9 @@ from streamclf.topology.messages import is_json
 # In place of a topic in each `source`, so that feedback which quotes one cannot label another document.
 TOPIC = "request"
 MOST_DOCUMENTS = 10_000
+COMPRESSIONS = ("gzip", "x-gzip", "deflate")
+DAMAGED = (gzip.BadGzipFile, zlib.error, EOFError)
+"""What `unpacked` raises for a body that does not fit its compression."""
 
 _BOM = b"\xef\xbb\xbf"
 _starts_list = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[").match
@@ -21,6 +28,20 @@ _starts_list = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[").match
 _starts_documents = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*(?:\{\s*["}]|"|null\s*,|\]\s*$)').match
 _split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _encode, _first = msgspec.json.encode, itemgetter(slice(1))
+
+
+def unpacked(body: bytes, compression: str, most: int) -> bytes:
+    if compression == "deflate":
+        # Some senders leave out zlib's wrapper, whose first byte ends in 8.
+        stream = zlib.decompressobj(zlib.MAX_WBITS if body[:1] and body[0] & 15 == 8 else -zlib.MAX_WBITS)
+        body = stream.decompress(body, most + 1)
+        if len(body) <= most and not stream.eof:
+            raise EOFError
+    else:
+        body = gzip.GzipFile(fileobj=BytesIO(body)).read(most + 1)
+    if len(body) > most:
+        raise too_large("the upload", most)
+    return body
 
 
 def is_array(body: bytes, content_type: str) -> bool:

@@ -10,9 +10,10 @@ from confluent_kafka import Message
 
 from streamclf.errors import ExtractionError, StreamclfError
 from streamclf.serve.answerer import Answer
-from streamclf.serve.bodies import array_messages, as_message, is_array
+from streamclf.serve.bodies import COMPRESSIONS, DAMAGED, array_messages, as_message, is_array, unpacked
 from streamclf.serve.dispatcher import Dispatcher
 from streamclf.serve.metrics import ServerMetrics
+from streamclf.topology.codec.json_records import as_utf8
 from streamclf.topology.messages import MAX_ID_CHARS
 from streamclf.topology.runtime.access import Access, is_cross_site, read_body, refusal
 from streamclf.topology.settings import Settings
@@ -51,7 +52,7 @@ class Endpoint:
             response.headers["Retry-After"] = "1"
         except TimeoutError:
             response = refusal(408, "timeout", f"the body did not arrive within {UPLOAD_SECONDS} seconds")
-        except (web.RequestPayloadError, ConnectionError):
+        except (web.RequestPayloadError, ConnectionError, *DAMAGED):
             response = refusal(400, "invalid", "the body is cut off, or does not fit its Content-Encoding")
         except Exception as error:
             log.exception("unexpected error on a request")
@@ -78,6 +79,14 @@ class Endpoint:
         else:
             async with asyncio.timeout(UPLOAD_SECONDS):
                 body = await read_body(request, self._most_bytes, lambda size: self._hold(request, size))
+        if (compression := request.headers.get("Content-Encoding", "").lower()) in COMPRESSIONS:
+            body = await asyncio.to_thread(unpacked, body, compression, self._most_bytes)
+            self._hold(request, len(body))
+        elif compression not in ("", "identity", "utf-8", "utf8"):  # the last two are a common mistake
+            return refusal(
+                415, "invalid", "send the body as it is, or with the Content-Encoding gzip or deflate"
+            )
+        body = as_utf8(body)
         # curl calls every body a form, unless it is told otherwise.
         if "form" in kind and (kind.startswith("multipart/") or body.startswith(b"text=")):
             return refusal(415, "invalid", "send the document as the body, not in a form: curl --data-binary")

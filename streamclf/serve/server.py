@@ -90,7 +90,8 @@ class Server:
             status = 405 if request.path == "/classify" else 404
             return refusal(status, "invalid", "POST documents to /classify; /openapi.json describes it")
 
-        pages = web.Application()
+        # aiohttp would meet a compression that it lacks with a traceback, before any handler is asked.
+        pages = web.Application(handler_args={"auto_decompress": False})
         pages.add_routes([web.post("/classify", endpoint.classify), web.get("/openapi.json", describe)])
         pages.add_routes(health_routes(self._stalled, self._unready, self._metrics.registry))
         pages.add_routes([web.route("*", "/{_:.*}", elsewhere)])

@@ -2,8 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import overload
+from typing import Self, overload
 
 import numpy as np
 
@@ -28,6 +27,10 @@ class CodePoints(Sequence[str]):
         self.codes = codes
         self.ends = ends
 
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Self:
+        return cls(code_points("".join(texts)), np.cumsum([0, *map(len, texts)]))
+
     def __len__(self) -> int:
         return len(self.ends) - 1
 
@@ -42,15 +45,3 @@ class CodePoints(Sequence[str]):
         if isinstance(rows, range):
             return [self[row] for row in rows]
         return spell(self.codes[self.ends[rows] : self.ends[rows + 1]])
-
-
-def heads(texts: Sequence[str], rows: Array, most: int) -> list[str]:
-    """The first `most` characters of those texts."""
-    if not isinstance(texts, CodePoints):
-        return [texts[row][:most] for row in rows.tolist()]
-    starts = texts.ends[rows]
-    sizes = np.minimum(texts.ends[rows + 1] - starts, most)
-    ends = np.cumsum(sizes)
-    places = np.repeat(starts - (ends - sizes), sizes)
-    joined = spell(texts.codes[places + np.arange(len(places))])
-    return [joined[start:end] for start, end in pairwise([0, *ends.tolist()])]

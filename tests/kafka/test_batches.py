@@ -55,7 +55,7 @@ class Bench:
         producer.flush()
 
     def fill(self, numbers, key=str):
-        self.publisher.send_all(self.topic, map(key, numbers), (b"%d" % number for number in numbers))
+        self.publisher.send_all(self.topic, [*map(key, numbers)], [b"%d" % number for number in numbers])
         self.publisher.flush()
 
     def batch(self):

@@ -8,6 +8,7 @@ import re
 import socket
 import subprocess
 import sys
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
@@ -88,6 +89,8 @@ def test_it_takes_what_the_documents_topic_takes(server, body):
 
 def test_a_body_may_be_compressed_or_chunked(server):
     assert post(server, gzip.compress(SPORT.encode()), Content_Encoding="gzip")[1]["label"] == "体育"
+    for deflated in (zlib.compress(SPORT.encode(), wbits=bits) for bits in (15, -15)):
+        assert post(server, deflated, Content_Encoding="Deflate")[1]["label"] == "体育"
     assert post(server, iter([b'{"text": "', SPORT.encode(), b'"}']))[1]["label"] == "体育"
 
 
@@ -122,6 +125,13 @@ def test_json_as_programs_write_it(server):
     assert post(server, f'\ufeff [{{"text": "{SPORT}\n", "meta": NaN}}]')[1][0]["label"] == "体育"
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le"])
+def test_json_in_a_wide_encoding_is_read_as_json(server, encoding):
+    documents = [{"id": "a", "text": SPORT}, MONEY]
+    for value in (documents, documents[0]):
+        assert post(server, json.dumps(value, indent=1).encode(encoding)) == post(server, value)
+
+
 def test_callers_at_once_each_get_their_own_answer(server):
     texts = [text + "律师函" * (number % 7 == 0) for number, (text, _) in enumerate(news(100, seed=5))]
     before = metric(server, "results_total")
@@ -147,6 +157,10 @@ def test_callers_at_once_each_get_their_own_answer(server):
         (["a"] * 10_001, {}, 413, "too_large"),
         (gzip.compress(bytes(50 * 2**20)), {"Content_Encoding": "gzip"}, 413, "too_large"),
         (b"not gzip", {"Content_Encoding": "gzip"}, 400, "invalid"),
+        (gzip.compress(b"text")[:-9], {"Content_Encoding": "gzip"}, 400, "invalid"),
+        (zlib.compress(b"text")[:-5], {"Content_Encoding": "deflate"}, 400, "invalid"),
+        (zlib.compress(bytes(50 * 2**20)), {"Content_Encoding": "deflate"}, 413, "too_large"),
+        *((SPORT, {"Content_Encoding": name}, 415, "invalid") for name in ("br", "zstd", "gzip, br")),
         ("text=%E7%90%83", {"Content_Type": "application/x-www-form-urlencoded"}, 415, "invalid"),
         (SPORT, {"Host": "rebound.example"}, 403, "host"),
         (SPORT, {"Origin": "http://elsewhere.example"}, 403, "cross_site"),

@@ -14,11 +14,12 @@ from confluent_kafka import Message
 from streamclf.errors import ExtractionError
 from streamclf.jit.arrays import Array
 from streamclf.text.code_points import CodePoints, spell
-from streamclf.topology.codec.avro import AvroReader
 from streamclf.topology.codec.decoder import NO_META, DecodedDocument, Decoder, PassedOver, fallback_id
 from streamclf.topology.codec.framing import PREFIX_BYTES, SchemaKey, frame_of
 from streamclf.topology.codec.json_records import without_field
 from streamclf.topology.codec.json_scanner import LEFT, UNTIDY, JsonScanner
+from streamclf.topology.codec.packed import Packed
+from streamclf.topology.codec.records.avro import AvroReader
 from streamclf.topology.settings import Settings
 
 _MOST_SCANNED_BYTES = 24 * 2**20
@@ -63,7 +64,7 @@ class BatchDecoder:
     def warm_up(self) -> None:
         self._scanner.scan([], np.zeros(0, np.int64))
         if self._decoder.schemas:
-            AvroReader('"null"', (), 0).as_json([b""])
+            AvroReader('"double"', (), 8).as_json([bytes(8)])
 
     def read(self, messages: list[Message]) -> Columns:
         """Tombstones and deletions are left out."""
@@ -93,7 +94,11 @@ class BatchDecoder:
         if not (schemas := self._decoder.schemas):
             return refusals
         for schema, (rows, payloads) in _by_schema(messages, values).items():
-            for row, record in zip(rows, schemas.as_json(schema, payloads), strict=True):
+            records = schemas.as_json(schema, payloads)
+            if len(rows) == len(values) and isinstance(records, Packed):
+                values[:] = records
+                break
+            for row, record in zip(rows, records, strict=True):
                 if isinstance(record, bytes):
                     values[row] = record
                 else:
@@ -106,19 +111,18 @@ class BatchDecoder:
             sizes: Array = np.fromiter(map(len, values), np.int64, len(values))
         except TypeError:
             return self._scan(messages, [value or b"" for value in values])
-        for row in np.flatnonzero(
-            (sizes > self._max_bytes) | (sizes.cumsum() > _MOST_SCANNED_BYTES)
-        ).tolist():
-            values[row], sizes[row] = b"", 0
+        if np.add.reduce(sizes) > min(self._max_bytes, _MOST_SCANNED_BYTES):
+            for row in np.flatnonzero((sizes > self._max_bytes) | (sizes.cumsum() > _MOST_SCANNED_BYTES)):
+                values[row], sizes[row] = b"", 0
         outcomes, ids, texts, spans = self._scanner.scan(values, sizes)
         rows: Sequence[int] = range(len(values))
-        if left := np.flatnonzero(outcomes == LEFT).tolist():
+        if left := np.flatnonzero(outcomes == LEFT).tolist() if len(ids) < len(values) else []:
             rows = np.flatnonzero(outcomes).tolist()
             values, outcomes = [values[row] for row in rows], outcomes[outcomes != LEFT]
         if not all(ids):
             ids = [name or fallback_id(messages[row]) for name, row in zip(ids, rows, strict=True)]
         metas = [NO_META] * len(rows)
-        if spans.any():
+        if spans is not None:
             metas = [value[a:b] or NO_META for value, a, b in zip(values, *spans.T.tolist(), strict=True)]
         if not self._enrich:
             return Columns(rows, ids, texts, metas), left

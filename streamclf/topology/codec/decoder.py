@@ -18,6 +18,8 @@ from streamclf.kafka.reader import Reader
 from streamclf.kafka.source import Source
 from streamclf.topology.codec.framing import frame_of
 from streamclf.topology.codec.json_records import (
+    UNSENT,
+    as_utf8,
     is_json_in_a_string,
     not_utf8,
     parse_record,
@@ -110,7 +112,7 @@ class Decoder:
             if record == _NULL:
                 raise PassedOver("no_text", "the message is null")
             return record
-        if is_json(value):
+        if is_json(value := as_utf8(value)):
             return value
         # Where the messages may be plain texts, this is one of them.
         if value == _NULL and self._settings.expects_records:
@@ -174,6 +176,12 @@ class Decoder:
                     f'the text field "{path}" holds {error}, not a string, a number or a list of those; '
                     f"see the setting text_fields; {fields_of(given, [path])}",
                 ) from None
+            if value == UNSENT or (type(value) is list and UNSENT in value):
+                raise ExtractionError(
+                    "no_text",
+                    f'the text field "{path}" holds only Debezium\'s placeholder for an unchanged value; '
+                    "give the table REPLICA IDENTITY FULL",
+                )
         text = "\n".join(pieces) if any(value is not None for value in found.values()) else None
         try:
             return Document.model_validate(given | {"id": self._id(given), "text": text})

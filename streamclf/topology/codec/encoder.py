@@ -14,12 +14,13 @@ from streamclf.kafka.headers import Headers, headers_of
 from streamclf.model.classifier import Classifier
 from streamclf.model.predictions import Predictions
 from streamclf.model.results import Result
-from streamclf.text.code_points import heads
 from streamclf.topology.codec.batch_decoder import Columns
 from streamclf.topology.codec.decoder import NO_META, DecodedDocument
 from streamclf.topology.codec.framing import SCHEMA_HEADER
 from streamclf.topology.codec.json_results import ResultRenderer
-from streamclf.topology.messages import CORRECTION_HEADER, EXCERPT_CHARS, TRACE_HEADERS
+from streamclf.topology.codec.json_reviews import render_reviews
+from streamclf.topology.codec.packed import Packed
+from streamclf.topology.messages import CORRECTION_HEADER, TRACE_HEADERS
 from streamclf.topology.settings import Settings
 
 # They speak of the message that came in, and would be untrue of the one that goes out.
@@ -34,21 +35,18 @@ class Encoder:
         self._settings = settings
         self._renderer = ResultRenderer(classifier, settings.documents_topic, revision)
         trial, nowhere = ["试", "test"], np.zeros(2, np.int64)
-        self._renderer.render(trial, [NO_META] * 2, classifier.classify(trial), nowhere, nowhere)
+        results = self._renderer.render(trial, [NO_META] * 2, classifier.classify(trial), nowhere, nowhere)
+        render_reviews(results, trial, np.arange(2), np.ones(2, np.bool_))
 
-    def results(
-        self, documents: Columns, answers: Predictions, partitions: Array, offsets: Array
-    ) -> list[bytes]:
+    def results(self, documents: Columns, answers: Predictions, partitions: Array, offsets: Array) -> Packed:
         results = self._renderer.render(documents.ids, documents.metas, answers, partitions, offsets)
-        return list(map(with_text, results, documents.texts)) if self._settings.include_text else results
+        if self._settings.include_text:
+            return Packed.of(list(map(with_text, results, documents.texts)))
+        return results
 
-    def enriched(self, documents: Columns, results: list[bytes]) -> list[bytes]:
+    def enriched(self, documents: Columns, results: Packed) -> Sequence[bytes]:
         """Each result inside its record, where the document has one."""
         return _enriched(self._settings, documents.records, results)
-
-    def reviews(self, documents: Columns, results: list[bytes], rows: Array, sampled: Array) -> list[bytes]:
-        excerpts = heads(documents.texts, rows, EXCERPT_CHARS)
-        return list(map(as_review, map(results.__getitem__, rows.tolist()), excerpts, sampled[rows].tolist()))
 
 
 def encode_revision(settings: Settings, document: DecodedDocument, revised: Result) -> bytes:
@@ -96,15 +94,7 @@ def with_text(result: bytes, text: str) -> bytes:
     return b'%b,"text":%b}' % (result[:-1], _encode(text))
 
 
-def as_review(result: bytes, excerpt: str, sampled: bool) -> bytes:
-    return b'%b,"excerpt":%b,"sampled":%b}' % (
-        result[:-1],
-        _encode(excerpt),
-        b"true" if sampled else b"false",
-    )
-
-
-def _enriched(settings: Settings, records: Sequence[bytes], results: list[bytes]) -> list[bytes]:
+def _enriched(settings: Settings, records: Sequence[bytes], results: Sequence[bytes]) -> Sequence[bytes]:
     """The result goes last, which is where `read_result` looks for it."""
     if not any(records):
         return results

@@ -8,14 +8,29 @@ from typing import Any
 import msgspec
 
 from streamclf.errors import ExtractionError
+from streamclf.model.results import Result
 
 MAX_DEPTH = 100
+_START_BYTES = 1024
+UNSENT = "__debezium_unavailable_value"
+"""What Debezium writes for a long value that an update left as it was."""
 # A fraction stays as it was written: 1.10 is not 1.1, and 20 digits do not fit a float.
 _decode = msgspec.json.Decoder(float_hook=msgspec.Raw).decode
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_RESULT_FIELDS = {field.name for field in msgspec.structs.fields(Result) if field.required}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 is_json_in_a_string = re.compile(rb'\s*"\{(?:\s|\\[nrt])*\\"[^"]*\\"(?:\s|\\[nrt])*:').match
+
+
+def as_utf8(value: bytes) -> bytes:
+    """What may be JSON in UTF-16 or UTF-32, as Windows programs write it, in UTF-8. The rest as it is."""
+    encoding = json.detect_encoding(value)
+    # Three zeros start a schema registry's prefix.
+    if encoding.startswith("utf-8") or value.startswith(b"\0\0\0"):
+        return value
+    opens = value[:_START_BYTES].decode(encoding, "replace").lstrip().startswith(("{", "[", '"'))
+    return value.decode(encoding, "replace").encode() if opens else value
 
 
 def parse_json(value: bytes) -> dict[str, Any]:
@@ -53,9 +68,24 @@ def parse_record(value: bytes) -> tuple[dict[str, Any], bytes]:
 
 
 def without_field(record: bytes, name: str) -> bytes:
-    """Of a valid JSON object. The other values keep their bytes, and it ends with its brace."""
+    """A valid JSON object, less a null or an earlier result under that name. Another value is refused.
+
+    The other values keep their bytes, and it ends with its brace.
+    """
     fields = _decode_fields(record)
-    return msgspec.json.encode(fields) if fields.pop(name, None) is not None else record.rstrip()
+    if name not in fields:
+        return record.rstrip()
+    if (own := _decode(fields.pop(name))) is not None and not _is_result(own):
+        raise ExtractionError(
+            "invalid_message",
+            f'the record has a field "{name}" of its own, which the result would replace; '
+            "give the setting enrich another name",
+        )
+    return msgspec.json.encode(fields)
+
+
+def _is_result(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() >= _RESULT_FIELDS
 
 
 def unescaped(value: bytes) -> bytes:
@@ -67,7 +97,10 @@ def unescaped(value: bytes) -> bytes:
 
 
 def not_utf8() -> ExtractionError:
-    return ExtractionError("invalid_message", "the message starts as JSON but is not UTF-8")
+    return ExtractionError(
+        "invalid_message",
+        "the message is not UTF-8, as JSON and a record's text must be; a file goes in content_base64",
+    )
 
 
 def too_deep() -> ExtractionError:

@@ -1,6 +1,5 @@
 """A batch's results as JSON, written by one compiled pass. The fields and their order come from `Result`."""
 
-from io import BytesIO
 from typing import Any, cast
 
 import msgspec
@@ -8,10 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamclf.corpus.label_sets import Parent, parent_of
-from streamclf.jit.compiler import kernel
+from streamclf.jit.compiler import lean_kernel
 from streamclf.model.classifier import Classifier
 from streamclf.model.predictions import Predictions
 from streamclf.model.results import DECIMALS, By, Result
+from streamclf.topology.codec.json_tokens import U
+from streamclf.topology.codec.json_writing import write_byte, write_bytes, write_digits, write_whole
+from streamclf.topology.codec.packed import Packed
 
 Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
@@ -24,10 +26,10 @@ REVISION, UNCERTAIN, UNFAMILIAR, RULE, LABELS, PARENT_SURE, PARENT_UNSURE, FIRST
 NEWLINE, NUL = 10, 0
 ZERO, POINT, COMMA, COLON, SLASH, END_OF_LIST, END = b"0.,:/]}"
 _SCALE = 10**DECIMALS
-_MOST_DIGITS = 19
 _NUMBERS_BYTES, _SCORE_BYTES = 80, 10
 
-_NO_SETS = np.empty(0, np.int32)
+_NONE = np.empty(0, np.int32)
+_NO_PARENTS = _NONE, np.empty(0, np.float32), np.empty(0, np.bool_)
 _encode = msgspec.json.encode
 
 
@@ -67,6 +69,7 @@ class ResultRenderer:
         starts = {name: field(parent=Parent(name, gap, False))[0] for name in set(names) if name}
         parents = [starts[name] if name else b"" for name in names]
         self._firsts = FIRST_LABEL + len(labels), FIRST_LABEL + 2 * len(labels)
+        self._has_parents, self._has_rules = bool(starts), bool(matches)
         self._label_bytes = max(map(len, labels)) + _SCORE_BYTES
         self._most = sum(map(len, pieces)) + _NUMBERS_BYTES + self._label_bytes
         self._most += max(map(len, parents)) + max(map(len, matches), default=0)
@@ -77,21 +80,23 @@ class ResultRenderer:
 
     def render(
         self, ids: list[str], metas: list[bytes], answers: Predictions, partitions: Numbers, offsets: Numbers
-    ) -> list[bytes]:
+    ) -> Packed:
         id_lines = np.frombuffer(self._encode_lines(ids), np.uint8)
         meta_lines = np.frombuffer(b"\0".join([*metas, b""]), np.uint8)
         most = self._most + answers.top.shape[1] * (1 + answers.multi_label) * self._label_bytes
         out = np.empty(len(ids) * most + len(id_lines) + len(meta_lines), np.uint8)
         verdicts = answers.top, answers.top_scores, answers.review, answers.unfamiliar, answers.human
-        more = answers.matched, answers.sizes if answers.multi_label else _NO_SETS, *answers.parent_columns
-        sizes = np.empty(len(ids), np.int64)
+        matched = answers.matched if self._has_rules else _NONE
+        sets = answers.sizes if answers.multi_label else _NONE
+        more: Any = matched, sets, *(answers.parent_columns if self._has_parents else _NO_PARENTS)
+        ends = np.zeros(len(ids) + 1, np.int64)
+        more += *self._firsts, partitions, offsets, ends
         given = self._pieces, self._starts, id_lines, meta_lines
-        size = _write_results(out, *given, *verdicts, *more, *self._firsts, partitions, offsets, sizes)
-        # The quickest way to cut bytes at known places.
-        return list(map(BytesIO(out[:size].tobytes()).read, sizes.tolist()))
+        size = _write_results(out, *given, *verdicts, *more)
+        return Packed(out[:size].tobytes(), ends)
 
 
-@kernel
+@lean_kernel
 def _write_results(
     out: Bytes,
     pieces: Bytes,
@@ -112,47 +117,36 @@ def _write_results(
     first_match: int,
     partitions: Numbers,
     offsets: Numbers,
-    sizes: Numbers,
+    ends: Numbers,
 ) -> int:
-    """Write the results and their sizes, and return the number of bytes. Only sets have `chosen`."""
+    """Write the results and where each ends, and return the number of bytes.
 
-    def piece(at: int, number: int) -> int:
-        start = starts[number]
-        size = starts[number + 1] - start
-        for step in range(size):
-            out[np.uint64(at + step)] = pieces[np.uint64(start + step)]
-        return at + size  # type: ignore[no-any-return]
+    `matched` is empty without rules, `chosen` without sets, and `child` without parents.
+    """
 
-    def line(at: int, lines: Bytes, start: int, end_mark: int) -> tuple[int, int]:
-        while lines[np.uint64(start)] != end_mark:
-            out[np.uint64(at)] = lines[np.uint64(start)]
-            at, start = at + 1, start + 1
-        return at, start + 1
+    def piece(at: Any, number: int) -> Any:
+        start = starts[U(number)]
+        return write_bytes(pieces, start, starts[U(number + 1)] - start, out, at)
 
-    def byte(at: int, value: int) -> int:
-        out[np.uint64(at)] = value
-        return at + 1
+    def line(at: Any, lines: Bytes, start: Any, end_mark: int) -> tuple[Any, Any]:
+        while lines[start] != end_mark:
+            at, start = write_byte(lines[start], out, at), start + U(1)
+        return at, start + U(1)
 
-    def digits(at: int, value: int, width: int) -> int:
-        rest = np.uint64(value)
-        for place in range(width - 1, -1, -1):
-            out[np.uint64(at + place)] = np.uint64(ZERO) + rest % np.uint64(10)
-            rest //= np.uint64(10)
-        return at + width
+    def byte(at: Any, value: int) -> Any:
+        return write_byte(value, out, at)
 
-    def integer(at: int, value: int) -> int:
-        width, bound = 1, 10
-        while width < _MOST_DIGITS and value >= bound:
-            width, bound = width + 1, bound * 10
-        return digits(at, value, width)
+    def integer(at: Any, value: int) -> Any:
+        return write_whole(U(value), out, at)
 
-    def fraction(at: int, value: float) -> int:
+    def fraction(at: Any, value: float) -> Any:
         scaled = int(min(value, 1.0) * _SCALE + 0.5) if value > 0 else 0
-        return digits(byte(byte(at, ZERO + scaled // _SCALE), POINT), scaled % _SCALE, DECIMALS)
+        return write_digits(U(scaled % _SCALE), DECIMALS, out, byte(byte(at, ZERO + scaled // _SCALE), POINT))
 
-    at = next_id = next_meta = 0
+    at = next_id = next_meta = U(0)
     for row in range(len(offsets)):
-        known, begun = chosen[row] > 0 if len(chosen) else top[row, 0] >= 0, at
+        known = chosen[row] > 0 if len(chosen) else top[row, 0] >= 0
+        ruled = len(matched) > 0 and matched[row] >= 0
         at, next_id = line(piece(at, ID), ids, next_id, NEWLINE)
         at = piece(piece(at, LABEL), FIRST_LABEL + top[row, 0] if known else NULL)
         at = fraction(piece(at, CONFIDENCE), scores[row, 0] if known else 0.0)
@@ -162,23 +156,22 @@ def _write_results(
                 if rank:
                     at = byte(at, COMMA)
                 at = fraction(byte(piece(at, FIRST_LABEL + top[row, rank]), COLON), scores[row, rank])
-        at = piece(at, BY_HUMAN if human[row] else BY_RULE if matched[row] >= 0 else BY_MODEL)
+        at = piece(at, BY_HUMAN if human[row] else BY_RULE if ruled else BY_MODEL)
         at = integer(byte(integer(at, partitions[row]), SLASH), offsets[row])
         at, next_meta = line(piece(at, META), metas, next_meta, NUL)
         at = piece(at, REVISION)
         if review[row]:
             at = piece(at, UNFAMILIAR if unfamiliar[row] else UNCERTAIN)
-        if matched[row] >= 0:
+        if ruled:
             at = piece(piece(at, RULE), first_match + matched[row])
         if len(chosen):
             at = piece(at, LABELS)
             for rank in range(chosen[row]):
                 at = piece(byte(at, COMMA) if rank else at, FIRST_LABEL + top[row, rank])
             at = byte(at, END_OF_LIST)
-        opened = piece(at, first_parent + child[row]) if child[row] >= 0 else at
+        opened = piece(at, first_parent + child[row]) if len(child) and child[row] >= 0 else at
         if opened > at:
             at = fraction(opened, parent_confidence[row])
             at = piece(at, PARENT_UNSURE if parent_review[row] else PARENT_SURE)
-        at = byte(at, END)
-        sizes[row] = at - begun
-    return at
+        at = ends[row + 1] = byte(at, END)
+    return int(np.int64(at))

@@ -14,9 +14,8 @@ import numpy as np
 from streamclf.jit.arrays import Array
 from streamclf.jit.compiler import lean_kernel, step
 from streamclf.text.code_points import CodePoints, code_points, spell
+from streamclf.topology.codec.json_records import UNSENT
 from streamclf.topology.codec.json_tokens import (
-    DIGITS,
-    ESCAPES,
     MINUS,
     QUOTE,
     ZERO,
@@ -29,7 +28,7 @@ from streamclf.topology.codec.json_tokens import (
 )
 from streamclf.topology.messages import MAX_ID_CHARS
 
-# What became of a message. An untidy one has the result's field already, or white space at its end.
+# What became of a message. An untidy one has a null in the result's field, or white space at its end.
 LEFT, TAKEN, UNTIDY = range(3)
 
 # Each path and each start of a path is a node. Every other place in a message is the first node.
@@ -41,9 +40,11 @@ _TEXT, _ID, _META, _FILE, _RESULT, _PARENT = (1 << bit for bit in range(6))
 
 _OBJECT, _LIST, _COMMA, _COLON, _NEWLINE = b"{[,:\n"
 _TO_CLOSING = ord("}") - ord("{")
+_LETTER_N, _UNDERSCORE = b"n_"
+_UNSENT_SIZE = len(UNSENT)
 _DEEPEST, _LONGEST_NUMBER = 64, 100
 # No JSON holds a NUL, so one ends each message, and a few more let an escape be read without a check.
-_PADDING = 16
+_PADDING = bytes(16)
 
 
 class Scanned(NamedTuple):
@@ -53,8 +54,8 @@ class Scanned(NamedTuple):
     ids: list[str]
     """Empty where a message has none."""
     texts: CodePoints
-    metas: Array
-    """Where each starts and ends in its message; 0 and 0 if there is none."""
+    metas: Array | None
+    """Where each starts and ends in its message, or 0 and 0. None if no message has any."""
 
 
 class JsonScanner:
@@ -63,28 +64,28 @@ class JsonScanner:
     def __init__(self, id_field: str, text_fields: Sequence[str], enrich: str | None) -> None:
         roles = dict.fromkeys(text_fields, _TEXT) | {id_field: _ID, "meta": _META, "content_base64": _FILE}
         self._paths = _path_tables(roles | ({enrich: _RESULT} if enrich else {}), text_fields)
-        self._fields = len(text_fields)
-        self._codes = self._ids = np.empty(0, np.uint32)
+        shapes = len(self._paths[0]), (_DEEPEST, 2), (len(text_fields), 2)
+        self._notes = tuple(np.zeros(shape, np.uint64) for shape in shapes)
+        self._make_room(0)
 
     def scan(self, values: list[bytes], sizes: Array) -> Scanned:
-        data = np.frombuffer(b"\0".join([*values, bytes(_PADDING)]), np.uint8)
+        data = np.frombuffer(b"\0".join([*values, _PADDING]), np.uint8)
         if len(data) > len(self._ids):
-            # A message's text fields may need room twice, to be put in order.
-            self._codes, self._ids = np.empty(4 * len(data), np.uint32), np.empty(2 * len(data), np.uint32)
+            self._make_room(2 * len(data))
         outcomes, ends = np.zeros(len(values), np.uint8), np.zeros(len(values) + 1, np.int64)
-        metas = np.zeros((len(values), 2), np.int64)
-        notes = (
-            np.zeros(len(self._paths[0]), np.uint64),
-            np.zeros((_DEEPEST, 2), np.uint64),
-            np.zeros((self._fields, 2), np.uint64),
-        )
+        metas = np.empty((len(values), 2), np.int64)
         found = self._codes, self._ids, metas
-        taken, spelled = _scan(data, sizes, self._paths, (ESCAPES, DIGITS), notes, found, ends, outcomes)
-        # Read-only, like the code points of a str, so that the same compiled scorer takes both.
-        codes = self._codes.view()
-        codes.flags.writeable = False
-        ids = spell(self._ids[:spelled]).split("\0")[:-1]
-        return Scanned(outcomes, ids, CodePoints(codes, ends[: taken + 1]), metas[:taken])
+        taken, spelled, any_meta = _scan(data, sizes, self._paths, self._notes, found, ends, outcomes)
+        ids, texts = spell(self._ids[:spelled]).split("\0"), CodePoints(self._read_only, ends[: taken + 1])
+        ids.pop()
+        return Scanned(outcomes, ids, texts, metas[:taken] if any_meta else None)
+
+    def _make_room(self, size: int) -> None:
+        # A message's text fields may need room twice, to be put in order.
+        self._codes, self._ids = np.empty(2 * size, np.uint32), np.empty(size, np.uint32)
+        # Like the code points of a str, so that the same compiled scorer takes both.
+        self._read_only = self._codes.view()
+        self._read_only.flags.writeable = False
 
 
 def _path_tables(roles: dict[str, int], text_fields: Sequence[str]) -> tuple[Array, Array, Array]:
@@ -134,12 +135,10 @@ def _put_in_order(codes: Array, fields: Array, first: Any, filled: Any) -> None:
 
 
 @step
-def _read_scalar(
-    data: Array, at: Any, role: Any, tables: Any, codes: Array, filled: Any
-) -> tuple[Any, Any, bool]:
+def _read_scalar(data: Array, at: Any, role: Any, codes: Array, filled: Any) -> tuple[Any, Any, bool]:
     """Gives the place after it or 0, the end of its spelling in `codes`, and whether it is null."""
     if data[at] == QUOTE:
-        at, filled = read_string(data, at + U(1), tables[0], tables[1], codes, filled)
+        at, filled = read_string(data, at + U(1), codes, filled)
         return at, filled, False
     if data[at] > _LIST:
         at, null = skip_word(data, at)
@@ -156,13 +155,11 @@ def _read_scalar(
 
 
 @step
-def _read_key(
-    data: Array, at: Any, paths: Any, node: Any, tables: Any, codes: Array, spare: Any
-) -> tuple[Any, Any]:
+def _read_key(data: Array, at: Any, paths: Any, node: Any, codes: Array, spare: Any) -> tuple[Any, Any]:
     """Gives the place of the key's value or 0, and that value's node."""
     if data[at] != QUOTE:
         return U(0), node
-    at, end = read_string(data, at + U(1), tables[0], tables[1], codes, spare)
+    at, end = read_string(data, at + U(1), codes, spare)
     colon = skip_spaces(data, at)
     if not at or data[colon] != _COLON:
         return U(0), node
@@ -180,7 +177,7 @@ def _is_plain_id(codes: Array, start: Any, end: Any) -> bool:
 
 @step
 def _read_message(
-    data: Array, at: Any, paths: Any, tables: Any, notes: Any, found: Any, row: int, first: Any, spelled: Any
+    data: Array, at: Any, paths: Any, notes: Any, found: Any, row: int, first: Any, spelled: Any
 ) -> tuple[Any, Any, Any, bool]:
     """Gives the place after the object or 0, the ends of its text and its id, and if it has a result's field.
 
@@ -199,7 +196,10 @@ def _read_message(
     while True:
         # 1. A value, which stands at `node`.
         role, opened = nodes[node, _ROLE], data[at] == _OBJECT or data[at] == _LIST
-        has_result |= bool(role & U(_RESULT))
+        if role & U(_RESULT):
+            if data[at] != _LETTER_N:
+                return refused
+            has_result = True
         if role & U(_META):
             metas[row, 0] = at - origin
         if opened:
@@ -208,10 +208,12 @@ def _read_message(
             stack[depth, 0], stack[depth, 1] = node, data[at] + _TO_CLOSING
             depth, at = depth + 1, at + U(1)
         else:
-            at, end, null = _read_scalar(data, at, role, tables, codes, filled)
+            at, end, null = _read_scalar(data, at, role, codes, filled)
             if not at or (role & U(_FILE) and not null):
                 return refused
             if role & U(_TEXT) and not null:
+                if end - filled == U(_UNSENT_SIZE) and codes[filled] == _UNDERSCORE:
+                    return refused
                 field = nodes[node, _FIELD]
                 if not fields[field, 1]:
                     fields[field, 0] = filled
@@ -246,7 +248,7 @@ def _read_message(
         if stack[depth - 1, 1] == _LIST + _TO_CLOSING:
             node = node if nodes[node, _ROLE] & U(_TEXT) else U(_ELSEWHERE)
             continue
-        at, node = _read_key(data, at, paths, node, tables, codes, filled)
+        at, node = _read_key(data, at, paths, node, codes, filled)
         # Seen already means a key that is given twice, or a path that is spelled in two ways.
         if not at or (node and seen[node] == origin + U(1)):
             return refused
@@ -255,21 +257,24 @@ def _read_message(
 
 @lean_kernel
 def _scan(
-    data: Array, sizes: Array, paths: Any, tables: Any, notes: Any, found: Any, ends: Array, outcomes: Array
-) -> tuple[int, int]:
-    """Gives how many messages were taken, and the length of their ids, each with a NUL."""
-    codes, ids, _ = found
+    data: Array, sizes: Array, paths: Any, notes: Any, found: Any, ends: Array, outcomes: Array
+) -> tuple[int, int, bool]:
+    """Gives how many messages were taken, the length of their ids, each with a NUL, and if any has meta."""
+    (codes, ids, metas), seen = found, notes[0]
+    for node in range(len(seen)):
+        seen[node] = 0
     start = filled = spelled = U(0)
-    taken = 0
+    taken, any_meta = 0, False
     for row in range(len(sizes)):
         end = start + U(sizes[row])
         at, text_end, id_end, has_result = _read_message(
-            data, start, paths, tables, notes, found, taken, filled, spelled
+            data, start, paths, notes, found, taken, filled, spelled
         )
         if at and skip_spaces(data, at) == end and not is_blank(codes[filled:text_end]):
             outcomes[row] = UNTIDY if has_result or at != end else TAKEN
             filled, spelled, ids[id_end] = text_end - U(1), id_end + U(1), 0
+            any_meta |= metas[taken, 1] > 0
             taken += 1
             ends[taken] = filled
         start = end + U(1)
-    return taken, int(np.int64(spelled))
+    return taken, int(np.int64(spelled)), any_meta

@@ -13,34 +13,34 @@ from streamclf.text.features import is_space
 
 U = np.uint64
 
-QUOTE, _BACKSLASH, _LETTER_U, _SPACE = b'"\\u '
+QUOTE, BACKSLASH, LETTER_U, SPACE = b'"\\u '
 MINUS, _PLUS, _POINT, ZERO, _NINE, _LETTER_E = b"-+.09e"
 _LOWER_CASE = 0x20
 _NULL, _TRUE, _FALS = (int.from_bytes(word) for word in (b"null", b"true", b"fals"))
 _INVALID = U(0xFFFFFFFF)
 _HIGH_SURROGATE, _LOW_SURROGATE, _AFTER_SURROGATES, _LAST_CODE_POINT = 0xD800, 0xDC00, 0xE000, 0x10FFFF
 
-ESCAPES, DIGITS = np.full((2, 256), _INVALID, np.uint32)
-ESCAPES[list(b'"\\/bfnrt')] = list(b'"\\/\b\f\n\r\t')
-DIGITS[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
+_ESCAPES, _DIGITS = np.full((2, 256), _INVALID, np.uint32)
+_ESCAPES[list(b'"\\/bfnrt')] = list(b'"\\/\b\f\n\r\t')
+_DIGITS[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
 
 
 @step
-def _hexadecimal(data: Array, at: Any, digits: Array) -> Any:
+def _hexadecimal(data: Array, at: Any) -> Any:
     """The number in a \\u escape at `at`; something past U+FFFF if there is none."""
-    value = U(data[at] != _BACKSLASH or data[at + U(1)] != _LETTER_U)
+    value = U(data[at] != BACKSLASH or data[at + U(1)] != LETTER_U)
     for place in range(2, 6):
-        value = value << U(4) | U(digits[data[at + U(place)]])
+        value = value << U(4) | U(_DIGITS[data[at + U(place)]])
     return value
 
 
 @step
-def _escaped(data: Array, at: Any, escapes: Array, digits: Array) -> tuple[Any, Any]:
-    if data[at + U(1)] != _LETTER_U:
-        return U(escapes[data[at + U(1)]]), U(2)
-    code = _hexadecimal(data, at, digits)
+def _escaped(data: Array, at: Any) -> tuple[Any, Any]:
+    if data[at + U(1)] != LETTER_U:
+        return U(_ESCAPES[data[at + U(1)]]), U(2)
+    code = _hexadecimal(data, at)
     if U(_HIGH_SURROGATE) <= code < U(_LOW_SURROGATE):
-        low = _hexadecimal(data, at + U(6), digits)
+        low = _hexadecimal(data, at + U(6))
         if U(_LOW_SURROGATE) <= low < U(_AFTER_SURROGATES):
             return U(0x10000) + ((code & U(0x3FF)) << U(10) | low & U(0x3FF)), U(12)
     return (code if code <= U(0xFFFF) else _INVALID), U(6)
@@ -68,13 +68,11 @@ def is_blank(codes: Array) -> bool:
 
 
 @step
-def read_string(
-    data: Array, at: Any, escapes: Array, digits: Array, codes: Array, filled: Any
-) -> tuple[Any, Any]:
+def read_string(data: Array, at: Any, codes: Array, filled: Any) -> tuple[Any, Any]:
     """Decode from inside a string to its end, into `codes` from `filled` on."""
     while True:
         first = U(data[at])
-        if U(QUOTE) < first < U(0x80) and first != U(_BACKSLASH):
+        if U(QUOTE) < first < U(0x80) and first != U(BACKSLASH):
             codes[filled] = first
             filled, at = filled + U(1), at + U(1)
             continue
@@ -86,12 +84,12 @@ def read_string(
                 return U(0), filled
         elif first >= U(0x80):
             code, size = _multibyte(data, at)
-        elif first == U(_BACKSLASH):
-            code, size = _escaped(data, at, escapes, digits)
+        elif first == U(BACKSLASH):
+            code, size = _escaped(data, at)
         elif first == U(QUOTE):
             return at + U(1), filled
         else:
-            code, size = (first if first >= U(_SPACE) else _INVALID), U(1)
+            code, size = (first if first >= U(SPACE) else _INVALID), U(1)
         if code >= U(_HIGH_SURROGATE) and (code < U(_AFTER_SURROGATES) or code > U(_LAST_CODE_POINT)):
             return U(0), filled
         codes[filled] = code
@@ -101,7 +99,7 @@ def read_string(
 
 @step
 def skip_spaces(data: Array, at: Any) -> Any:
-    while data[at] <= _SPACE and data[at] in (_SPACE, 9, 10, 13):
+    while data[at] <= SPACE and data[at] in (SPACE, 9, 10, 13):
         at += U(1)
     return at
 

@@ -8,9 +8,11 @@ from typing import Any
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, SchemaRegistryError
 
 from streamclf.errors import ExtractionError, SchemaRegistryUnavailable, SettingsError
-from streamclf.topology.codec.avro import AvroReader
 from streamclf.topology.codec.framing import SchemaKey
-from streamclf.topology.codec.protobuf import ProtobufReader
+from streamclf.topology.codec.records.avro import AvroReader
+from streamclf.topology.codec.records.protobuf import ProtobufReader
+from streamclf.topology.codec.records.wanted import Wanted
+from streamclf.topology.messages import Document
 from streamclf.topology.settings import Settings
 
 # The client would wait for ever. A service tries again by itself, and must say meanwhile why it waits.
@@ -29,6 +31,8 @@ class SchemaReader:
 
     def __init__(self, settings: Settings) -> None:
         self._url, self._max_bytes = settings.schema_registry_url, settings.max_document_bytes
+        read = None if settings.enrich else (settings.id_field, *Document.model_fields)
+        self._wanted = Wanted.of(settings.text_fields, read)
         given = _DEFAULTS | {
             name: value.get_secret_value() for name, value in settings.schema_registry.items()
         }
@@ -78,9 +82,9 @@ class SchemaReader:
         if schema.schema_type == "JSON":
             return list
         if schema.schema_type == "PROTOBUF":
-            return ProtobufReader(schema.schema_str or "", needed).as_json
+            return ProtobufReader(schema.schema_str or "", needed, self._max_bytes, self._wanted).as_json
         if schema.schema_type in (None, "AVRO"):
-            return AvroReader(schema.schema_str or "", needed.values(), self._max_bytes).as_json
+            return AvroReader(schema.schema_str or "", needed.values(), self._max_bytes, self._wanted).as_json
         raise ValueError(f"its type is {schema.schema_type}")
 
     def _fetch(self, key: SchemaKey, form: str | None) -> Schema:

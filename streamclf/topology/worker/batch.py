@@ -17,6 +17,8 @@ from streamclf.model.classifier import Classifier
 from streamclf.model.predictions import Predictions
 from streamclf.topology.codec.batch_decoder import Columns
 from streamclf.topology.codec.encoder import Encoder, keys_and_headers, traces_in
+from streamclf.topology.codec.json_reviews import render_reviews
+from streamclf.topology.codec.packed import Packed
 from streamclf.topology.messages import CORRECTION_HEADER
 from streamclf.topology.runtime.dead_letters import DeadLetterWriter, Refused
 from streamclf.topology.runtime.metrics import Metrics
@@ -97,6 +99,8 @@ class BatchHandler:
                 topic, _at(keys, rows), _at(values, rows), headers and _at(headers, rows)
             )
 
+        if settings.label_topics or not sendable.all():
+            values = list(values)  # cut once, to be picked from
         send(settings.results_topic, sendable)
         for name, routed in answers.routes() if settings.label_topics else ():
             if name in self._label_topics:
@@ -115,20 +119,15 @@ class BatchHandler:
         # A rule's answers are sampled too, since nothing else would show a bad rule to a person.
         sampled = is_sampled(partitions, offsets, settings.sample_rate) & ~answers.human
         asked = np.flatnonzero((answers.review | sampled) & sendable)
-        reviews, rows = self._encoder.reviews(documents, results, asked, sampled), asked.tolist()
-        traces = headers and traces_in(list(_at(headers, rows)))
-        self._publisher.send_all(
-            settings.review_topic,
-            _at(documents.ids, rows),
-            reviews,
-            traces,
-        )
+        reviews, rows = render_reviews(results, documents.texts, asked, sampled), asked.tolist()
+        traces = headers and traces_in(_at(headers, rows))
+        self._publisher.send_all(settings.review_topic, _at(documents.ids, rows), reviews, traces)
         self._dead_letters.send(
             [Refused(message, why, Source.of(message)) for message, why in documents.refused]
         )
 
     def _too_large(
-        self, results: list[bytes], keys: Sequence[Any], values: list[bytes], headers: Sequence[Any] | None
+        self, results: Packed, keys: Sequence[Any], values: Sequence[bytes], headers: Sequence[Any] | None
     ) -> list[int]:
         tightest = min(self._outputs, key=self._publisher.room)
         room = self._publisher.room(tightest)
@@ -136,7 +135,7 @@ class BatchHandler:
             room if self._revision else self._publisher.room(self._settings.review_topic)
         ) - _EXTRA_BYTES
         if values is results:
-            all_fit = _longest(results) <= min(room - _EXTRA_BYTES, review_room)
+            all_fit = results.sizes.max(initial=0) <= min(room - _EXTRA_BYTES, review_room)
         else:
             beside = _CHARACTER_BYTES * _longest(filter(None, keys)) + _most_header_bytes(headers or ())
             longest = _longest(values)
@@ -151,8 +150,8 @@ class BatchHandler:
         ]
 
 
-def _at(column: Sequence[Any], rows: list[int] | None) -> Any:
-    return column if rows is None else map(column.__getitem__, rows)
+def _at(column: Sequence[Any], rows: list[int] | None) -> Sequence[Any]:
+    return column if rows is None else [column[row] for row in rows]
 
 
 def _longest(items: Any) -> int:

@@ -1,4 +1,4 @@
-"""Noticing a wrong name that refuses no message: one of several text fields, the id's, or enrich."""
+"""Noticing a wrong name that refuses no message: one of several text fields, or the id's."""
 
 import logging
 from contextlib import suppress
@@ -17,22 +17,18 @@ _WARN_AFTER, _MOST_LOOKED_AT = 20, 200
 
 
 class PathCheck:
-    """Looks at a worker's first messages, and warns once of each path that none of their documents has.
-
-    It also warns if `enrich` names a field in which the records have a value of their own.
-    """
+    """Looks at a worker's first messages, and warns once of each path that none of their documents has."""
 
     def __init__(self, settings: Settings, decoder: Decoder) -> None:
         self._decoder, self._text_fields = decoder, settings.text_fields
         self._unseen = dict.fromkeys(settings.text_fields, "text_fields") if settings.text_fields[1:] else {}
         if settings.id_field != Settings.model_fields["id_field"].default:
             self._unseen[settings.id_field] = "id_field"
-        self._enrich = settings.enrich
         self._looked_at = self._documents = 0
 
     def look_at(self, messages: list[Message]) -> None:
         for message in messages:
-            if not (self._unseen or self._enrich) or self._looked_at == _MOST_LOOKED_AT:
+            if not self._unseen or self._looked_at == _MOST_LOOKED_AT:
                 return
             self._looked_at += 1
             with suppress(ExtractionError, RecursionError):
@@ -41,13 +37,6 @@ class PathCheck:
     def _look_into(self, record: dict[str, object]) -> None:
         if all(value_at(record, path) is None for path in self._text_fields):
             return
-        if self._enrich and not _is_replaceable(record.get(self._enrich)):
-            log.warning(
-                'the records have a field "%s" of their own, and the result replaces its value; '
-                "to keep it, give the setting enrich another name",
-                self._enrich,
-            )
-            self._enrich = None
         self._unseen = {path: name for path, name in self._unseen.items() if value_at(record, path) is None}
         self._documents += 1
         while self._unseen and self._documents == _WARN_AFTER:
@@ -56,8 +45,3 @@ class PathCheck:
                 'none of the first %d documents has a value at "%s"; see the setting %s. As for the last, %s',
                 *(_WARN_AFTER, path, setting, fields_of(record, [path])),
             )
-
-
-def _is_replaceable(value: object) -> bool:
-    """Nothing, or an earlier result."""
-    return value is None or (isinstance(value, dict) and {"label", "by", "source"} <= value.keys())

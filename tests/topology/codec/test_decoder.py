@@ -8,7 +8,7 @@ import pytest
 from confluent_kafka import Message
 
 from streamclf.errors import ExtractionError
-from streamclf.text.code_points import CodePoints, heads
+from streamclf.text.code_points import CodePoints
 from streamclf.topology.codec.batch_decoder import BatchDecoder
 from streamclf.topology.codec.decoder import Decoder
 from streamclf.topology.settings import Settings
@@ -142,7 +142,6 @@ def test_scanned_texts_get_the_same_answers_as_strings(escaped):
         [message(json.dumps({"text": t}, ensure_ascii=escaped).encode()) for t in texts]
     ).texts
     assert isinstance(scanned, CodePoints) and list(scanned) == texts
-    assert heads(scanned, np.array([0, 7, 299]), 20) == [texts[row][:20] for row in (0, 7, 299)]
     ours, theirs = (news_model().classify(given) for given in (scanned, texts))
     assert ours.human[0] and all(
         np.array_equal(vars(ours)[x], vars(theirs)[x]) for x in ("top", "top_scores", "human")

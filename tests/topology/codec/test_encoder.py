@@ -11,9 +11,12 @@ from hypothesis import strategies as st
 from streamclf.corpus.label_sets import Parent, parent_of
 from streamclf.model.predictions import Predictions
 from streamclf.model.results import Result, RuleMatch, human_result, read_result, read_review
+from streamclf.text.code_points import CodePoints
 from streamclf.topology.codec.decoder import Decoder
-from streamclf.topology.codec.encoder import as_review, encode_revision, keys_and_headers, with_text
+from streamclf.topology.codec.encoder import encode_revision, keys_and_headers, with_text
 from streamclf.topology.codec.json_results import ResultRenderer
+from streamclf.topology.codec.json_reviews import render_reviews
+from streamclf.topology.codec.packed import Packed
 from streamclf.topology.settings import Settings
 
 TEXT = st.text(st.characters(codec="utf-8"), max_size=8)
@@ -86,8 +89,27 @@ def test_the_compiled_writer_agrees_with_the_schema(labels, rows, revision, most
         for name in ("confidence", "scores"):
             assert found.pop(name) == pytest.approx(expected.pop(name), abs=0.000051)
         assert found == expected
-        review = read_review(as_review(with_text(value, row["id"]), row["id"][:2], True))
-        assert (review.text, review.excerpt, review.sampled) == (row["id"], row["id"][:2], True)
+
+
+LONG = st.builds(
+    str.__mul__,
+    st.text(st.characters(codec="utf-8") | st.sampled_from('"\\\n\0'), max_size=9),
+    st.integers(0, 60),
+)
+
+
+@given(
+    st.lists(st.tuples(LONG, st.booleans(), st.booleans()), max_size=5),
+    st.sampled_from([list, CodePoints.of]),
+)
+def test_the_compiled_reviews_agree_with_the_schema(rows, form):
+    texts, asked = [text for text, _, _ in rows], np.flatnonzero([asked for _, asked, _ in rows])
+    results = Packed.of([with_text(msgspec.json.encode(RESULT), text) for text in texts])
+    reviews = render_reviews(results, form(texts), asked, np.array([drawn for *_, drawn in rows], np.bool_))
+    assert list(reviews) == reviews[:]
+    assert [(each.id, each.text, each.excerpt, each.sampled) for each in map(read_review, reviews)] == [
+        (RESULT.id, text, text[:200], drawn) for text, asked, drawn in rows if asked
+    ]
 
 
 ENRICHING = Settings(enrich="topic")
@@ -100,8 +122,8 @@ NUMBERS = b'"n":[1.10,1E400,-0.0,12345678901234567890123,0.123456789012345678901
     [
         b'{"text":"a",%b}',
         b'{"text":"a",%b}\r\n',
-        b'{"topic":{"label":"old"},"text":"a",%b}',
-        b'{"text":"a",%b,"topic":null,"\\u0074opic":1}',
+        b'{"topic":%b,"text":"a",%%b}' % msgspec.json.encode(RESULT),
+        b'{"text":"a",%b,"topic":null,"\\u0074opic":null}',
         b'\xef\xbb\xbf{"text":"a\nb \\ud83d",%b}',
     ],
 )

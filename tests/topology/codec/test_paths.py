@@ -124,13 +124,28 @@ def test_a_path_that_refuses_nothing_is_still_pointed_out_once(caplog):
 
 
 @pytest.mark.parametrize(
-    ("own", "warnings"), [("Re: 退款", 1), (None, 0), ({"label": "a", "by": "model", "source": "t/0/0"}, 0)]
+    "own", ["Re: 退款", "", 0, False, [], {}, {"label": "a", "by": "me", "source": "web"}]
 )
-def test_a_field_that_enrich_replaces_is_pointed_out_once(caplog, own, warnings):
-    settings = Settings(enrich="subject")
-    with caplog.at_level(logging.WARNING):
-        PathCheck(settings, Decoder(settings)).look_at(messages({"text": BODY, "subject": own}, 30))
-    assert ['a field "subject" of their own' in each for each in caplog.messages] == [True] * warnings
+def test_enrich_refuses_a_record_whose_own_field_it_would_replace(own):
+    given = Settings(enrich="subject")
+    records = [*messages({"text": BODY, "subject": own}), *messages({"text": BODY, "subject": None})]
+    found = BatchDecoder(given, Decoder(given)).read(records)
+    [(message, error)] = found.refused
+    assert message is records[0] and 'a field "subject" of its own' in str(error)
+    assert list(map(json.loads, found.records)) == [{"text": BODY}]
+
+
+@pytest.mark.parametrize("body", ["__debezium_unavailable_value", ["__debezium_unavailable_value"]])
+def test_debeziums_placeholder_is_no_text(body):
+    found = read({"after": {"title": TITLE, "body": body}}, text_fields="after.title,after.body")
+    [(_, error)] = found.refused
+    assert not found.ids and '"after.body"' in str(error) and "REPLICA IDENTITY FULL" in str(error)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_json_in_a_wide_encoding_is_read_as_json(encoding):
+    found = read(json.dumps({"id": 7, "text": BODY}, ensure_ascii=False).encode(encoding))
+    assert (found.ids, list(found.texts)) == (["7"], [BODY])
 
 
 def test_the_shared_messages():

@@ -15,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamclf.errors import ExtractionError, SchemaRegistryUnavailable, SettingsError
-from streamclf.topology.codec.avro import AvroReader
 from streamclf.topology.codec.batch_decoder import BatchDecoder
 from streamclf.topology.codec.decoder import Decoder
+from streamclf.topology.codec.records.avro import AvroReader
 from streamclf.topology.settings import Settings
 from tests.support.schema_registry import StandInRegistry, protobuf_class
 
@@ -51,10 +51,25 @@ message_type { name: "Outer" nested_type {
   field { name: "count" number: 7 type: TYPE_MESSAGE type_name: ".google.protobuf.Int64Value" }
   field { name: "raw" number: 8 type: TYPE_BYTES }
   field { name: "by" number: 9 type: TYPE_MESSAGE label: LABEL_REPEATED type_name: "ByEntry" }
+  field { name: "wrapped" number: 10 type: TYPE_MESSAGE type_name: ".google.protobuf.BytesValue" }
+  field { name: "real" number: 11 type: TYPE_DOUBLE oneof_index: 0 } oneof_decl { name: "either" }
+  field { name: "meta" number: 12 type: TYPE_MESSAGE type_name: "Ticket" }
   nested_type { name: "ByEntry" options { map_entry: true }
     field { name: "key" number: 1 type: TYPE_BOOL } field { name: "value" number: 2 type: TYPE_DOUBLE } }
 } }
 """
+REFUND = '退款 "a"\n'.encode()
+BINARY = record("Binary")
+BINARY["fields"] = [
+    {"name": name, "type": ["null", kind], "default": None}
+    for name, kind in {
+        "body": "bytes",
+        "fixed": {"type": "fixed", "name": "Fixed", "size": len(REFUND)},
+        "lines": {"type": "array", "items": "bytes"},
+        "named": {"type": "map", "values": "bytes"},
+        "next": "Binary",
+    }.items()
+]
 PROTO_TICKET = protobuf_class("desk.Outer.Ticket", USER, PROTO)
 
 
@@ -121,6 +136,46 @@ def test_protobuf_keeps_its_names_its_defaults_and_its_numbers(registry):
     full, bare = map(json.loads, read(registry, write(ticket), write({"text": "x"})))
     assert full == ticket | {"state": "OPEN"}
     assert bare == {"id": 0, "text": "x", "state": "OPEN", "scores": [], "raw": "", "by": {}}
+
+
+@pytest.mark.parametrize("enrich", [None, "topic"])
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        ("body", {"body": REFUND}),
+        ("fixed", {"fixed": REFUND}),
+        ("lines", {"lines": [REFUND]}),
+        ("lines.0", {"lines": [REFUND]}),
+        ("named.a.b", {"named": {"a.b": REFUND}}),
+        ("next.body", {"body": b"\xff", "next": {"body": REFUND}}),
+        ("raw", {"raw": base64.b64encode(REFUND).decode()}),
+        ("wrapped", {"wrapped": base64.b64encode(REFUND).decode()}),
+    ],
+)
+def test_bytes_in_a_text_field_are_read_as_utf8(registry, enrich, path, value):
+    write = registry.protobuf(PROTO_TICKET) if path in ("raw", "wrapped") else registry.avro(BINARY)
+    given = settings_for(registry, text_fields=path, enrich=enrich)
+    good = write(value)
+    messages = [
+        Message(topic="in", partition=0, offset=0, value=v) for v in (good, good.replace(b"\xe9", b"\xff"))
+    ]
+    found = BatchDecoder(given, decoder := Decoder(given)).read(messages)
+    assert list(found.texts) == [decoder.read(messages[0]).text] == [REFUND.decode()]
+    assert ["not UTF-8" in str(error) for _, error in found.refused] == [True]
+
+
+@pytest.mark.parametrize("kind", ["avro", "protobuf"])
+def test_without_enrich_all_that_is_read_is_still_spelled(registry, kind):
+    meta = record("Meta", scores={"type": "array", "items": "float"})
+    write = registry.avro(record("Scored", real="double", raw="bytes", meta=meta, other="float"))
+    value = {"real": 17.0, "raw": b"x", "meta": {"scores": [0.1, 2]}, "other": 1}
+    if kind == "protobuf":
+        write, value = registry.protobuf(PROTO_TICKET), value | {"raw": "eA==", "by": {"true": 1}}
+        del value["other"]
+    found = Decoder(settings_for(registry, enrich=None, id_field="real", text_fields="raw")).read(
+        Message(value=write(value))
+    )
+    assert (found.id, found.text, json.loads(found.meta)["scores"]) == ("17", "x", [0.1, 2])
 
 
 def test_an_avro_schema_may_refer_to_others(registry):
@@ -269,7 +324,7 @@ def test_the_compiled_avro_reader_agrees_with_fastavro(nodes, random):
 
 def test_avro_blocks_may_state_their_size_and_cannot_grow_without_bound():
     numbers = AvroReader(json.dumps({"type": "array", "items": "float"}), (), 2**20)
-    assert numbers.as_json([b"\3\x10" + struct.pack("<3f", 1, 2, 3)[:8] + b"\2\0\0\0\0\0"]) == [
+    assert list(numbers.as_json([b"\3\x10" + struct.pack("<3f", 1, 2, 3)[:8] + b"\2\0\0\0\0\0"])) == [
         b"[1.0,2.0,0.0]"
     ]
     nulls = AvroReader(json.dumps({"type": "array", "items": "null"}), (), 2**20)

@@ -1,0 +1,1 @@
+"""A schema registry's binary records as JSON."""

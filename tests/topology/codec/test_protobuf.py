@@ -1,0 +1,73 @@
+"""The compiled Protobuf program against Protobuf's own parser."""
+
+import base64
+import json
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamclf.topology.codec.packed import Packed
+from streamclf.topology.codec.records.protobuf import ProtobufReader
+from tests.support.schema_registry import protobuf_class
+
+SCALARS = {
+    **dict.fromkeys(["int32", "sint32", "sfixed32"], st.integers(-(2**31), 2**31 - 1)),
+    **dict.fromkeys(["int64", "sint64", "sfixed64"], st.integers(-(2**63), 2**63 - 1)),
+    **dict.fromkeys(["uint32", "fixed32"], st.integers(0, 2**32 - 1)),
+    **dict.fromkeys(["uint64", "fixed64"], st.integers(0, 2**64 - 1)),
+    "float": st.floats(width=32),
+    "double": st.floats(),
+    "bool": st.booleans(),
+    "string": st.text(st.characters(codec="utf-8") | st.sampled_from('"\\\0\n[{'), max_size=40),
+    "bytes": st.binary(max_size=4),
+    "enum": st.sampled_from([0, 3]),
+}
+FIELDS = "\n".join(
+    f'field {{ name: "{name}{kind}" number: {100 - 2 * number - bool(name)} type: TYPE_{kind.upper()} {more} '
+    + ('type_name: "State" }' if kind == "enum" else "}")
+    for number, kind in enumerate(SCALARS)
+    for name, more in (("", ""), ("many_", "label: LABEL_REPEATED"))
+)
+NODE = protobuf_class(
+    "Node",
+    f"""
+    name: "node.proto" syntax: "proto3" dependency: "google/protobuf/duration.proto"
+    enum_type {{ name: "State" value {{ name: "OPEN" number: 0 }} value {{ name: "SHUT" number: 3 }} }}
+    message_type {{ name: "Node" {FIELDS}
+      field {{ name: "next" number: 1 type: TYPE_MESSAGE type_name: "Node" }}
+      field {{ name: "children" number: 2 type: TYPE_MESSAGE type_name: "Node" label: LABEL_REPEATED }}
+      field {{ name: "took" number: 3 type: TYPE_MESSAGE type_name: ".google.protobuf.Duration" }}
+    }}""",
+)
+READER = ProtobufReader(base64.b64encode(NODE.DESCRIPTOR.file.serialized_pb).decode(), {}, 2**20)
+OWN = SCALARS | {f"many_{kind}": st.lists(values, max_size=2) for kind, values in SCALARS.items()}
+LEAF = st.fixed_dictionaries({}, optional=OWN | {"took": st.just({"seconds": 3})})
+TREE = st.builds(
+    lambda leaf, inner: NODE(**leaf, **inner),
+    LEAF,
+    st.fixed_dictionaries({}, optional={"next": LEAF, "children": st.lists(LEAF, max_size=2)}),
+)
+
+
+@given(st.lists(TREE, min_size=1, max_size=2), st.randoms(use_true_random=True))
+@settings(max_examples=40)
+def test_the_compiled_protobuf_reader_agrees_with_the_parser(nodes, random):
+    whole = [b"\0" + node.SerializeToString() for node in nodes]
+    records = READER.as_json(whole)
+    assert isinstance(records, Packed), "the parser was needed"
+    assert list(map(json.loads, records)) == [json.loads(READER.parsed(data)) for data in whole]
+    for data in whole * 15:
+        at = random.randrange(len(data))
+        damaged = data[:at] + random.randbytes(random.randrange(3)) + data[at + 1 :]
+        [_, found], expected = READER.as_json([data, damaged]), READER.parsed(damaged)
+        # The program leaves it to the JSON's reader to refuse a string that is not UTF-8.
+        if isinstance(found, bytes) and found == found.decode(errors="replace").encode():
+            assert json.loads(found) == json.loads(expected)
+
+
+def test_what_the_program_leaves_is_parsed():
+    first, second = NODE(string="a").SerializeToString(), NODE(int32=1, enum=7).SerializeToString()
+    unknown = b"\x20\x01"
+    for data in (first + second, second + first, unknown + first + second):
+        [record] = map(json.loads, READER.as_json([b"\0" + data]))
+        assert (record["string"], record["int32"], record["enum"]) == ("a", 1, 7)
