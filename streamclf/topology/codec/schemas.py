@@ -11,7 +11,7 @@ from streamclf.errors import ExtractionError, SchemaRegistryUnavailable, Setting
 from streamclf.topology.codec.framing import SchemaKey
 from streamclf.topology.codec.records.avro import AvroReader
 from streamclf.topology.codec.records.protobuf import ProtobufReader
-from streamclf.topology.codec.records.wanted import Wanted
+from streamclf.topology.codec.records.read_paths import ReadPaths
 from streamclf.topology.messages import Document
 from streamclf.topology.settings import Settings
 
@@ -32,7 +32,7 @@ class SchemaReader:
     def __init__(self, settings: Settings) -> None:
         self._url, self._max_bytes = settings.schema_registry_url, settings.max_document_bytes
         read = None if settings.enrich else (settings.id_field, *Document.model_fields)
-        self._wanted = Wanted.of(settings.text_fields, read)
+        self._wanted = ReadPaths.of(settings.text_fields, read)
         given = _DEFAULTS | {
             name: value.get_secret_value() for name, value in settings.schema_registry.items()
         }

@@ -15,8 +15,8 @@ import numpy as np
 from streamclf.errors import ExtractionError
 from streamclf.topology.codec.records import kernel as op
 from streamclf.topology.codec.records.program import Program
+from streamclf.topology.codec.records.read_paths import EVERYTHING, ReadPaths
 from streamclf.topology.codec.records.spellers import BASE64, NUMBERS, TEXT, each, encode
-from streamclf.topology.codec.records.wanted import EVERYTHING, Wanted
 
 _LONGEST_DECIMAL = 1000
 _REFUSALS: dict[int, Any] = {
@@ -29,7 +29,7 @@ class AvroReader(Program):
     """`references` only define names."""
 
     def __init__(
-        self, schema: str, references: Iterable[str], max_bytes: int, wanted: Wanted = EVERYTHING
+        self, schema: str, references: Iterable[str], max_bytes: int, wanted: ReadPaths = EVERYTHING
     ) -> None:
         super().__init__(True, max_bytes)
         self._named: dict[str, Any] = {}
@@ -56,14 +56,14 @@ class AvroReader(Program):
             inner = [schema["type"], schema.get("items"), schema.get("values")]
             self._define([*inner, *(field["type"] for field in schema.get("fields", ()))], space)
 
-    def _record(self, name: str, wanted: Wanted) -> None:
+    def _record(self, name: str, wanted: ReadPaths) -> None:
         fields = self._named[name]["fields"]
         for number, field in enumerate(fields):
             self.literal(b"%b%b:" % (b"," if number else b"{", encode(field["name"])))
             self._value(field["type"], name.rpartition(".")[0], wanted.field(field["name"]))
         self.literal(b"}" if fields else b"{}")
 
-    def _value(self, schema: Any, space: str, wanted: Wanted) -> None:
+    def _value(self, schema: Any, space: str, wanted: ReadPaths) -> None:
         if isinstance(schema, list):
             return self.choice([partial(self._value, branch, space, wanted) for branch in schema])
         schema = schema if isinstance(schema, dict) else {"type": schema}
@@ -99,7 +99,7 @@ class AvroReader(Program):
             case _:
                 self._value(kind, space, wanted)
 
-    def _bytes(self, schema: dict[str, Any], wanted: Wanted) -> None:
+    def _bytes(self, schema: dict[str, Any], wanted: ReadPaths) -> None:
         size = op.COUNTED if schema["type"] == "bytes" else max(int(schema["size"]), 0)
         if schema.get("logicalType") == "decimal":
             self.gap(size, each(partial(_decimal_json, int(schema.get("scale", 0)))), wanted)
@@ -108,7 +108,7 @@ class AvroReader(Program):
         else:
             self.gap(size, TEXT if wanted.as_text else BASE64, wanted)
 
-    def _items(self, item: Any, keyed: bool, space: str, wanted: Wanted) -> None:
+    def _items(self, item: Any, keyed: bool, space: str, wanted: ReadPaths) -> None:
         self.literal(b"{" if keyed else b"[")
         self.add(op.BEGIN_ITEMS)
         loop = self.add(op.NEXT_ITEM)

@@ -7,8 +7,8 @@ import numpy as np
 from streamclf.jit.arrays import Array
 from streamclf.topology.codec.packed import Packed
 from streamclf.topology.codec.records import kernel as op
+from streamclf.topology.codec.records.read_paths import ReadPaths
 from streamclf.topology.codec.records.spellers import Speller
-from streamclf.topology.codec.records.wanted import Wanted
 
 Part = Callable[[], None]
 """Adds some steps to the program."""
@@ -39,7 +39,7 @@ class Program:
         self.add(op.LITERAL, len(self._literals), len(text))
         self._literals += text
 
-    def gap(self, size: int, spell: Speller, wanted: Wanted) -> None:
+    def gap(self, size: int, spell: Speller, wanted: ReadPaths) -> None:
         """A value that Python must spell. One that nobody reads is written as null."""
         if not wanted:
             self.add(op.SKIP, size)

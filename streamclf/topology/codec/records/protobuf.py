@@ -17,8 +17,8 @@ from google.protobuf.message import DecodeError
 
 from streamclf.errors import ExtractionError
 from streamclf.topology.codec.records.protobuf_program import ProtobufProgram, in_order, is_map, is_well_known
+from streamclf.topology.codec.records.read_paths import EVERYTHING, ReadPaths
 from streamclf.topology.codec.records.spellers import double_json, encode, float_json, text_json
-from streamclf.topology.codec.records.wanted import EVERYTHING, Wanted
 
 _ROOT = "streamclf/root.proto"
 _UNREADABLE = (DecodeError, json_format.Error, IndexError, ValueError, TypeError)
@@ -34,13 +34,13 @@ class ProtobufReader:
     """
 
     def __init__(
-        self, schema: str, references: Mapping[str, str], max_bytes: int, wanted: Wanted = EVERYTHING
+        self, schema: str, references: Mapping[str, str], max_bytes: int, wanted: ReadPaths = EVERYTHING
     ) -> None:
         self._max_bytes, self._wanted = max_bytes, wanted
         self._pool = descriptor_pool.DescriptorPool()
         self._add(_ROOT, {**references, _ROOT: schema}, set())
         self._types = list(self._pool.FindFileByName(_ROOT).message_types_by_name.values())
-        self._fields: dict[tuple[str, Wanted], list[tuple[str, bool, Convert | None]]] = {}
+        self._fields: dict[tuple[str, ReadPaths], list[tuple[str, bool, Convert | None]]] = {}
         self._programs: dict[str, ProtobufProgram] = {}
 
     def as_json(self, payloads: list[bytes]) -> Sequence[bytes | ExtractionError]:
@@ -90,10 +90,10 @@ class ProtobufReader:
             self._programs[kind.full_name] = program
         return self._programs[kind.full_name]
 
-    def _spelled(self, kind: Any, wanted: Wanted, data: bytes) -> bytes:
+    def _spelled(self, kind: Any, wanted: ReadPaths, data: bytes) -> bytes:
         return encode(self._message(wanted, message_factory.GetMessageClass(kind).FromString(data)))
 
-    def _message(self, wanted: Wanted, message: Any) -> Any:
+    def _message(self, wanted: ReadPaths, message: Any) -> Any:
         kind = message.DESCRIPTOR
         if (fields := self._fields.get((kind.full_name, wanted))) is None:
             if kind.full_name == "confluent.type.Decimal":
@@ -117,7 +117,7 @@ class ProtobufReader:
             if not optional or message.HasField(name)
         }
 
-    def _field(self, field: Any, wanted: Wanted) -> Convert | None:
+    def _field(self, field: Any, wanted: ReadPaths) -> Convert | None:
         if is_map(field):
             item = self._converter(field.message_type.fields_by_name["value"], wanted.entry())
             return lambda pairs: {
@@ -129,7 +129,7 @@ class ProtobufReader:
             return (lambda items: list(map(convert, items))) if convert else list
         return convert
 
-    def _converter(self, field: Any, wanted: Wanted) -> Convert | None:
+    def _converter(self, field: Any, wanted: ReadPaths) -> Convert | None:
         """None for a value that is written as it is."""
         if field.message_type:
             return partial(self._message, wanted)

@@ -8,8 +8,8 @@ from google.protobuf.descriptor import FieldDescriptor as Field
 
 from streamclf.topology.codec.records import kernel as op
 from streamclf.topology.codec.records.program import Program
+from streamclf.topology.codec.records.read_paths import ReadPaths
 from streamclf.topology.codec.records.spellers import BASE64, NUMBERS, each, encode
-from streamclf.topology.codec.records.wanted import Wanted
 
 _VARINT, _EIGHT_BYTES, _COUNTED, _FOUR_BYTES = 0, 1, 2, 5  # wire types
 _INTEGERS = {
@@ -48,7 +48,7 @@ class ProtobufProgram(Program):
     """For payloads that start with these varints. `parsed` spells a message that it cannot read itself."""
 
     def __init__(
-        self, prefix: list[int], kind: Any, wanted: Wanted, parsed: Callable[..., bytes], max_bytes: int
+        self, prefix: list[int], kind: Any, wanted: ReadPaths, parsed: Callable[..., bytes], max_bytes: int
     ) -> None:
         super().__init__(False, max_bytes)
         self._parsed = parsed
@@ -63,7 +63,7 @@ class ProtobufProgram(Program):
     def _give_up(self) -> None:
         self.choice([])
 
-    def _fields(self, kind: Any, wanted: Wanted) -> None:
+    def _fields(self, kind: Any, wanted: ReadPaths) -> None:
         self.literal(b"{")
         for field in in_order(kind):
             inner = wanted.field(field.name)
@@ -81,7 +81,7 @@ class ProtobufProgram(Program):
         self.add(op.COMMA)
         self.literal(b"%b:%b" % (encode(field.name), start))
 
-    def _single(self, field: Any, wanted: Wanted) -> None:
+    def _single(self, field: Any, wanted: ReadPaths) -> None:
         absent = self._expect(field, _wire_type(field))
         self._name(field)
         self._value(field, wanted)
@@ -92,7 +92,7 @@ class ProtobufProgram(Program):
             absent = done
         self.land(absent)
 
-    def _repeated(self, field: Any, wanted: Wanted) -> None:
+    def _repeated(self, field: Any, wanted: ReadPaths) -> None:
         self._name(field, b"[")
         if field.is_packed:
             absent = self._expect(field, _COUNTED)
@@ -107,7 +107,7 @@ class ProtobufProgram(Program):
             self.land(absent)
         self.literal(b"]")
 
-    def _map(self, field: Any, wanted: Wanted) -> None:
+    def _map(self, field: Any, wanted: ReadPaths) -> None:
         """Its entries come in any order, and so are passed over, or else left to the parser."""
         self._name(field, b"{}")
         if not wanted:
@@ -119,7 +119,7 @@ class ProtobufProgram(Program):
     def _expect(self, field: Any, wire_type: int) -> int:
         return self.add(op.EXPECT, 0, field.number << 3 | wire_type)
 
-    def _value(self, field: Any, wanted: Wanted) -> None:
+    def _value(self, field: Any, wanted: ReadPaths) -> None:
         if (kind := field.message_type) and is_well_known(kind):
             self.gap(op.COUNTED, each(partial(self._parsed, kind, wanted)), wanted)
         elif kind:
