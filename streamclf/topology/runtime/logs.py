@@ -37,3 +37,11 @@ def configure_logs(service: str, log_format: str) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("streamclf").setLevel(logging.INFO)
     logging.captureWarnings(True)
+    # A malformed request is its sender's fault, and is answered with 400.
+    logging.getLogger("aiohttp.server").addFilter(_is_ours)
+
+
+def _is_ours(record: logging.LogRecord) -> bool:
+    from aiohttp.http import HttpProcessingError
+
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
