@@ -1,6 +1,7 @@
 """From messages on the feedback topic to examples, and to results that say `"by": "human"`."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Container
 
@@ -146,6 +147,7 @@ class FeedbackHandler:
         self.training_set.repair()
         self.state.repair()
         self._retry_pending()
+        self._prune_deletions()
         self._announcer.restate(self.training_set.examples, self._live.model, self._live.rules, retrained)
 
     def set_aside(self, serials: Container[int], reason: str) -> None:
@@ -176,6 +178,20 @@ class FeedbackHandler:
             self._searched = ends
         self.pending.remove(settled)
 
+    def _note_deletion(self, key: str, sent: float) -> None:
+        if self.pending.messages:
+            self.state.put(state.DELETED + key, state.Deletion(max(sent, self._deleted_at(key))))
+
+    def _deleted_at(self, key: str) -> float:
+        return state.record(self.state, state.DELETED + key, state.Deletion).time
+
+    def _prune_deletions(self) -> None:
+        if keys := state.under(self.state, state.DELETED):
+            oldest = min((received.sent for received in self.pending.messages.values()), default=math.inf)
+            for key in keys:
+                if self._deleted_at(key) < oldest:
+                    self.state.put(state.DELETED + key, None)
+
     def _sent(self, message: Message) -> float:
         """By the sender's clock, unless that is plainly wrong. Microseconds keep a millisecond's order."""
         stamp, now = message.timestamp()[1], time.time()
@@ -193,7 +209,7 @@ class FeedbackHandler:
         if isinstance(feedback, ExtractionError):
             raise feedback
         if not isinstance(feedback, Feedback):
-            self._obey(feedback)
+            self._obey(feedback, found.received.sent)
             return True
         streamed = found.document if isinstance(found.document, DecodedDocument) else None
         text = feedback.text or (streamed and streamed.text)
@@ -204,11 +220,20 @@ class FeedbackHandler:
         if streamed and not feedback.source and streamed.text.strip() != text.strip():
             # The id is the sender's own, and only happens to match a streamed document's.
             streamed = None
+        if late and self._is_overtaken(key_of(text), feedback, found.received.sent):
+            return True
         if feedback.answer is None:
             self._withdraw(key_of(text), feedback.annotator, found.received.sent)
         else:
             self._learn(found, feedback, text, streamed, late)
         return True
+
+    def _is_overtaken(self, key: str, feedback: Feedback, sent: float) -> bool:
+        """Whether, while it waited, a label's text was withdrawn or a withdrawal's text was labelled."""
+        if feedback.answer is not None:
+            return self._deleted_at(key) > sent
+        example = self.training_set.examples.get(key)
+        return bool(example and (opinion := example.opinion()) and opinion.time > sent)
 
     def _withdraw(self, key: str, annotator: str | None, sent: float) -> None:
         known = self.training_set
@@ -218,6 +243,7 @@ class FeedbackHandler:
             or is_undo(example, annotator, sent)
             or self._allowance.take(example.label, known.sizes, len(known.examples))
         ):
+            self._note_deletion(key, sent)
             return self._put(key, None)
         opinion = held_withdrawal(annotator, sent, known.next_serial())
         self._put(key, examples.with_opinion(example, example.text, opinion, None, False))
@@ -293,7 +319,7 @@ class FeedbackHandler:
             )
         return self._names.meant(label)
 
-    def _obey(self, command: AnyCommand) -> None:
+    def _obey(self, command: AnyCommand, sent: float) -> None:
         waiting = self.pending.messages.items()
         if isinstance(command, Describe):
             given = (
@@ -309,6 +335,7 @@ class FeedbackHandler:
             if command.key:
                 # No new result follows: it could be one more copy of the text.
                 self.training_set.put(command.key, None)
+                self._note_deletion(command.key, sent)
                 self.state.put(state.FORGOTTEN + command.key, state.StateRecord())
             return
         labels = {at: example for at, received in waiting if (example := received.as_example())}

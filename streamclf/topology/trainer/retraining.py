@@ -167,7 +167,8 @@ class Retraining:
             return self._gated(snapshot, rows, [passed_serial(current), current.anchor])
         if not live:
             if len(rows.keys) >= _COVERAGE * current.examples:
-                return self._gated(snapshot, rows, [])
+                own = next((m for m in snapshot.catalogue.versions if m.verdict == "passed"), None)
+                return self._gated(snapshot, rows, [passed_serial(own), own.anchor] if own else [])
             return self._held(
                 snapshot, rows, f"the live model {current.version} is damaged; publish it again"
             )

@@ -43,6 +43,7 @@ _COMPACTION_SECONDS = 3600.0
 _NICENESS = 10
 _POOL_SECONDS = 1.0
 _POOL_REST = 4  # times as long as it worked
+_LONGEST_POOL_REST_SECONDS = 20.0  # a longer step was waiting for the broker, which is no work
 _REASON_CHARS = 500
 
 
@@ -124,6 +125,8 @@ class Trainer(Service):
     def condition(self) -> tuple[State, str | None]:
         if self._feedback and self.consumer.active:
             return "running", self._note
+        if self.consumer.active:
+            return "starting", "reading the examples"
         return ("standby", None) if self.consumer.joined else ("starting", "joining the trainers' group")
 
     def details(self) -> dict[str, Any]:
@@ -187,10 +190,11 @@ class Trainer(Service):
             self._pool = self._pool or Pool(self.topology)
             await asyncio.to_thread(self._pool.step, _forgotten(feedback))
             await asyncio.to_thread(self._survey, self._pool)
+            rest = min(_POOL_REST * (time.monotonic() - started), _LONGEST_POOL_REST_SECONDS)
             if self._pool.filled:
-                await asyncio.sleep(max(_POOL_REST * (time.monotonic() - started), _POOL_SECONDS))
+                await asyncio.sleep(max(rest, _POOL_SECONDS))
             elif self._guesser.latest:  # before the first guesses, a model may be waiting for the pool
-                await asyncio.sleep(_POOL_REST * (time.monotonic() - started))
+                await asyncio.sleep(rest)
         elif self._pool and self.consumer.joined and not self.consumer.active:
             self._pool.close()
             self._pool = None
@@ -203,13 +207,14 @@ class Trainer(Service):
             self.metrics.unfamiliar_rising.set(bool(self._unfamiliar and self._unfamiliar.rising))
 
     async def _guess(self) -> None:
-        feedback, pool, started = self._feedback, self._pool, time.monotonic()
+        feedback, pool = self._feedback, self._pool
         if not (feedback and pool and pool.filled) or (passed := self._passed) is None:
             return
         mark = feedback, feedback.training_set.changes, passed, pool.changes
         if mark == self._guessed_from:
             return
         if (examples := await self.batch_loop.call(feedback.training_set.examples.copy)) is not None:
+            started = time.monotonic()
             await self._refresh_guesses(
                 examples, passed, feedback.descriptions, pool.texts, _forgotten(feedback)
             )
@@ -234,11 +239,12 @@ class Trainer(Service):
         return replace(job, snapshot=snapshot._replace(sample=sample, guessed=self._guesser.latest))
 
     async def _summarise(self) -> None:
-        feedback, started = self._feedback, time.monotonic()
+        feedback = self._feedback
         if not feedback or self._summarised == (mark := (feedback, feedback.training_set.changes)):
             return
         examples = await self.batch_loop.call(lambda: list(feedback.training_set.examples.values()))
         if examples is not None:
+            started = time.monotonic()
             summary = await asyncio.to_thread(summarise, examples)
             self._summary, self._summarised = summary.brief(), mark
             self.metrics.examples.set(summary.examples)

@@ -16,6 +16,7 @@ FORMAT = 1
 PLACE, RENAMES, DESCRIPTIONS = "trainer/place", "trainer/renames", "trainer/descriptions"
 RESTATE, FORGOTTEN = "trainer/restate/", "trainer/forgotten/"
 REVISION, WITHDRAWN = "trainer/revision", "trainer/withdrawn/"
+DELETED = "trainer/deleted/"
 
 
 class StateRecord(Struct, frozen=True, kw_only=True):
@@ -59,6 +60,12 @@ class Tally(StateRecord, frozen=True):
     count: int = 0
 
 
+class Deletion(StateRecord, frozen=True):
+    """When a text was withdrawn. It is kept while earlier feedback waits, which may turn out to be for it."""
+
+    time: float = 0.0
+
+
 _KINDS: dict[str, type[StateRecord]] = {
     PLACE: FeedbackPlace,
     RENAMES: Renames,
@@ -67,6 +74,7 @@ _KINDS: dict[str, type[StateRecord]] = {
     FORGOTTEN: StateRecord,
     REVISION: LastRevision,
     WITHDRAWN: Tally,
+    DELETED: Deletion,
 }
 _Kind = TypeVar("_Kind", bound=StateRecord)
 
