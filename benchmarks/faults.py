@@ -30,14 +30,20 @@ def main():
     report = schedule.run(folder, kinds, args.documents, args.seed, say)
 
     audit, takeovers = report.audit, report.takeovers
+    repeats = audit.repeats - report.replayed
     rows = {
         "Documents acknowledged": f"{audit.inputs:,}",
         "Texts labelled or withdrawn": f"{audit.corrections:,}",
         "Faults": f"{len(kinds)}: " + ", ".join(f"{n} {kind}" for kind, n in sorted(Counter(kinds).items())),
         "Trainers killed between a model's first chunk and its going live": report.cut_publications,
-        "Lost": f"{len(audit.lost):,}",
-        "Wrong": f"{len(audit.wrong):,}",
-        "Repeats": f"{audit.repeats:,} ({audit.repeats / audit.inputs:.2%})",
+        "Documents lost": f"{len(audit.lost):,}",
+        "Wrong results": f"{len(audit.wrong):,}",
+        "Corrections lost": f"{len(audit.lost_corrections):,}",
+        "False labels set aside": f"{report.set_aside:,} of {report.false_labels:,}",
+        "Models examined": f"{audit.models}, of which {report.guessing_models} learned from the pool",
+        "Ruinous models live": len(audit.ruinous_models),
+        "Documents answered again after lost offsets": f"{report.replayed:,}",
+        "Other repeats": f"{repeats:,} ({repeats / audit.inputs:.2%})",
         "Seconds from kill -9 to commits on all of the worker's partitions": (
             f"median {statistics.median(takeovers):.1f}, longest {max(takeovers):.1f}" if takeovers else "-"
         ),

@@ -6,75 +6,119 @@ from typing import NamedTuple
 
 import msgspec
 
+RUINED_BELOW = 0.95
+"""A sound model gets the harness's texts all right, and one with two labels swapped 60% of them."""
+
 
 class Entry(NamedTuple):
-    id: str
-    reason: str | None  # that of the dead letter which it must become; None where it must get a result
+    source: str
+    label: str | None = None
+    """The right one. None where the text has no subject, and the model may say anything."""
+    reason: str | None = None
+    """That of the dead letter which it must become. None where it must get a result."""
     corrected: bool = False
+    rules_from: int | None = None
+    """Only if it has the rules' phrase: the first of `Ledger.rules` that may answer it."""
 
 
 class Result(msgspec.Struct, gc=False):
     id: str
     source: str
+    label: str | None
     by: str
+    model: str | None
     review: bool
 
 
 @dataclass
-class SpotCheck:
+class Audit:
     inputs: int
     corrections: int
+    models: int
     repeats: int = 0
     lost: list = field(default_factory=list)
     wrong: list = field(default_factory=list)
+    lost_corrections: list = field(default_factory=list)
+    ruinous_models: list = field(default_factory=list)
 
     @property
     def problems(self):
-        return [f"lost: {what}" for what in self.lost] + [f"wrong: {what}" for what in self.wrong]
+        kinds = ("ruinous_models", "lost_corrections", "lost", "wrong")
+        return [f"{kind}: {what}" for kind in kinds for what in getattr(self, kind)]
+
+
+def unreadable_batch(source):
+    """Its name among the inputs. Nobody can read its key."""
+    return f"the batch at {source}"
 
 
 class Ledger:
     def __init__(self):
-        self.inputs = {}  # by source
-        self.labels = {}  # each text's latest label; None where it was withdrawn
+        self.inputs = {}  # by id, since a topic that is made anew uses the same sources again
+        self.labels = {}  # each text's latest true label; None where it was withdrawn
+        self.false_labels = {}  # by text
+        self.rules = [None]  # the label that each set of rules gave, in turn; None for no rules
+        self.models = {}  # the accuracy of each version that was allowed to be live
 
-    def audit(self, results, reviews, dead_letters, examples):
-        """From the messages of those three topics, and the training set as (text, label) pairs."""
-        audit, outcomes = SpotCheck(len(self.inputs), len(self.labels)), Counter()
-        decode, first_by, flagged = msgspec.json.Decoder(Result).decode, {}, {}
-        # When brokers die, the sender itself may write a document twice, and hear only of the second copy.
-        by_id = {entry.id.encode(): entry for entry in self.inputs.values()}
+    def audit(self, results, reviews, dead_letters, examples, set_aside):
+        """From the messages of those three topics, and the training set's (text, label) pairs."""
+        audit = Audit(len(self.inputs), len(self.labels), len(self.models))
+        decode, outcomes, flagged, corrected = msgspec.json.Decoder(Result).decode, Counter(), {}, set()
         for message in results:
             result = decode(message.value())
-            entry = self.inputs.get(result.source) or by_id.get(message.key())
-            if not entry or entry.reason or not (entry.id == result.id == message.key().decode()):
-                audit.wrong.append(f"{result} answers {entry}")
-            elif "streamclf.correction" not in dict(message.headers() or ()):
-                outcomes[result.source] += 1
-                # Once a person has labelled a text, a later model rightly answers it `by` them.
-                if first_by.setdefault(result.source, result.by) != result.by and not entry.corrected:
-                    audit.wrong.append(f"{result} repeats one by {first_by[result.source]}")
-                # A repeat may come from another model, so only a flag on every copy promises a review.
-                flagged[result.source] = flagged.get(result.source, True) and result.review
+            is_correction = "streamclf.correction" in dict(message.headers() or ())
+            if not self._is_right(result, message.key().decode(), is_correction):
+                audit.wrong.append(f"{result} answers {self.inputs.get(result.id)}")
+            elif is_correction:
+                corrected.add(result.id)
+            else:
+                # When brokers die, the sender itself may write a document twice, and hear only of one copy.
+                outcomes[copy := (result.id, result.source)] += 1
+                # A repeat may come from another model, so only a flag on every answer promises a review.
+                flagged[copy] = flagged.get(copy, True) and result.review
         for message in dead_letters:
             headers = {name: value.decode() for name, value in message.headers()}
             source = headers["streamclf.source"]
-            entry = self.inputs.get(source) or by_id.get(message.key())
-            if entry and entry.reason == headers["streamclf.reason"]:
-                outcomes[source] += 1
+            name = message.key().decode() if message.key() else unreadable_batch(source)
+            if (entry := self.inputs.get(name)) and entry.reason == headers["streamclf.reason"]:
+                outcomes[name, source] += 1
             else:
                 audit.wrong.append(f"the dead letter {headers} answers {entry}")
-        reviewed = {decode(message.value()).source for message in reviews}
+        reviewed = {(review.id, review.source) for review in (decode(m.value()) for m in reviews)}
 
         audit.repeats = outcomes.total() - len(outcomes)
-        audit.lost += [
-            f"{source}, {entry}" for source, entry in self.inputs.items() if source not in outcomes
+        for name, entry in self.inputs.items():
+            if (name, entry.source) not in outcomes:
+                audit.lost.append(f"{name}, {entry}")
+            if entry.corrected and name not in corrected:
+                audit.lost_corrections.append(f"the result that corrects {name}")
+        audit.lost += [f"the review of {at}" for at, flag in flagged.items() if flag and at not in reviewed]
+        audit.lost_corrections += self._lost_labels(dict(examples), dict(set_aside))
+        audit.ruinous_models += [
+            f"{version} is {accuracy:.0%} right"
+            for version, accuracy in self.models.items()
+            if accuracy < RUINED_BELOW
         ]
-        audit.lost += [f"the review of {s}" for s, flag in flagged.items() if flag and s not in reviewed]
-        learned = dict(examples)
-        for text in self.labels.keys() | learned.keys():
-            if learned.get(text) != self.labels.get(text):
-                audit.lost.append(
-                    f"the label {self.labels.get(text)} of {text}, which is {learned.get(text)}"
-                )
         return audit
+
+    def _is_right(self, result, key, is_correction):
+        entry = self.inputs.get(key)
+        if not entry or entry.reason or result.id != key:
+            return False
+        if is_correction or result.by == "human":
+            return entry.corrected and (result.by, result.label) == ("human", entry.label)
+        if result.model not in self.models:
+            return False
+        ruled = [None] if entry.rules_from is None else self.rules[entry.rules_from :]
+        if result.by == "rule":
+            return result.label in ruled
+        return None in ruled and entry.label in (None, result.label)
+
+    def _lost_labels(self, counting, set_aside):
+        """A true label must count. A false one may be set aside, but stays there for a person to judge."""
+        for text in self.labels.keys() | counting.keys() | self.false_labels.keys():
+            given, kept = self.labels.get(text), counting.get(text)
+            if text in self.false_labels:
+                given, kept = self.false_labels[text], kept or set_aside.get(text)
+            if given != kept:
+                yield f"the label {given} of {text}, which is {kept}"

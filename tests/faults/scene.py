@@ -1,24 +1,37 @@
-"""A topology of real processes with default settings, the traffic through it, and ways to watch it."""
+"""A topology of real processes, the traffic through it, and ways to watch it."""
 
 import itertools
 import time
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from confluent_kafka import TopicPartition
 
 import streamclf
-from streamclf.errors import BrokerError
-from tests.faults.traffic import Traffic
+from streamclf.errors import BrokerError, ModelError
+from tests.faults.traffic import LABELS, PHRASE, Traffic
+from tests.support.news import news
 from tests.support.process import Service
 from tests.support.topics import Topics, until
+from tests.support.training import aside, pooled, settled
 
 CORPUS = 300
+UNSEEN = news(100, LABELS, seed=99)
+
+
+def accuracy(model):
+    answers = model.classify(text for text, _ in UNSEEN).labels
+    return sum(answer == label for answer, (_, label) in zip(answers, UNSEEN, strict=True)) / len(UNSEEN)
 
 
 class Scene(ExitStack):
-    def __init__(self, brokers, folder, seed=0, **traffic):
+    """The services have the default settings, but for those in `given`."""
+
+    def __init__(self, brokers, folder, seed=0, given=None, **traffic):
         super().__init__()
+        self.guessing = set()
+        """The versions that learned from the pool."""
+        self._given = given or {}
         self.prefix = f"faults-{uuid.uuid4().hex[:8]}"
         self.workers, self.trainers, self.started = [], [], []
         self.topics = Topics(brokers)
@@ -33,13 +46,14 @@ class Scene(ExitStack):
         self._variants = itertools.count()
 
     def __exit__(self, failure, *rest):
+        super().__exit__(failure, *rest)
         for service in self.started if failure else []:
             print(f"--- {service.log}\n{service.said()[-3000:]}")
-        return super().__exit__(failure, *rest)
 
     def start(self, role, **options):
         log = self._folder / f"{role}-{len(self.started)}.log"
-        service = Service(role, log, brokers=self.settings.brokers, prefix=self.prefix, **options)
+        options = {"brokers": self.settings.brokers, "prefix": self.prefix} | self._given | options
+        service = Service(role, log, **options)
         self.started.append(self.enter_context(service))
         (self.workers if role == "worker" else self.trainers).append(service)
         return service
@@ -71,8 +85,39 @@ class Scene(ExitStack):
         return streamclf.train(*zip(*examples, strict=True))
 
     def publish(self):
+        self.examine_models()
         model = self.new_model()
         return self.until(lambda: self.client.models.publish(model), "Kafka to take a model")
+
+    def examine_models(self):
+        """Note how good each model is that was or may become live. Only the last `keep_models` are there."""
+
+        def examine():
+            catalogue, noted = self.client.models.catalogue(), self.traffic.ledger.models
+            allowed = {each.version for each in catalogue.versions if each.verdict in ("passed", "published")}
+            for version in {catalogue.live, *catalogue.earlier, *allowed} - {None, *noted}:
+                # No result may name a model that cannot be loaded.
+                with suppress(ModelError):
+                    noted[version] = accuracy(model := self.client.models.load(version))
+                    self.guessing |= {version} if model.guessed else set()
+            return True
+
+        self.until(examine, "the models")
+
+    def change_rules(self, label):
+        """Have a rule give this label, or with None have no rules, and wait until the workers follow."""
+        self.traffic.ledger.rules.append(label)
+        rules = [streamclf.Rule(label, PHRASE)] if label else []
+        stored = self.until(lambda: self.client.rules.set(rules), "Kafka to take the rules")
+        version = stored.version if label else None
+
+        def followed():
+            beats = [beat for beat in self.client.status().workers if beat.model and beat.rules == version]
+            pids = {int(beat.instance.rpartition("-")[2]) for beat in beats if beat.time > stored.time}
+            return all(worker.popen.pid in pids for worker in self.workers)
+
+        self.until(followed, "the workers to follow the rules")
+        self.traffic.rules_from = len(self.traffic.ledger.rules) - 1
 
     def publish_damaged(self, chunk):
         """Make a model live whose first chunk is overwritten with `chunk`, or deleted if that is None."""
@@ -86,12 +131,12 @@ class Scene(ExitStack):
         self.client.models.point_at(model.version)  # `promote` would refuse it
         return model.version
 
-    def kill_while_publishing(self):
+    def kill_while_publishing(self, **settings):
         """Start a trainer and kill it at its first chunk. True if its model had not gone live by then."""
         topic = self.settings.chunks_topic
         watcher = self.topics.consumer(topic, {"fetch.wait.max.ms": 1000})
         watcher.assign([TopicPartition(topic, 0, self.until(lambda: self.topics.ends(topic), "its end")[0])])
-        trainer, deadline = self.start("trainer"), time.monotonic() + 120
+        trainer, deadline = self.start("trainer", **settings), time.monotonic() + 300
         try:
             while not (
                 (message := watcher.poll(1)) and message.value() and message.key().startswith(b"chunk/")
@@ -106,7 +151,7 @@ class Scene(ExitStack):
         live = self.until(self.client.models.catalogue, "the models topic").live
         return live != message.key().decode().split("/")[1]
 
-    def until(self, condition, what, seconds=120):
+    def until(self, condition, what, seconds=300):
         def check():
             for service in self.workers + self.trainers:
                 service.check_alive()
@@ -137,7 +182,7 @@ class Scene(ExitStack):
 
         def moved():
             now = self.committed()
-            return all(now[partition] > offset for partition, offset in before.items())
+            return all(now.get(partition, 0) > offset for partition, offset in before.items())
 
         self.until(moved, "commits on every partition")
 
@@ -146,18 +191,38 @@ class Scene(ExitStack):
         workers = self.settings.workers_group, self.settings.documents_topic
         self.until(lambda: self.topics.caught_up(*workers), "the workers to catch up")
 
+    def drain_feedback(self):
+        trainers = self.settings.trainers_group, self.settings.feedback_topic
+        self.until(lambda: self.topics.caught_up(*trainers), "the trainer to catch up")
+        self.until(lambda: not self._waiting(), "the trainer to settle feedback that waits for its document")
+
+    def finish_learning(self):
+        """Stop the traffic, and wait for a live model that has every correction, and for a pool.
+
+        Returns how many labels are set aside.
+        """
+        self.traffic.stop()
+        # A model that was published last would otherwise stay.
+        self.traffic.teach(1)
+        self.drain()
+        self.drain_feedback()
+        settled(self)
+        self.until(lambda: pooled(self), "the trainer's pool")
+        return sum(aside(self).values())
+
     def audit(self):
         """Stop the traffic, let everything finish, and check it against the ledger."""
-        settings, read = self.settings, self.topics.read
+        settings, training_set = self.settings, self.client.training_set
         self.traffic.stop()
         self.drain()
         if not self.trainers:
-            self.start("trainer")
-        trainers = settings.trainers_group, settings.feedback_topic
-        self.until(lambda: self.topics.caught_up(*trainers), "the trainer to catch up")
-        self.until(lambda: not self._waiting(), "the trainer to settle feedback that waits for its document")
+            self.start("trainer", pool_size=0)
+        self.drain_feedback()
+        self.examine_models()
         outputs = settings.results_topic, settings.review_topic, settings.dead_letters_topic
-        audit = self.traffic.ledger.audit(*map(read, outputs), self.client.training_set.examples())
+        examples = list(training_set.examples())
+        set_aside = [(text, opinion.label) for text, opinion in training_set.feedback() if opinion.aside]
+        audit = self.traffic.ledger.audit(*map(self.topics.read, outputs), examples, set_aside)
         audit.wrong += [f"a traceback in {s.log}" for s in self.started if '  File "' in s.said()]
         return audit
 

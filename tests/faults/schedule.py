@@ -6,14 +6,27 @@ a rebalance or a replay. The seed fixes the order, the victims and the texts; ti
 
 import random
 import time
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
-from tests.faults.ledger import SpotCheck
+import psutil
+
+from tests.faults.ledger import Audit
 from tests.faults.scene import Scene
+from tests.faults.traffic import LABELS
 from tests.support.kafka import Kafka
+from tests.support.schema_registry import StandInRegistry
 
 NODES = 3
 WORKERS = 2
+# Kafka's own nine seconds to give up on a dead broker would only lengthen the run.
+CLUSTER = {
+    "broker.session.timeout.ms": 6000,
+    "broker.heartbeat.interval.ms": 500,
+    "auto.leader.rebalance.enable": "false",
+}
+# Three times as many models meet the faults as with the default.
+RETRAIN_INTERVAL = 10
 REFUSALS = [{"max.message.bytes": 100}, {"message.timestamp.before.max.ms": 0}]
 
 
@@ -22,18 +35,29 @@ class Report:
     faults: list = field(default_factory=list)
     takeovers: list = field(default_factory=list)  # seconds from a kill -9 to commits on all its partitions
     cut_publications: int = 0
-    audit: SpotCheck = None
+    replayed: int = 0  # documents that the workers had committed when their offsets were lost
+    false_labels: int = 0
+    set_aside: int = 0
+    guessing_models: int = 0
+    audit: Audit = None
+
+
+def start_all(scene):
+    for role in ["trainer"] + ["worker"] * WORKERS:
+        scene.start(role)
 
 
 class Faults:
-    def __init__(self, kafka, scene, chance, report):
-        self.kafka, self.scene, self.chance, self.report = kafka, scene, chance, report
+    def __init__(self, kafka, registry, scene, chance, report):
+        self.kafka, self.registry, self.scene = kafka, registry, scene
+        self.chance, self.report = chance, report
         self.settings = scene.settings
         self.owed = 0
 
     def burst(self):
         """Send this fault's share of the documents at once, so that it finds the workers in mid-batch."""
         self.scene.traffic.send(self.owed)
+        self.scene.traffic.correct(10)
         self.owed = 0
         time.sleep(self.chance.uniform(0, 0.1))
 
@@ -68,8 +92,7 @@ class Faults:
 
     def add_partitions(self):
         for topic in (self.settings.documents_topic, self.settings.results_topic):
-            count = len(self.scene.until(lambda topic=topic: self.scene.topics.leaders(topic), topic))
-            self.scene.topics.grow(topic, count + 1)
+            self.scene.topics.grow(topic, len(self._leaders(topic)) + 1)
         time.sleep(1.5)
         self.burst()
 
@@ -143,8 +166,93 @@ class Faults:
         self.burst()
         for service in self.scene.workers + self.scene.trainers:
             self.scene.kill(service)
-        for role in ["trainer"] + ["worker"] * WORKERS:
-            self.scene.start(role)
+        start_all(self.scene)
+
+    def recreate_topics(self):
+        """The documents and feedback topics, once they are read, under services that run or are frozen."""
+        scene, connection = self.scene, self.scene.client.topology
+        topics = [self.settings.documents_topic, self.settings.feedback_topic]
+
+        def identities():
+            return set(map(connection.cluster.topic_id, topics))
+
+        def made_anew():
+            # A service that misses them may be the first to make them.
+            connection.recheck()
+            return identities().isdisjoint(old)
+
+        with scene.traffic.paused():
+            scene.drain()
+            scene.drain_feedback()
+            old = scene.until(identities, "the topics' ids")
+            # It never sees its topic missing or short.
+            (frozen := self.chance.choice(scene.workers + scene.trainers)).freeze()
+            scene.topics.delete(topics)
+            scene.until(made_anew, "the topics to be made anew")
+        self.burst()
+        scene.traffic.flush()
+        frozen.thaw()
+
+    def lose_offsets(self):
+        """Both groups', as after a week with no service. The workers then answer every document again."""
+        self.scene.terminate(*self.scene.workers, *self.scene.trainers)
+        self.report.replayed += sum(self.scene.committed().values())
+        self.burst()
+        for group in (self.settings.workers_group, self.settings.trainers_group):
+            self.scene.topics.expire_offsets(group)
+        start_all(self.scene)
+
+    def send_unreadable_batch(self):
+        self.scene.traffic.send_unreadable_batch()
+        self.burst()
+
+    def lose_registry(self):
+        """Just as a new schema comes into use."""
+        with self.scene.traffic.paused():
+            self.scene.traffic.use_new_schema(self.registry)
+            self.registry.away = True
+        self.burst()
+        self.scene.until(
+            lambda: any("schema registry" in (w.detail or "") for w in self.scene.client.status().workers),
+            "a worker to wait for the registry",
+        )
+        time.sleep(1)
+        self.registry.away = False
+
+    def change_rules(self):
+        share, labels = self.owed // 3, [None, f"Legal{len(self.report.faults)}", "Complaint"]
+        for label in self.chance.sample(labels, len(labels)):
+            self.scene.traffic.send(share)
+            self.scene.change_rules(label)
+        self.scene.traffic.send(200)
+
+    def stall_files(self):
+        """Every parser stands still, and a worker goes while files wait among texts that it has answered."""
+        scene = self.scene
+        scene.settle()
+        scene.until(
+            lambda: all(worker.children() for worker in scene.workers) or scene.traffic.send_files(2),
+            "a parser on each worker",
+        )
+        parsers = [parser for worker in scene.workers for parser in worker.children()]
+        for parser in parsers:
+            parser.suspend()
+        scene.traffic.send_files(50)
+        self.burst()
+        scene.until(lambda: self._total("streamclf_waiting_files") >= 50, "the files to wait")
+        time.sleep(1)  # for a commit that names them
+        self.chance.choice([scene.terminate, scene.kill])(self.chance.choice(scene.workers))
+        for parser in parsers:
+            with suppress(psutil.NoSuchProcess):
+                parser.resume()
+        scene.start("worker")
+
+    def send_ruinous_feedback(self):
+        """Two labels swapped, or all moved round. The gate meets it amid the faults that follow."""
+        labels = self.chance.sample(LABELS, self.chance.choice([2, len(LABELS)]))
+        moves = dict(zip(labels, labels[1:] + labels[:1], strict=True))
+        self.report.false_labels += len(self.scene.traffic.mislabel(moves))
+        self.burst()
 
     def _freeze(self, service, group, others):
         self.burst()
@@ -176,17 +284,24 @@ def shuffled(count, seed):
 def run(folder, kinds, documents, seed, say=print):
     """Put at least that many documents, and these faults, through a topology on a new cluster."""
     report, began = Report(), time.monotonic()
-    with Kafka(folder / "kafka", NODES) as kafka, Scene(kafka.address, folder, seed) as scene:
-        for role in ["trainer"] + ["worker"] * WORKERS:
-            scene.start(role)
+    with ExitStack() as stack:
+        kafka = stack.enter_context(Kafka(folder / "kafka", NODES, CLUSTER))
+        registry = stack.enter_context(StandInRegistry())
+        given = {"schema_registry_url": registry.url, "retrain_interval": RETRAIN_INTERVAL}
+        scene = stack.enter_context(Scene(kafka.address, folder, seed, given))
+        start_all(scene)
+        scene.traffic.use_new_schema(registry)
         scene.traffic.start()
         scene.settle()
-        faults = Faults(kafka, scene, random.Random(seed), report)
+        faults = Faults(kafka, registry, scene, random.Random(seed), report)
         for number, kind in enumerate(kinds, 1):
             say(f"{time.monotonic() - began:4.0f} s  fault {number} of {len(kinds)}: {kind}")
             faults.owed = max(0, documents * number // len(kinds) - scene.traffic.sent)
             getattr(faults, kind)()
+            scene.examine_models()
             report.faults.append(kind)
+        say(f"{time.monotonic() - began:4.0f} s  the audit")
         scene.traffic.send(documents - scene.traffic.sent)
-        report.audit = scene.audit()
+        report.set_aside = scene.finish_learning()
+        report.audit, report.guessing_models = scene.audit(), len(scene.guessing)
     return report

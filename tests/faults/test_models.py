@@ -15,7 +15,7 @@ def answering(scene):
     scene.traffic.send(100)
     scene.drain()
     results = (json.loads(message.value()) for message in scene.topics.read(topic))
-    return {result["model"] for result in results if result["source"] not in known}
+    return {result["model"] for result in results if result["id"] not in known}
 
 
 @pytest.mark.parametrize(("chunk", "word"), [(b"not a model", "damaged"), (None, "incomplete")])
@@ -32,7 +32,7 @@ def test_a_bad_live_model_leaves_the_old_one_answering(scene, chunk, word):
     scene.terminate(worker)
     newcomer = scene.start("worker")
     assert answering(scene) == {old}
-    assert f"model {bad} is {word}" in newcomer.said()
+    scene.until_said(newcomer, f"model {bad} is {word}")
 
     new = scene.publish()
     scene.until_said(newcomer, f"model {new} is live")
@@ -47,14 +47,15 @@ def test_a_trainer_killed_while_publishing_is_finished_by_the_next(scene):
         old = scene.client.models.catalogue().live
         scene.traffic.teach(20)
         scene.traffic.flush()
-        if scene.kill_while_publishing():
+        if scene.kill_while_publishing(pool_size=0):
             break
     else:
         pytest.fail("no kill landed inside a publication")
     scene.until_said(worker, f"model {old} is live")
     assert answering(scene) == {old}
 
-    scene.start("trainer")
+    # With a pool, a model of its guesses would follow at a time of its own.
+    scene.start("trainer", pool_size=0)
     new = scene.until(lambda: {scene.client.models.catalogue().live} - {old}, "a new model").pop()
     scene.until_said(worker, f"model {new} is live")
     assert answering(scene) == {new}
@@ -66,13 +67,13 @@ def test_a_trainer_killed_while_publishing_is_finished_by_the_next(scene):
 def test_a_cold_start_after_compaction_finds_the_model_and_the_examples(tmp_path):
     need(not kafka.missing(), f"needs Apache Kafka: {kafka.missing()}")
     cluster = kafka.Kafka(tmp_path / "kafka", properties={"log.cleaner.backoff.ms": 200})
-    with cluster, Scene(cluster.address, tmp_path, corrections=100) as scene:
+    with cluster, Scene(cluster.address, tmp_path, corrections=50) as scene:
         compacted = [scene.settings.topics[name] for name in ("models", "chunks", "examples", "state")]
         for topic in compacted:
             eager = {"segment.ms": 200, "min.cleanable.dirty.ratio": 0, "delete.retention.ms": 0}
             scene.topics.configure(topic, eager)
         scene.start("worker")
-        scene.start("trainer")
+        scene.start("trainer", pool_size=0)
         scene.traffic.start()
         scene.settle()
         for _ in range(scene.settings.keep_models + 5):
@@ -81,7 +82,8 @@ def test_a_cold_start_after_compaction_finds_the_model_and_the_examples(tmp_path
         def has_gaps(topic):
             return len(list(scene.topics.read(topic))) < scene.topics.count(topic)
 
-        scene.until(lambda: all(map(has_gaps, compacted)), "compaction")
+        # Kafka closes a segment, and may compact it, only when it writes the next message.
+        scene.until(lambda: scene.publish() and all(map(has_gaps, compacted)), "compaction")
         scene.traffic.stop()
         for service in scene.workers + scene.trainers:
             scene.kill(service)

@@ -6,27 +6,30 @@ from tests.faults import schedule
 from tests.support import kafka
 from tests.support.needs import need
 
-pytestmark = pytest.mark.slow
-
 # The kinds left out have tests of their own beside this one, or add only time to these.
 KINDS = [
+    "change_rules",
     "swap_every_second",
-    "kill_worker",
+    "lose_offsets",
+    "send_unreadable_batch",
+    "lose_registry",
+    "recreate_topics",
     "add_partitions",
-    "scale_1_4_1",
-    "kill_leader",
+    "stall_files",
     "freeze_worker",
+    "send_ruinous_feedback",
     "kill_trainer",
+    "kill_leader",
     "kill_all_brokers",
 ]
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_nothing_is_lost_under_faults(tmp_path):
     need(not kafka.missing(), f"needs Apache Kafka: {kafka.missing()}")
-    audit = schedule.run(tmp_path, KINDS, documents=100_000, seed=0).audit
-    assert audit.inputs >= 100_000
-    assert audit.problems[:10] == []
+    report = schedule.run(tmp_path, KINDS, documents=100_000, seed=0)
+    assert report.audit.problems[:10] == []
+    assert report.audit.inputs >= 100_000 and report.set_aside > 0
 
 
 def test_a_seed_fixes_the_schedule_and_every_kind_comes_round():

@@ -1,8 +1,12 @@
 """Faults of the trainer, which alone writes the training set."""
 
+from tests.faults.ledger import RUINED_BELOW
+from tests.faults.traffic import LABELS
+from tests.support.training import aside
+
 
 def test_a_trainer_that_wakes_after_it_was_replaced_undoes_no_later_feedback(scene):
-    settings, first = scene.settings, scene.start("trainer")
+    settings, first = scene.settings, scene.start("trainer", pool_size=0)
     scene.until_said(first, "active")
     standby = scene.start("trainer")
     scene.until_said(standby, "standing by")
@@ -34,3 +38,20 @@ def test_the_trainer_replaces_a_live_model_that_cannot_be_loaded(scene):
     scene.start("worker")
     scene.traffic.send(100)
     assert scene.audit().problems[:10] == []
+
+
+def test_a_damaged_live_model_lets_no_ruinous_feedback_past_the_gate(scene):
+    first = scene.start("trainer", pool_size=0)
+    scene.until(lambda: scene.client.models.catalogue().live, "the first model")
+    scene.terminate(first)
+    scene.publish_damaged(None)
+    false = scene.traffic.mislabel({LABELS[0]: LABELS[1], LABELS[1]: LABELS[0]})
+    scene.traffic.flush()
+    scene.start("trainer", retrain_interval=0)
+    scene.until(
+        lambda: sum(m.verdict != "published" for m in scene.client.models.catalogue().versions) > 1,
+        "a verdict",
+    )
+    scene.examine_models()
+    assert min(scene.traffic.ledger.models.values()) > RUINED_BELOW
+    scene.until(lambda: sum(aside(scene).values()) == len(false), "the false labels to be set aside")

@@ -3,12 +3,12 @@
 import functools
 import os
 import re
-import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
 from pathlib import Path
+
+from tests.support.ports import free_ports
 
 SCRIPT = [sys.executable, str(Path(__file__).parents[2] / "scripts" / "kafka")]
 VERSION = os.environ.get("KAFKA_VERSION")
@@ -22,13 +22,6 @@ def missing():
     """Why Apache Kafka cannot run on this machine, or None if it can."""
     check = subprocess.run([*SCRIPT, "--check"], capture_output=True, text=True)
     return check.stderr.strip().removeprefix("error: ") if check.returncode else None
-
-
-def free_ports(count):
-    with ExitStack() as held:
-        return [
-            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
-        ]
 
 
 class Kafka:

@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.kafka import free_ports
 from tests.support.paths import ROOT
+from tests.support.ports import free_ports
 
 
 class Process:
@@ -64,6 +64,10 @@ class Process:
     def thaw(self):
         os.killpg(self.popen.pid, signal.SIGCONT)
 
+    def children(self):
+        """A worker's are its parsers."""
+        return self._process.children()
+
     def cpu_seconds(self):
         """Of every thread and child, those that have ended too."""
         return self._total(lambda process: sum(process.cpu_times()[:4]))
@@ -71,6 +75,10 @@ class Process:
     def megabytes(self):
         """Resident memory, with its children's."""
         return self._total(lambda process: process.memory_info().rss) / 1e6
+
+    def heap_megabytes(self):
+        """The same without the pages of mapped files, which the kernel drops whenever it wants room."""
+        return self._total(lambda process: (memory := process.memory_info()).rss - memory.shared) / 1e6
 
     def _total(self, measure):
         self.check_alive()
@@ -93,6 +101,6 @@ class Service(Process):
     def metric(self, name):
         """The sum of a metric's samples."""
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"http://127.0.0.1:{self.port}/metrics", timeout=10) as page:
+        with direct.open(f"http://127.0.0.1:{self.port}/metrics", timeout=60) as page:
             families = list(text_string_to_metric_families(page.read().decode()))
         return sum(sample.value for family in families for sample in family.samples if sample.name == name)

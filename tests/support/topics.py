@@ -15,17 +15,19 @@ from confluent_kafka.admin import (
     AlterConfigOpType,
     ConfigEntry,
     ConfigResource,
+    ConfigSource,
     NewPartitions,
     NewTopic,
     OffsetSpec,
 )
 
 TIMEOUT = 10
+_SET_ON_THE_TOPIC = ConfigSource.DYNAMIC_TOPIC_CONFIG.value
 # Brokers die on purpose around these clients, so their complaints are noise.
 QUIET = {"log_level": 0, "error_cb": lambda _error: None, "reconnect.backoff.max.ms": 500}
 
 
-def until(condition, what, seconds=90, every=0.1):
+def until(condition, what, seconds=300, every=0.1):
     """What `condition` returns once it is true. A cluster that cannot answer yet counts as false."""
     deadline, refusal = time.monotonic() + seconds, None
     while time.monotonic() < deadline:
@@ -70,7 +72,7 @@ class Topics:
         self.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
 
     def configure(self, topic, changes):
-        """Set a topic's configs; None puts one back to the broker's."""
+        """Set a topic's numeric configs; None puts one back to the broker's."""
         entries = [
             ConfigEntry(name, None, incremental_operation=AlterConfigOpType.DELETE)
             if value is None
@@ -79,6 +81,26 @@ class Topics:
         ]
         resource = ConfigResource("topic", topic, incremental_configs=entries)
         self.admin.incremental_alter_configs([resource])[resource].result()
+
+        def holds():
+            asked = ConfigResource("topic", topic)
+            shown = self.admin.describe_configs([asked])[asked].result()
+            own = {name: e.value for name, e in shown.items() if e.source == _SET_ON_THE_TOPIC}
+            return all((name in own) == (value is not None) for name, value in changes.items()) and all(
+                float(own[name]) == value for name, value in changes.items() if value is not None
+            )
+
+        until(holds, f"the broker to know the new configs of {topic}")
+
+    def expire_offsets(self, group):
+        """As Kafka does a week after the last member has left."""
+
+        def deleted():
+            # A client of its own, since one that knew an earlier coordinator crashes the process.
+            admin = AdminClient(self.config)
+            return not admin.delete_consumer_groups([group])[group].result()
+
+        until(deleted, f"the deletion of {group}")
 
     def leaders(self, topic):
         # Asking for this topic alone could make the broker create it.

@@ -59,7 +59,7 @@ class Topology(ExitStack):
         self.client = self.enter_context(Client(**self.settings))
         self.topics = Topics(brokers)
         self.services = []
-        self._producer = self.topics.producer({"message.max.bytes": 100_000_000})
+        self._producer = self.topics.producer({"message.max.bytes": 100_000_000, "linger.ms": 9000})
 
     def __exit__(self, *exception):
         for service in self.services:
@@ -85,8 +85,12 @@ class Topology(ExitStack):
         return done
 
     def produce(self, topic, *values, **options):
-        """Dictionaries go as JSON. `options` are `key`, `headers`, `partition` and `timestamp`."""
+        """Dictionaries go as JSON. `options` are `key`, `headers`, `partition` and `timestamp`.
+
+        Up to a megabyte for one partition is one batch, so that no reader sees a part of it.
+        """
         self.client.topology.connect()
+        self._producer.list_topics(f"{self.prefix}.{topic}", timeout=60)
         for value in values:
             data = json.dumps(value).encode() if isinstance(value, dict) else value
             self._producer.produce(f"{self.prefix}.{topic}", data, **options)
@@ -111,20 +115,34 @@ class Topology(ExitStack):
         ]
 
     def serving(self, workers=1, where=lambda manifest: True):
-        """The live model's manifest, once it satisfies `where` and that many workers answer with it."""
+        """The live manifest, once it satisfies `where` and that many workers have its model and the rules."""
 
         def check():
             status = self.client.status()
-            on_it = [beat for beat in status.workers if status.model and beat.model == status.model.version]
+            live = [each and each.version for each in (status.model, status.rules)]
+            on_it = [beat for beat in status.workers if [beat.model, beat.rules] == live]
             return status.model and where(status.model) and len(on_it) >= workers and status.model
 
         return self.until(check, f"the model to be live on {workers} workers")
 
+    def committed(self):
+        """Wait until the workers have committed every document, and so written all that it led to."""
+        settings = self.client.settings
+        self.until(
+            lambda: self.topics.caught_up(settings.workers_group, settings.documents_topic), "the commit"
+        )
+
     def until(self, condition, what):
+        from streamclf.errors import BrokerError
+
         def check():
             for service in self.services:
                 if service.popen.returncode is None:
                     service.check_alive()
-            return condition()
+            try:
+                return condition()
+            except BrokerError as error:
+                print(f"while waiting for {what}: {error}")
+                return False
 
-        return until(check, what, seconds=120)
+        return until(check, what)

@@ -22,6 +22,18 @@ def settled(topology):
     return topology.until(check, "the trainer to settle")
 
 
+def pooled(topology):
+    """How many texts the active trainer says that its pool has."""
+    training = topology.client.status().training
+    return (training and training.pool) or 0
+
+
+def taught(topology):
+    """The examples that count, once a trainer has taken in all feedback."""
+    topology.until(topology.client.training_set.catch_up, "the trainer")
+    return dict(topology.client.training_set.examples())
+
+
 def aside(topology):
     """How many labels of each annotator are set aside."""
     return dict(Counter(o.annotator for _, o in topology.client.training_set.feedback() if o.aside))
