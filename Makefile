@@ -4,6 +4,9 @@ BIN := .venv/bin
 EXTRAS ?=
 comma := ,
 DEV := .venv/installed-dev$(if $(EXTRAS),-$(subst $(comma),-,$(EXTRAS)))
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+# The tests start hundreds of processes, and each would compile the package's sources again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test quick lint kafka install
 
@@ -11,10 +14,10 @@ demo: .venv/installed
 	$(BIN)/streamclf demo $(ARGS)
 
 test: $(DEV)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) --durations 30 $(ARGS)
 
 quick: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
 lint: $(DEV)
 	$(BIN)/ruff check .

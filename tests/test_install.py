@@ -10,7 +10,7 @@ from tests.deploy.image import built, run
 from tests.support.needs import need, program
 from tests.support.paths import ROOT
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+pytestmark = pytest.mark.slow
 
 
 def assert_story(said):

@@ -13,7 +13,7 @@ from tests.support.news import news
 from tests.support.recipes import muddled_news
 from tests.support.topics import until
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+pytestmark = pytest.mark.slow
 
 RECIPES = ["default", "thuctc", "vsm-knn", "vsm-bayes", "boosted-centroid", "tibetan-forest", "concentration"]
 TRAIN = """
@@ -32,12 +32,13 @@ for recipe in given["recipes"]:
 """
 LOOK = """
 with streamclf.Client(**given) as client:
+    everything = client.results(last=1000, timeout=0)
     found = {
         "examples": sorted(client.training_set.examples()),
         "set_aside": [(group.annotator, group.count) for group in client.training_set.summary().set_aside],
         "versions": [client.models.load(m.version).version for m in client.models.catalogue().versions],
         "live": client.models.load().version,
-        "results": sorted((r.id, r.label, r.confidence, r.by, r.meta) for r in client.results(timeout=2)),
+        "results": sorted((r.id, r.label, r.confidence, r.by, r.meta) for r in everything),
         "dead_letters": [(letter.source, letter.reason) for letter in client.dead_letters.list()],
     }
 """
@@ -107,9 +108,10 @@ def test_a_topology(apache_kafka, topology, run):
     assert topology.serving().version == first.version
     expected = dict(stored["examples"]) | {texts[1] + "。": "财经"}
     topology.until(lambda: dict(client.training_set.examples()) == expected, "the waiting label")
-    late = next(result for result in topology.results() if (result["id"], result["by"]) == ("late", "model"))
+    results = topology.results(len(stored["results"]) + 2)
+    late = next(result for result in results if (result["id"], result["by"]) == ("late", "model"))
     assert [late["label"]] == client.models.load().classify([texts[1] + "。"]).labels
-    assert len(topology.results()) == len(stored["results"]) + 2
+    assert len(results) == len(stored["results"]) + 2
 
 
 def test_a_demos_data(tmp_path):

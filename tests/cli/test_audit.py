@@ -45,6 +45,7 @@ def test_audit_never_replaces_a_corpus(folder):
 
 def test_audit_reads_the_training_set_when_no_corpus_is_named(folder, topology):
     topology.start("trainer")
+    topology.until(lambda: topology.client.status().trainers, "the trainer's first heartbeat")
     topology.run("teach", str(folder / "corpus.csv"))
     [suspect] = json.loads(topology.run("audit", "--json").stdout)
     assert (suspect["text"], suspect["suggested"]) == (WRONG[0], "体育")

@@ -11,6 +11,7 @@ from confluent_kafka.admin import AclBinding, AclBindingFilter
 from tests.support import kafka
 from tests.support.needs import program
 from tests.support.paths import ROOT
+from tests.support.ports import free_ports
 from tests.support.topics import Topics, until
 
 USERS = ("worker", "trainer", "serve", "console", "operator", "sender", "annotator")
@@ -58,7 +59,7 @@ class StrictKafka(ExitStack):
         clients = max(ROOT.glob(".cache/kafka-*/kafka-clients-*.jar"), key=lambda jar: jar.name)
         source = Path(__file__).with_name("ManagedPolicy.java")
         subprocess.run([program("javac"), "-cp", clients, "-d", folder / "plugins", source], check=True)
-        login, counted = kafka.free_ports(2)
+        login, counted = free_ports(2)
         self.meter = self.enter_context(Meter(counted))
         self.login_address = f"127.0.0.1:{login}"
         shared = f"PLAINTEXT://127.0.0.1:{{port}},LOGIN://{self.login_address},COUNTED://"

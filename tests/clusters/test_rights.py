@@ -145,15 +145,15 @@ def test_a_cluster_that_shows_no_configuration_is_served(strict, topology):
 
 
 TOKENS = """
-import base64, json, time
+import base64, json, sys, time
 
 def token():
-    now = time.time()
-    parts = [{"alg": "none"}, {"sub": "bearer", "iat": now, "exp": now + 4}]
+    now, life = time.time(), 4 if "worker" in sys.argv else 600
+    parts = [{"alg": "none"}, {"sub": "bearer", "iat": now, "exp": now + life}]
     with open("tokens", "a") as log:
         print(now, file=log)
     encoded = [base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in parts]
-    return ".".join([*encoded, ""]), now + 4
+    return ".".join([*encoded, ""]), now + life
 
 def broken():
     raise RuntimeError("the vault is shut")

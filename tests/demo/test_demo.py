@@ -16,6 +16,7 @@ from streamclf.demo.material import built_in
 from streamclf.demo.store import Store
 from tests.deploy.files import get
 from tests.support.news import news
+from tests.support.ports import free_ports
 from tests.support.process import Process
 from tests.support.topics import Topics, until
 
@@ -29,7 +30,7 @@ class Demo(Process):
         super().__init__([*DEMO, *flags], folder / f"{name}.log", {"TMPDIR": str(folder)} | (variables or {}))
 
     def says(self, pattern):
-        return until(lambda: re.search(pattern, self.said()) or self.check_alive(), pattern, seconds=240)
+        return until(lambda: re.search(pattern, self.said()) or self.check_alive(), pattern)
 
     def client(self):
         return streamclf.Client(self.says(r"Broker +(\S+)")[1])
@@ -62,7 +63,7 @@ def corpus_file(path, pairs):
 
 
 def test_what_two_demos_are_taught_is_there_next_time(start, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as real_cluster:
+    with socket.create_server(("127.0.0.1", *free_ports(1))) as real_cluster:
         elsewhere = f"127.0.0.1:{real_cluster.getsockname()[1]}"
         (tmp_path / "streamclf.toml").write_text(
             f'brokers = "{elsewhere}"\n[kafka]\nsecurity.protocol = "SSL"'

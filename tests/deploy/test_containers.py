@@ -20,10 +20,11 @@ from tests.support import kafka, samples
 from tests.support.needs import need, program
 from tests.support.news import news
 from tests.support.paths import ROOT
+from tests.support.ports import free_ports
 from tests.support.process import Process
 from tests.support.topics import until
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+pytestmark = pytest.mark.slow
 
 COMPILED_LATE = "compiled a kernel"
 ALL_RECIPES = """
@@ -48,7 +49,7 @@ def compose_kafka(tmp_path_factory):
     """Set up by the class that the apache/kafka image runs. Yields where each of its ports went."""
     need(not kafka.missing(), f"needs Apache Kafka: {kafka.missing()}")
     service, folder = compose()["services"]["kafka"], tmp_path_factory.mktemp("compose-kafka")
-    ports = dict(zip((9092, 19092, 9093), kafka.free_ports(3), strict=True))
+    ports = dict(zip((9092, 19092, 9093), free_ports(3), strict=True))
     variables = {
         name: re.sub("://(kafka)?:", "://127.0.0.1:", moved(value, ports))
         for name, value in service["environment"].items()
@@ -101,7 +102,7 @@ def test_the_services_run_as_deployed(platform, compose_kafka, tmp_path):
     image, promtool, running = built(), program("promtool"), []
     with ExitStack() as stack, streamclf.Client(f"127.0.0.1:{compose_kafka[9092]}") as client:
         for name, command, variables, probe in platform(image):
-            ports = dict(zip((8000, 8080, 8081), kafka.free_ports(3), strict=True))
+            ports = dict(zip((8000, 8080, 8081), free_ports(3), strict=True))
             variables = {key: moved(value, ports) for key, value in (image.variables | variables).items()}
             variables["STREAMCLF_BROKERS"] = f"127.0.0.1:{compose_kafka[19092]}"
             service = stack.enter_context(image.start(command, variables, tmp_path / f"{len(running)}.log"))

@@ -1,7 +1,7 @@
 import sys
 
 from tests.deploy.files import get
-from tests.support.kafka import free_ports
+from tests.support.ports import free_ports
 from tests.support.process import Process
 from tests.support.topics import until
 

@@ -85,6 +85,7 @@ def test_the_examples_run(running, tmp_path):
 
     running.until(lambda: any(it["id"] == "match-report" for it in running.results()), "the text's result")
     running.until(lambda: any(it["id"] == "odd.txt" for it in running.results(topic="review")), "a review")
+    running.committed()
     reviews = running.results(topic="review")
     assert_documented("Review", reviews[0])
     asked = run([sys.executable, EXAMPLES / "annotate.py", "li"], input="诗歌\n" * len(reviews), **options)

@@ -14,6 +14,7 @@ from tests.deploy.image import run
 from tests.support import kafka, samples
 from tests.support.needs import need, program
 from tests.support.news import news
+from tests.support.ports import free_ports
 from tests.support.process import Service
 from tests.support.topics import until
 
@@ -78,7 +79,7 @@ class Operator(ExitStack):
         return done
 
     def start(self, role):
-        [port] = kafka.free_ports(1)
+        [port] = free_ports(1)
         service = Service(role, self.folder / f"{role}.log", self.variables, console_port=port)
         service.port = port if role == "console" else service.port
         self.callback(lambda: print(service.said()[-3000:]))
@@ -118,8 +119,10 @@ def test_the_topology_learns_and_rides_out_an_outage(cluster, operator):
 
     cluster.kill()
     try:
-        until(lambda: all(probes(it) == (200, 503) for it in services), "the services to miss the broker")
-        assert all("Kafka" in get(it.port, "/readyz")[1] for it in services)
+        until(
+            lambda: all("Kafka" in get(it.port, "/readyz")[1] for it in services), "them to miss the broker"
+        )
+        assert [probes(it) for it in services] == [(200, 503)] * 3
         assert [it.metric("streamclf_ready") for it in services] == [0, 0, 0]
     finally:
         cluster.start()

@@ -27,9 +27,7 @@ class Bench:
     def __init__(self, brokers, partitions=4, properties=None):
         self.topic = self.group = f"test-{uuid.uuid4().hex[:8]}"
         self.cluster = Cluster(brokers, properties or {})
-        self.publisher = Publisher(
-            self.cluster, ensure_topics(self.cluster, [Topic(self.topic, partitions)]), 2
-        )
+        self.publisher = Publisher(self.cluster, ensure_topics(self.cluster, [Topic(self.topic, partitions)]))
         self.reader = Reader(self.cluster, "readers")
         self.losses, self.unreadable = [], []
         self.consumer = BatchConsumer(
@@ -88,8 +86,9 @@ def test_the_rest_of_a_batch_comes_again_and_nothing_twice(bench):
 
 
 @only_apache
-def test_a_failed_delivery_commits_nothing(bench):
+def test_a_failed_delivery_commits_nothing(bench, monkeypatch):
     bench.fill(range(20))
+    monkeypatch.setattr(bench.publisher, "_patience", 1)
     batch = bench.batch()
     bench.publisher.send("no-such-topic", None, b"result")
     bench.consumer.finish(batch, len(batch.messages))
@@ -115,7 +114,7 @@ def test_transactions_leave_gaps_that_are_neither_loss_nor_lag(bench):
         bench.consumer.poll(0.1)
         return bench.cluster.lag(bench.topic, bench.group)
 
-    until(lambda: lag() == 0, "the commit to pass the last marker", seconds=20)
+    until(lambda: lag() == 0, "the commit to pass the last marker")
 
 
 @only_apache

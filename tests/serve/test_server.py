@@ -180,11 +180,18 @@ def test_a_caller_that_leaves_does_no_harm(server):
     until(lambda: 'status="400"' in get(server.port, "/metrics")[1], "the request to end")
 
 
+def test_a_request_that_is_not_http_gets_400_and_no_traceback(server):
+    with socket.create_connection(("127.0.0.1", server.port)) as caller:
+        caller.sendall(b"hello\r\n\r\n")
+        assert b" 400 " in caller.recv(100)
+    assert '  File "' not in server.said()
+
+
 def test_a_slow_file_holds_up_no_other_and_two_hold_up_no_text(server):
     with ThreadPoolExecutor(2) as callers:
-        slow = []
+        slow, file = [], samples.slow_pdf()
         for quick in ([samples.docx(SPORT)], [SPORT, SPORT * 20_000]):
-            slow.append(callers.submit(post, server, samples.slow_pdf()))
+            slow.append(callers.submit(post, server, file))
             until(lambda: metric(server, "waiting_files") == len(slow), "the file to be taken")
             assert all(post(server, body)[0] == 200 for body in quick) and not slow[0].done()
         assert [(each.result()[0], each.result()[1]["code"]) for each in slow] == [(422, "timeout")] * 2

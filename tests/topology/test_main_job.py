@@ -63,11 +63,16 @@ def test_the_whole_loop_on_two_workers(topology, tmp_path):
             sent.append(f"flow-{len(sent)}")
             topology.client.send("芯片和软件的最新消息", id=sent[-1])
 
+    def flowed_through(model):
+        return any(r["id"].startswith("flow-") and r["model"] == model.version for r in topology.results())
+
     sender = threading.Thread(target=keep_sending)
     sender.start()
     try:
+        topology.until(lambda: flowed_through(first), "the flow to begin")
         topology.produce("feedback", {"id": "food", "label": "美食", "annotator": "a1"})
         second = topology.serving(workers=2, where=lambda model: "美食" in model.labels)
+        topology.until(lambda: flowed_through(second), "the flow to go on")
     finally:
         swapped.set()
         sender.join()

@@ -11,8 +11,8 @@ from streamclf.errors import RuleError
 from streamclf.topology.live_model import LiveClassifier
 from tests.deploy.files import get
 from tests.support import released
-from tests.support.kafka import free_ports
 from tests.support.news import news, news_model
+from tests.support.ports import free_ports
 
 LETTER = "足球联赛冠军收到律師函"
 

@@ -4,8 +4,8 @@ import sys
 import psutil
 import pytest
 
-from tests.support.kafka import free_ports
 from tests.support.news import news_model
+from tests.support.ports import free_ports
 from tests.support.process import Process
 from tests.support.topology import Topology
 

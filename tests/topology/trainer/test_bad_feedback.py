@@ -6,16 +6,15 @@ import pytest
 
 from tests.support.subjects import written
 from tests.support.topology import Topology
-from tests.support.training import aside, settled
-
-pytestmark = pytest.mark.timeout(600)
+from tests.support.training import aside, pooled, settled
 
 
 def pairs(each, seed):
     return list(zip(*written([each] * 6, seed), strict=True))
 
 
-CORPUS, STREAM, TEST = pairs(200, 0), pairs(300, 1), pairs(100, 2)
+# The stream is enough for the gate, and too little for guesses, which come when they come.
+CORPUS, STREAM, TEST = pairs(200, 0), pairs(110, 1), pairs(100, 2)
 LABELS = sorted({label for _, label in CORPUS})
 ONE, OTHER = LABELS[:2]
 SWAP = {ONE: OTHER, OTHER: ONE}
@@ -50,6 +49,7 @@ def running(apache_kafka, tmp_path_factory):
     with Topology(apache_kafka, tmp_path_factory.mktemp("gate")) as topology:
         topology.produce("documents", *({"text": text} for text, _ in STREAM))
         topology.start("trainer")
+        topology.until(lambda: pooled(topology) == len(STREAM), "the pool")
         topology.client.teach(CORPUS, annotator="corpus")
         topology.serving(0, lambda model: model.examples == len(CORPUS))
         yield topology
@@ -93,10 +93,11 @@ def test_whoever_corrects_well_is_not_blamed_and_the_flagged_share_does_not_rise
     flagged = model.classify(text for text, _ in TEST).review.mean()
     answers = model.classify(text for text, _ in tried).labels
     corrections = [pair for pair, answer in zip(tried, answers, strict=True) if answer != pair[1]]
+    bad = [text for text, label in pairs(250, 6) if label == ONE]
     with loop.client.batch() as batch:
         for text, label in corrections:
             batch.feedback(label, text=text, annotator="good")
-        for text, _ in (pair for pair in pairs(250, 6) if pair[1] == ONE):
+        for text in bad:
             batch.feedback(OTHER, text=text, annotator="bad")
     model = loop.settled()
     assert loop.aside() == {"bad": 250} and model.examples == len(CORPUS) + len(corrections)

@@ -1,17 +1,15 @@
 """How feedback finds its document, and what it does at once."""
 
+import json
 import time
 
 import pytest
 
+from streamclf.topology.client import training_set
 from streamclf.topology.topics import label_topic
 from tests.support import samples
 from tests.support.news import news, news_model
-
-
-def taught(topology):
-    assert topology.until(topology.client.training_set.catch_up, "the trainer")
-    return dict(topology.client.training_set.examples())
+from tests.support.training import taught
 
 
 def test_feedback_by_text_source_and_id(topology):
@@ -46,6 +44,19 @@ def test_feedback_by_text_source_and_id(topology):
     estimate = client.training_set.summary().live_accuracy
     assert (estimate.samples, estimate.value) == (2, 0.5)
     topology.until(lambda: "50.0%" in topology.run("status").stdout, "status to show the estimate")
+
+
+def test_a_command_waits_for_a_trainer_that_is_still_starting(topology, monkeypatch):
+    monkeypatch.setattr(training_set, "_START_SECONDS", 0)
+    topology.client.feedback("a", text="好")
+    assert not topology.client.training_set.catch_up()
+    monkeypatch.setattr(training_set, "_START_SECONDS", 300)
+    trainer = topology.start("trainer")
+    assert topology.client.training_set.catch_up()
+    # It was heard before it took anything in.
+    first_beat, first_example = topology.read("status", 1)[0], topology.read("examples", 1)[0]
+    assert json.loads(first_beat.value())["state"] == "starting" and "active" in trainer.said()
+    assert first_beat.timestamp() <= first_example.timestamp()
 
 
 def test_bad_and_unresolvable_feedback_is_dead_lettered(topology):
@@ -92,19 +103,45 @@ def test_early_feedback_waits_for_its_result_even_across_a_restart(topology):
     assert {value for key, value in state.items() if key.startswith(b"waiting/")} == {None}
 
 
+def test_feedback_that_waited_undoes_nothing_that_was_sent_after_it(topology):
+    client = topology.client
+    trainer = topology.start("trainer", pool_size=0)
+    for name in ("withdrawn", "forgotten", "relabelled"):
+        client.send(f"text {name}", id=name)
+        client.feedback(None if name == "relabelled" else "a", id=name)
+    client.feedback(None, text="text withdrawn")
+    client.feedback("b", text="text relabelled")
+    assert taught(topology) == {"text relabelled": "b"}
+    client.training_set.forget(text="text forgotten")
+    assert trainer.terminate() == 0
+
+    def kept(prefix):
+        state = {message.key(): message.value() for message in topology.read("state")}
+        return [key for key, value in state.items() if value and key.startswith(prefix)]
+
+    assert (len(kept(b"waiting/")), len(kept(b"trainer/deleted/"))) == (3, 2)
+    client.models.publish(news_model())
+    topology.start("trainer", pool_size=0), topology.start("worker")
+    topology.until(lambda: not kept((b"waiting/", b"trainer/deleted/")), "the feedback to be settled")
+    assert taught(topology) == {"text relabelled": "b"} and not topology.dead_letters()
+
+
 @pytest.mark.parametrize("partitions", [1, 3])
 def test_two_trainers_publish_one_line_and_the_standby_rebuilds_the_set(apache_kafka, topology, partitions):
     topology.topics.create(f"{topology.prefix}.feedback", partitions)
-    trainers = [topology.start("trainer"), topology.start("trainer")]
+
+    def started(state):
+        trainer = topology.start("trainer")
+        topology.until(lambda: states().get(trainer.popen.pid) == state, f"a trainer to be {state}")
+        return trainer
 
     def states():
-        return {beat.instance.rpartition("-")[2]: beat.state for beat in topology.client.status().trainers}
+        return {int(b.instance.rpartition("-")[2]): b.state for b in topology.client.status().trainers}
 
-    topology.until(lambda: sorted(states().values()) == ["running", "standby"], "one to stand by")
-    active, standby = sorted(trainers, key=lambda trainer: states()[str(trainer.popen.pid)])
-    lessons = dict(news(20))
-    for number, (text, label) in enumerate(lessons.items()):
-        topology.produce("feedback", {"text": text, "label": label}, partition=number % partitions)
+    active, standby, lessons = started("running"), started("standby"), dict(news(20))
+    rows = [{"text": text, "label": label} for text, label in lessons.items()]
+    for partition in range(partitions):
+        topology.produce("feedback", *rows[partition::partitions], partition=partition)
     first = topology.serving(workers=0, where=lambda model: model.examples == 60)
     assert standby.metric("streamclf_candidate_models_total") == 0
 
@@ -112,7 +149,7 @@ def test_two_trainers_publish_one_line_and_the_standby_rebuilds_the_set(apache_k
     topology.until(lambda: "active, with 60 examples" in standby.said(), "the standby to take over")
     topology.client.feedback("美食", text="火锅")
     second = topology.serving(workers=0, where=lambda model: model.examples == 61)
-    assert standby.metric("streamclf_candidate_models_total") == 1
+    assert topology.until(lambda: standby.metric("streamclf_candidate_models_total"), "the count") == 1
     assert topology.client.models.catalogue().earlier[0] == first.version
 
     # The same examples give the same bytes, so the set that it rebuilt is the one that was taught.

@@ -5,11 +5,12 @@ import json
 from streamclf.learning.evaluation import evaluate
 from tests.support.news import WORDS, news
 from tests.support.subjects import written
-from tests.support.training import settled
+from tests.support.training import pooled, settled
 
 
 def stream(topology, texts):
-    topology.produce("documents", *({"text": text} for text in texts))
+    """In one batch, so that the pool never holds a part that chance picked."""
+    topology.produce("documents", *({"text": text} for text in texts), partition=0)
 
 
 def test_the_stream_alone_improves_the_model_and_no_guess_passes_for_a_label(topology):
@@ -30,7 +31,7 @@ def test_the_stream_alone_improves_the_model_and_no_guess_passes_for_a_label(top
     assert settled(topology).guessed
     client.models.promote(plain.version)
     stream(topology, written(2000, 3)[0])
-    topology.until(lambda: client.status().training.pool > 3900, "the pool to grow")
+    topology.until(lambda: pooled(topology) > 3900, "the pool to grow")
     client.feedback("s1", text=texts[1])
     assert settled(topology).examples == 102
     catalogue = client.models.catalogue()

@@ -81,12 +81,12 @@ def test_a_rollback_holds_until_it_is_released(topology):
         topology.until(lambda n=number: client.models.catalogue().trained.curve[-1].examples == n, "training")
     assert topology.serving().version == first.version and client.status().rolled_back
     topology.until(lambda: [m["examples"] for m in versions(topology)] == [36, 35, 34, 30], "old ones to go")
-    chunks = {
-        message.key(): message.value()
-        for message in topology.read("models-chunks")
-        if b"chunk/" in message.key()
-    }
-    assert sum(value is not None for value in chunks.values()) == 4
+
+    def chunks():
+        latest = {m.key(): m.value() for m in topology.read("models-chunks") if b"chunk/" in m.key()}
+        return sum(value is not None for value in latest.values())
+
+    topology.until(lambda: chunks() == 4, "their chunks to go")
 
     topology.run("models", "release")
     assert topology.serving().examples == 36
@@ -102,7 +102,7 @@ def test_a_published_model_is_not_replaced_by_a_few_corrections(topology, tmp_pa
     trainer = topology.start("trainer")
     topology.client.teach([("火锅饺子", "美食"), ("台风暴雨", "天气")])
     topology.until(lambda: "to replace it anyway" in topology.run("status").stdout, "the advice")
-    assert "streamclf teach CORPUS" in trainer.said()
+    topology.until(lambda: "streamclf teach CORPUS" in trainer.said(), "the trainer to log it")
     assert [(m["verdict"], m["live"]) for m in versions(topology)] == [("held", False), ("published", True)]
 
     topology.client.teach(news(30))

@@ -6,18 +6,14 @@ import subprocess
 import sys
 import time
 
+import psutil
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
-from confluent_kafka.admin import AdminClient
 
 from streamclf.topology.examples import key_of
 from tests.support import samples
 from tests.support.news import WORDS, news, news_model
 from tests.support.process import Process
-
-
-def taught(topology):
-    assert topology.until(topology.client.training_set.catch_up, "the trainer")
-    return dict(topology.client.training_set.examples())
+from tests.support.training import pooled, taught
 
 
 def corpus_file(path, pairs):
@@ -65,8 +61,7 @@ def test_lost_offsets_replay_nothing_and_lost_examples_ruin_nothing(apache_kafka
     client.training_set.rename("财经", "体育")
     expected = taught(topology)
     assert trainer.terminate() == 0
-    admin = AdminClient({"bootstrap.servers": topology.brokers})
-    admin.delete_consumer_groups([settings.trainers_group])[settings.trainers_group].result()
+    topology.topics.expire_offsets(settings.trainers_group)
 
     def written():
         return [message.value() for message in topology.read("examples") if message.value()]
@@ -100,7 +95,10 @@ def test_lost_offsets_replay_nothing_and_lost_examples_ruin_nothing(apache_kafka
     start = ConsumerGroupTopicPartitions(
         settings.trainers_group, [TopicPartition(settings.feedback_topic, 0, 0)]
     )
-    admin.alter_consumer_group_offsets([start])[settings.trainers_group].result()
+    reset = topology.topics.admin.alter_consumer_group_offsets
+    topology.until(
+        lambda: not reset([start])[settings.trainers_group].result().topic_partitions[0].error, "the reset"
+    )
     topology.start("trainer")
     assert taught(topology).keys() == (expected | few).keys()
 
@@ -218,8 +216,11 @@ def test_thousands_of_labels_by_mistake_are_named_with_their_remedy(apache_kafka
     topology.start("trainer")
     topology.client.teach([(f"text {n}", f"{n:032}") for n in range(32_000)], annotator="wrong column.csv")
     remedy = "streamclf feedback retract --annotator='wrong column.csv'"
-    topology.until(lambda: remedy in topology.run("status").stdout, "status to name the remedy")
-    topology.until(lambda: "of 32000 labels" in topology.run("status").stdout, "status to count them")
+    topology.until(lambda: remedy in topology.services[0].said(), "the trainer to give up")
+    topology.until(
+        lambda: remedy in (shown := topology.run("status").stdout) and "of 32000 labels" in shown,
+        "status to count them and name the remedy",
+    )
 
 
 def test_an_interrupted_teach_says_how_many_it_sent(topology):
@@ -230,6 +231,7 @@ def test_an_interrupted_teach_says_how_many_it_sent(topology):
         teach.stdin.writelines(json.dumps({"text": t, "label": y}) + "\n" for t, y in news(3000))
         teach.stdin.flush()
         topology.read("feedback", 1000)
+        topology.until(lambda: psutil.Process(teach.pid).status() == "sleeping", "it to wait for more rows")
         teach.send_signal(signal.SIGINT)
         said = teach.stderr.read()
     sent = len(topology.read("feedback"))
@@ -243,22 +245,18 @@ def test_forget_withdraws_a_text_from_the_examples_and_the_pool(apache_kafka, to
     for name in "abc":
         client.send(f"私人的信{name}", id=name)
     client.feedback("体育", id="a")
-
-    def pooled():
-        return (training := client.status().training) and training.pool
-
-    topology.until(lambda: pooled() == 3 and taught(topology), "the pool and the label")
+    topology.until(lambda: pooled(topology) == 3 and taught(topology), "the pool and the label")
     said = topology.run("forget", "--id", "a").stdout
     assert "training set" in said and client.settings.examples_topic in said and "unknown" not in said
     topology.run("forget", "--text", "私人的信b")
     assert "No example has" in topology.run("forget", "--text", "打错的字").stdout
     client.teach([("私人的信a", "体育")])
     assert "by its text" in topology.run("forget", "--id", "nobody", check=False).stderr
-    topology.until(lambda: pooled() == 1, "the pool to lose them")
+    topology.until(lambda: pooled(topology) == 1, "the pool to lose them")
     assert not taught(topology) and len(topology.results()) == 4
     assert sum("私人".encode() in message.value() for message in topology.read("feedback")) == 1
     assert trainer.terminate() == 0
     topology.start("trainer")
     client.send("另一封信")
-    topology.until(lambda: pooled() == 2, "the pool after a restart")
+    topology.until(lambda: pooled(topology) == 2, "the pool after a restart")
     assert {m.key(): m.value() for m in topology.read("examples")}[key_of("私人的信a").encode()] is None

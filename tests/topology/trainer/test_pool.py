@@ -7,6 +7,7 @@ from streamclf import Client
 from streamclf.kafka.cluster import OffsetRange
 from streamclf.topology.trainer.pool import Pool, spread
 from tests.support import samples
+from tests.support.topics import until
 
 
 @given(st.integers(0, 2**40), st.integers(2000, 2**40))
@@ -19,8 +20,13 @@ def test_runs_are_spread_evenly_and_mostly_stay_as_the_topic_grows(start, length
 
 def filled(topology, size):
     pool = Pool(Client(**topology.settings | {"pool_size": size}).topology)
-    for _ in range(6):
+
+    def at_rest():
+        changes = pool.changes
         pool.step(())
+        return pool.changes == changes
+
+    until(at_rest, "the pool to fill", every=0)
     pool.close()
     return pool
 

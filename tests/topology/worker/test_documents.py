@@ -42,7 +42,7 @@ def members(topology):
 
 def test_the_public_documents(topology):
     folder, cases = shared("documents"), expected.cases()
-    topology.start("worker", include_text=True)
+    topology.start("worker", include_text=True, extract_seconds=120)
     for case in cases:
         topology.produce("documents", (folder / case["file"]).read_bytes(), key=case["file"])
     refused = sum("refuse" in case for case in cases)

@@ -10,7 +10,7 @@ SPORT = "球队赢得联赛冠军"
 def answers(topology, files, **settings):
     """For each file, in order, its text or its reason. A file that was answered twice would show."""
     topology.client.models.publish(news_model())
-    topology.start("worker", include_text=True, **settings)
+    topology.start("worker", include_text=True, extract_seconds=120, **settings)
     for number, data in enumerate(files):
         topology.produce("documents", data, key=str(number), partition=0)
     topology.until(lambda: len(topology.results() + topology.dead_letters()) >= len(files), "every file")

@@ -41,7 +41,7 @@ def listed(topology):
 def test_a_topic_that_is_made_anew_is_read_from_its_start(topology):
     worker, topic = topology.start("worker"), f"{topology.prefix}.documents"
     topology.produce("documents", CUT_OFF, *documents("old", 600))
-    topology.until(lambda: caught_up(topology), "the commit")
+    topology.committed()
     assert topology.client.dead_letters.replay().replayed == [f"{topic}/0/0"]
     topology.dead_letters(2)
 
@@ -56,6 +56,7 @@ def test_a_topic_that_is_made_anew_is_read_from_its_start(topology):
 
     topology.until(lambda: len({x["id"] for x in topology.results()}) == 2101, "every new document")
     assert "made anew" in worker.said()
+    topology.dead_letters(3)
     # The first has the source of one that was replayed, but is another message.
     assert sorted(letter["source"] for letter in listed(topology)) == [f"{topic}/0/0", f"{topic}/0/601"]
 
@@ -80,7 +81,7 @@ def test_compressed_batches_never_block_a_partition(topology):
     assert sorted(result["id"] for result in topology.results(3)) == ["first", "large", "last"]
     [letter] = topology.dead_letters(1)
     assert letter["streamclf.source"].endswith("/0/2") and "offsets 2 to 2" in letter["streamclf.message"]
-    topology.until(lambda: caught_up(topology), "the commit")
+    topology.committed()
 
 
 FAULTY = """
@@ -99,7 +100,7 @@ def test_a_fault_of_the_worker_is_not_blamed_on_documents(topology, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(FAULTY)
     worker = topology.start("worker", variables={"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}"})
     topology.produce("documents", {"text": "poison"}, samples.docx("poison"), *documents("good", 10))
-    topology.until(lambda: caught_up(topology), "the commit")
+    topology.committed()
     assert [letter["streamclf.reason"] for letter in topology.dead_letters(2)] == ["corrupt"] * 2
 
     (tmp_path / "broken").touch()
@@ -160,6 +161,7 @@ def test_a_worker_serves_without_a_label_topic_that_kafka_refuses(topology):
     topology.produce("documents", {"text": SPORT}, {"text": "股市基金银行利率"})
 
     assert [result["label"] for result in topology.results(2)] == ["体育", "财经"]
+    topology.committed()
     assert topology.topics.count(label_topic(topology.prefix, "财经")) == 1
     [beat] = topology.until(lambda: [w for w in topology.client.status().workers if w.results], "a heartbeat")
     assert beat.state == "running" and "体育 has no topic" in beat.detail and name in beat.detail

@@ -10,6 +10,7 @@ from tests.support import samples
 from tests.support.news import news
 from tests.support.schema_registry import StandInRegistry
 from tests.support.topology import Topology
+from tests.support.training import taught
 
 SPORT, LAWYER = "足球联赛冠军球队教练", "足球联赛收到律师函"
 SETTINGS = {"id_field": "ticket.id", "text_fields": "ticket.body", "enrich": "subject", "label_topics": True}
@@ -47,7 +48,7 @@ def desk(broker, tmp_path_factory, registry):
 
 def answers(desk, name, count):
     def found():
-        results = [result for result in desk.client.results(timeout=0.2) if result.id == name]
+        results = [result for result in desk.client.results(last=1000, timeout=0) if result.id == name]
         return len(results) >= count and sorted(results, key=lambda result: result.revision)
 
     return desk.until(found, f"{count} results for {name}")
@@ -59,6 +60,7 @@ def test_records_come_out_whole_and_files_and_texts_as_ordinary_results(desk):
     desk.produce("documents", SPORT.encode(), key="text", headers=[("tenant", b"a")])
     desk.produce("documents", samples.docx(SPORT), key="file")
     assert {answers(desk, name, 1)[0].label for name in ("j", "text", "file")} == {"体育"}
+    desk.committed()
     for topic in (f"{desk.prefix}.results", label_topic(desk.prefix, "体育")):
         found = {message.key(): message for message in desk.topics.read(topic)}
         assert found[b"\xffkey"].value().startswith(record[:-1].encode() + b',"subject":{"id":"j",')
@@ -87,7 +89,7 @@ def test_a_person_beats_a_rule_and_a_rule_beats_the_model(desk):
 
     desk.client.feedback("财经", id="law")
     assert [(result.label, result.by) for result in answers(desk, "law", 2)][1:] == [("财经", "human")]
-    assert (LAWYER, "财经") in desk.client.training_set.examples()
+    assert taught(desk)[LAWYER] == "财经"
     assert desk.client.training_set.summary().live_accuracy is None
 
     desk.client.feedback(None, id="law")
@@ -104,6 +106,8 @@ def test_nothing_is_lost_while_the_registry_is_away(desk, registry):
     answers(desk, "a1", 1)
     [unknown] = desk.dead_letters(1)
     assert "does not have schema 256" in unknown["streamclf.message"]
+    # What is not committed when the registry fails would be repeated.
+    desk.committed()
 
     # The worker lacks the second schema, and the trainer the first.
     registry.away = True
@@ -116,6 +120,7 @@ def test_nothing_is_lost_while_the_registry_is_away(desk, registry):
     registry.away = False
     assert answers(desk, "a2", 1)[0].label == "体育" and answers(desk, "a1", 2)[1].label == "科技"
     assert len(desk.dead_letters()) == 1 and "hunter2" not in desk.worker.said() + desk.trainer.said()
+    assert taught(desk)[SPORT + "一"] == "科技"
     assert desk.client.training_set.summary().live_accuracy.samples == 1
     forgotten = desk.run("forget", "--id", "a1").stdout
     assert "Withdrew 1 example" in forgotten and "the whole record" in forgotten

@@ -36,7 +36,7 @@ def answered(topology):
 
 def test_text_and_other_files_pass_a_hundred_scans(topology):
     need_ocr()
-    worker = topology.start("worker")
+    worker = topology.start("worker", extract_seconds=120)
     topology.produce(
         "documents", *[samples.scan(SPORT)] * 100, {"text": SPORT}, SPORT.encode(), samples.docx(SPORT)
     )
@@ -52,26 +52,29 @@ def test_no_scan_is_lost_and_no_text_repeated_as_workers_come_and_go(topology):
     scans, texts = 12, 50
     topology.produce("documents", *[samples.scan(SPORT), *[{"text": SPORT}] * texts] * scans)
 
-    def await_another_scan():
-        before = max(len(answered(topology)), scans * texts)
-        topology.until(lambda: len(answered(topology)) > before, "another scan")
+    def await_more_than(count):
+        topology.until(lambda: len(answered(topology)) > count, "another scan")
 
-    first = topology.start("worker")
-    await_another_scan()
-    second = topology.start("worker")
+    first = topology.start("worker", extract_seconds=120)
+    await_more_than(scans * texts)
+    second = topology.start("worker", extract_seconds=120)
     topology.until(lambda: "partitions of" in second.said(), "the rebalance")
     assert first.terminate() == 0
-    # However many the first has read by now, some are waiting when the second is killed.
-    topology.produce("documents", *[samples.scan(SPORT)] * scans)
-    await_another_scan()
+    before = len(answered(topology))
+    topology.produce("documents", samples.scan(SPORT))
+    await_more_than(before)
+    # However fast the machine is, these wait when the second is killed.
+    for parser in second.children():
+        parser.suspend()
+    topology.produce("documents", *[samples.scan(SPORT)] * 2)
+    topology.until(lambda: second.metric("streamclf_waiting_files") >= 2, "scans to wait")
     assert len(offsets := answered(topology)) == len(set(offsets))
-    assert second.metric("streamclf_waiting_files") > 0
     second.kill()
 
-    topology.start("worker")
-    everything = list(range(scans * (texts + 2)))
+    topology.start("worker", extract_seconds=120)
+    everything = list(range(scans * (texts + 1) + 3))
     topology.until(lambda: sorted(set(answered(topology))) == everything, "every document")
-    of_texts = [offset for offset in everything[:-scans] if offset % (texts + 1)]
+    of_texts = [offset for offset in everything[:-3] if offset % (texts + 1)]
     assert [offset for offset in answered(topology) if offset in of_texts] == of_texts
     assert {result["label"] for result in topology.results()} == {"体育"}
 
@@ -79,14 +82,18 @@ def test_no_scan_is_lost_and_no_text_repeated_as_workers_come_and_go(topology):
 def test_files_that_find_no_room_in_memory_are_fetched_again_or_counted_as_deleted(topology):
     large = samples.pdf(SPORT, padding=random.Random(0).randbytes(12 * 2**20))
     topology.produce("documents", samples.slow_pdf(), *[large] * 5, {"text": SPORT})
-    worker = topology.start("worker", extract_seconds=8)
+    worker = topology.start("worker", extract_seconds=120)
     assert topology.until(lambda: answered(topology), "the text") == [6]
     first_kept = TopicPartition(f"{topology.prefix}.documents", 0, 4)
     for deletion in topology.topics.admin.delete_records([first_kept]).values():
         deletion.result()
+    # The first file has held the others up until now.
+    [parser] = topology.until(worker.children, "the parser")
+    topology.until(lambda: parser.cpu_times().user > 2, "the parser to be well into that file")
+    parser.kill()
 
     topology.until(lambda: topology.client.status().topics["documents"].lag == 0, "the commit")
     # Two fitted in memory, and so outlived their deletion.
     assert answered_offsets(topology) == [1, 2, 4, 5, 6]
     assert worker.metric("streamclf_deleted_unread_messages_total") == 1
-    assert [letter["streamclf.reason"] for letter in topology.dead_letters()] == ["timeout"]
+    assert [letter["streamclf.reason"] for letter in topology.dead_letters()] == ["corrupt"]

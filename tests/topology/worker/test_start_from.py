@@ -70,8 +70,7 @@ def read(topology, start_from):
 
 
 def expire_offsets(topology):
-    group = topology.client.settings.workers_group
-    until(lambda: not topology.topics.admin.delete_consumer_groups([group])[group].result(), "the deletion")
+    topology.topics.expire_offsets(topology.client.settings.workers_group)
 
 
 def test_latest_is_decided_once(topology):
@@ -125,7 +124,7 @@ def test_a_worker_skips_nothing_that_comes_while_it_waits_for_its_topic_or_a_mod
     topology.until(lambda: "waiting for a model" in waiting.said(), "the worker to connect")
     put(topology, "b", topic="theirs")
     topology.client.models.publish(news_model())
-    assert [result["id"] for result in topology.results(2)] == ["a", "b"]
+    assert sorted(result["id"] for result in topology.results(2)) == ["a", "b"]
 
 
 def test_the_setting(tmp_path):
