@@ -1,14 +1,18 @@
 """Which of `decision.py`'s ways a model decides in, with all that it needs for that."""
 
 from collections.abc import Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 
 from streamclf.corpus.label_sets import parent_of
 from streamclf.jit.arrays import Array
 from streamclf.model.decision import decide, decide_sets, in_lanes, sum_parents
-from streamclf.model.file import Calibration
+from streamclf.model.file import Calibration, Sets
 from streamclf.model.predictions import Predictions
+
+_JUST_OVER = 1e-4
 
 
 class Decider:
@@ -21,6 +25,11 @@ class Decider:
         self._thresholds = np.array([*thresholds, 0], np.float32) if own else None
         self._eldest = eldest_siblings(labels)
 
+    def sharpened(self, sharpness: float) -> Self:
+        other = copy(self)
+        other._arguments = (sharpness, *self._arguments[1:])
+        return other
+
     def blank(self, count: int) -> Predictions:
         return Predictions(self._labels, count, self._sets.most if self._sets else 0)
 
@@ -32,8 +41,12 @@ class Decider:
         """The answers from `first` on. Overwrites `scores`, which are in whole lanes."""
         classes = len(self._labels)
         if sets := self._sets:
+            if sets.common:
+                places = np.arange(len(scores)), favourites(scores, sets)
+                least = sets.cut - sets.offset + _JUST_OVER if sets.always_another else -np.inf
+                scores[places] = np.maximum(scores[places] + sets.bonus, least)
             cuts, more = (
-                (sets.offset, sets.bonus, sets.cut, sets.power, float(sets.always)),
+                (sets.offset, 0.0 if sets.common else sets.bonus, sets.cut, sets.power, float(sets.always)),
                 (out.sizes, out.certainty),
             )
             decide_sets(scores, known, classes, self._arguments, cuts, first, out.arguments(), more)
@@ -55,6 +68,12 @@ class Decider:
             review[:] = out.review[rows] & (
                 hopeless | (confidence < (sets.parents if sets else self._threshold))
             )
+
+
+def favourites(scores: Array, sets: Sets) -> Array:
+    """Each text's label that gets the bonus."""
+    common = np.isin(np.arange(scores.shape[1]), sets.common)
+    return np.asarray(np.where(common, -np.inf, scores).argmax(axis=1))
 
 
 def eldest_siblings(labels: Sequence[str]) -> Array | None:

@@ -47,6 +47,8 @@ class Sets(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     power: Size = 1.0
     always: bool = False  # every example had a label, so the best one is always chosen
     parents: Size = 2.0  # the confidence that a parent needs
+    common: tuple[int, ...] = ()  # labels that most texts have, so that `bonus` goes to the best other one
+    always_another: bool = False  # every example had such another label, so that one is always chosen too
 
 
 class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -6,6 +6,7 @@ import pytest
 
 from streamclf.errors import TrainingError
 from streamclf.learning import train
+from streamclf.learning.calibration.confidence import _threshold
 from tests.support.news import news, news_model
 
 
@@ -65,3 +66,12 @@ def test_a_toss_up_is_for_review_even_for_a_faultless_model():
 def test_a_precision_that_is_no_share_is_refused(precision):
     with pytest.raises(TrainingError, match=r"such as 0\.95"):
         train(["a", "b"], ["x", "y"], precision=precision)
+
+
+def test_a_lucky_run_proves_no_precision_and_overconfidence_is_not_believed():
+    confidence = np.linspace(0.99, 0.5, 300)
+    lucky = np.arange(300) % 2 == 0
+    lucky[:30] = True
+    assert _threshold(confidence, lucky, 0.95, 0) == 0.95
+    assert _threshold(confidence, np.arange(300) % 5 > 0, 0.95, 0) == 1
+    assert _threshold(confidence, np.arange(300) < 100, 0.95, 0) < 0.85

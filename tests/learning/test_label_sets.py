@@ -136,3 +136,13 @@ def test_any_sets_train_or_are_refused(examples, pool):
     assert [*map(set, out.all_labels)] == [last[text] for text in last if text] and len(held_out) == len(
         texts
     )
+
+
+@pytest.mark.parametrize("one_in", [1000, 10])
+def test_a_label_that_nearly_every_text_has_costs_the_others_nothing(one_in):
+    (texts, labels), (fresh, true) = written(500), written(2000, seed=1)
+    tagged_too = [[label, "news"][: 1 + bool((n + 1) % one_in)] for n, label in enumerate(labels)]
+    answers = train(texts, tagged_too).classify(fresh).all_labels
+    right = np.mean([set(answer) - {"news"} == {label} for answer, label in zip(answers, true, strict=True)])
+    assert right > evaluate(train(texts, labels), fresh, true).accuracy - 0.04
+    assert all(set(answer) - {"news"} for answer in answers)

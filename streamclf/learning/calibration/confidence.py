@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from streamclf.jit.arrays import Array
 from streamclf.learning.calibration.noise import logistic, wrong_share
-from streamclf.model.decider import Decider, eldest_siblings
+from streamclf.model.decider import Decider, eldest_siblings, favourites
 from streamclf.model.file import Calibration, Sets
 from streamclf.model.predictions import Predictions
 
@@ -15,6 +15,7 @@ MOST_EXAMPLES = 30_000
 LOWEST_THRESHOLD = 0.6  # however good the model, a toss-up is worth a look
 SMALL_CORPUS = 300  # with this many examples, the lowest threshold is halfway to the precision
 MOST_FAMILIAR = 0.7  # however alike the examples, a few new words do not make a text strange
+_FEW_ANSWERS = 50  # a share of this many is taken one and a half standard errors low
 _SHARPNESS = (-1.5, 5.0)  # the range of its logarithm, for scores with a spread of 1
 # What a logistic curve over an SVM's scores usually is: its slope, its offset, and the best label's extra.
 _USUAL_CURVE, _USUAL_WEIGHT = np.array([5.0, 0.5, 0.5]), 0.5
@@ -34,16 +35,19 @@ def _familiar(known: Array) -> float:
 def _threshold(confidence: Array, right: Array, precision: float, noise: float) -> float:
     """The lowest confidence from which on enough answers are right.
 
-    Their share is taken one standard error low (Wilson's bound), so a small corpus has to show more.
-    Where the examples prove nothing, the confidence itself must reach the precision.
+    Their share is taken a standard error low (Wilson's bound), and up to two where they are few, since
+    among all the thresholds tried some short run is right by luck. Where the examples prove nothing, the
+    confidence itself must reach the precision, unless they show that it promises too much.
     The share `noise` of right answers only look wrong, because their labels are.
     """
     order = np.argsort(-confidence, kind="stable")
     n, hits = np.arange(1, len(order) + 1), np.cumsum(right[order])
-    proven = (hits + 0.5 - np.sqrt(hits * (n - hits) / n + 0.25)) / (n + 1)
-    enough = np.flatnonzero(proven >= precision * (1 - noise))
+    z, wanted = 1 + _FEW_ANSWERS / (_FEW_ANSWERS + n), precision * (1 - noise)
+    proven = (hits + z**2 / 2 - z * np.sqrt(hits * (n - hits) / n + z**2 / 4)) / (n + z**2)
+    enough = np.flatnonzero(proven >= wanted)
     if not len(enough):
-        return precision
+        sure = right[confidence >= precision]
+        return precision if sure.sum() >= wanted * len(sure) else 1.0
     lowest = float(confidence[order[enough[-1]]])
     if enough[-1] == len(order) - 1:
         lowest = min(lowest, precision)
@@ -52,21 +56,31 @@ def _threshold(confidence: Array, right: Array, precision: float, noise: float) 
     return max(lowest, min(floor, precision))
 
 
-def _answers(calibration: Calibration, scores: Array, known: Array) -> Predictions:
-    return Decider([""] * scores.shape[1], calibration)(scores, known)
+def _nameless(calibration: Calibration, scores: Array) -> Decider:
+    return Decider([""] * scores.shape[1], calibration)
+
+
+def sharpness_for(
+    accuracy: float, decider: Decider, scores: Array, known: Array, logs: Array, halvings: int
+) -> float:
+    """That at which the mean certainty is the accuracy, between two logarithms.
+
+    Unlike likelihood, this shrugs off wrong labels.
+    """
+    low, high = logs
+    for _ in range(halvings):
+        sharpness = float(np.exp(middle := (low + high) / 2))
+        timid = decider.sharpened(sharpness)(scores, known).certainty.mean() < accuracy
+        low, high = (middle, high) if timid else (low, middle)
+    return sharpness
 
 
 def _sharpened(
     fitted: Calibration, scores: Array, known: Array, accuracy: float
 ) -> tuple[Calibration, Predictions]:
-    """Bisect until the mean confidence is the accuracy. Unlike likelihood, that shrugs off wrong labels."""
-    low, high = np.array(_SHARPNESS) - np.log(max(fitted.spread, 1e-9)) / 2
-    for _ in range(12):
-        middle = (low + high) / 2
-        fitted = replace(fitted, sharpness=float(np.exp(middle)))
-        out = _answers(fitted, scores, known)
-        low, high = (middle, high) if out.confidence.mean() < accuracy else (low, middle)
-    return fitted, out
+    decider, logs = _nameless(fitted, scores), np.array(_SHARPNESS) - np.log(max(fitted.spread, 1e-9)) / 2
+    sharpness = sharpness_for(accuracy, decider, scores, known, logs, 12)
+    return replace(fitted, sharpness=sharpness), decider.sharpened(sharpness)(scores, known)
 
 
 def are_right(out: Predictions, targets: Array, members: Array | None) -> Array:
@@ -114,17 +128,11 @@ def calibrate(
     return replace(fitted, threshold=threshold)
 
 
-def calibrate_sets(
-    scores: Array, known: Array, targets: Array, members: Array, precision: float
-) -> Calibration:
-    """As `calibrate`, where a target is a row of `members`. One curve gives all the labels' probabilities."""
-    answered = np.flatnonzero(known)
-    answered = answered[:: len(answered) // MOST_EXAMPLES + 1]
-    most = min(int(members.sum(axis=1).max()) + _MORE_LABELS, scores.shape[1])
-    scores, known, targets = scores[answered], known[answered], targets[answered]
-    ranked = np.argsort(-scores, axis=1)[:, : max(_CONTENDERS, most)]
+def _curve(scores: Array, targets: Array, members: Array, blank: Sets) -> tuple[float, Sets]:
+    """The sharpness and the leads of the logistic curve that gives all the labels' probabilities."""
+    ranked = np.argsort(-scores, axis=1)[:, : max(_CONTENDERS, blank.most)]
     leading, true = np.take_along_axis(scores, ranked, 1), members[targets[:, None], ranked].ravel()
-    best = np.broadcast_to(np.arange(ranked.shape[1]) == 0, ranked.shape).ravel()
+    best = (ranked == favourites(scores, blank)[:, None]).ravel()
     inputs = np.column_stack([leading.ravel(), np.ones(len(true)), best])
     curve, _ = logistic(inputs, true, np.ones(len(true)), _USUAL_CURVE, _USUAL_WEIGHT * np.eye(3))
     curve = np.maximum(curve, [0.1, -np.inf, 0])
@@ -133,15 +141,34 @@ def calibrate_sets(
     cut = max(cuts, key=lambda cut: (true & (odds > cut)).sum() / ((odds > cut).sum() + true.sum() + 1))
     sharpness, *leads = curve.tolist()
     offset, bonus, cut = (lead / sharpness for lead in (*leads, float(cut)))
-    familiar = _familiar(abs(known)) if len(known) else 0.0
-    sets = Sets(offset, bonus, cut, most, always=bool(members.any(axis=1).all()))
-    fitted = Calibration(sharpness, familiar, 0.0, precision, sets=sets)
-    out = _answers(fitted, scores, known)
-    right, trusted = are_right(out, targets, members), ~out.review
-    accuracy = (right.sum() + 1) / (len(right) + 2)
+    return sharpness, replace(blank, offset=offset, bonus=bonus, cut=cut)
+
+
+def calibrate_sets(
+    scores: Array, known: Array, targets: Array, members: Array, precision: float
+) -> Calibration:
+    """As `calibrate`, where a target is a row of `members`."""
+    answered = np.flatnonzero(known)
+    answered = answered[:: len(answered) // MOST_EXAMPLES + 1]
+    most = min(int(members.sum(axis=1).max()) + _MORE_LABELS, scores.shape[1])
+    scores, known, targets = scores[answered], known[answered], targets[answered]
+    familiar, always = _familiar(abs(known)) if len(known) else 0.0, bool(members.any(axis=1).all())
+
+    def tried(common: tuple[int, ...]) -> tuple[Array, Predictions, Sets, float]:
+        another = bool(common and np.delete(members, common, axis=1)[targets].any(axis=1).all())
+        blank = Sets(0, 0, 0, most, always=always, common=common, always_another=another)
+        sharpness, sets = _curve(scores, targets, members, blank)
+        out = _nameless(Calibration(sharpness, familiar, 0.0, precision, sets=sets), scores)(scores, known)
+        return are_right(out, targets, members), out, sets, sharpness
+
+    # A label that most texts have would take the bonus from the one that tells them apart, if there is one.
+    sizes = np.bincount(targets, minlength=len(members)) @ members
+    choices = dict.fromkeys([(), tuple(np.flatnonzero(2 * sizes > len(targets)).tolist())])
+    right, out, sets, sharpness = max(map(tried, choices), key=lambda trial: trial[0].sum())
+    accuracy, trusted = (right.sum() + 1) / (len(right) + 2), ~out.review
     power = min(_POWERS, key=lambda power: abs((out.certainty**power).sum() - accuracy * len(right)))
     threshold = _threshold(out.certainty[trusted] ** power, right[trusted], precision, 0)
-    return replace(fitted, threshold=threshold, sets=replace(sets, power=power))
+    return Calibration(sharpness, familiar, threshold, precision, sets=replace(sets, power=power))
 
 
 def with_parents_threshold(

@@ -15,8 +15,10 @@ from msgspec.structs import replace
 from scipy.special import expit
 
 from streamclf.jit.arrays import Array
+from streamclf.learning.calibration.confidence import sharpness_for
 from streamclf.learning.calibration.noise import logistic
 from streamclf.model import Model
+from streamclf.model.decider import Decider, favourites
 from streamclf.model.file import Calibration, OwnThreshold
 
 ENOUGH = 300
@@ -36,7 +38,7 @@ def margins(model: Model, scores: Array) -> Array:
     """How far each text's scores are from giving another answer."""
     if sets := model.calibration.sets:
         leads = scores + sets.offset
-        leads[np.arange(len(scores)), scores.argmax(axis=1)] += sets.bonus
+        leads[np.arange(len(scores)), favourites(scores, sets)] += sets.bonus
         return np.asarray(np.abs(leads).min(axis=1), np.float64)
     second, best = np.partition(scores, -2, axis=1)[:, -2:].T
     return np.asarray(best - second, np.float64)
@@ -123,12 +125,9 @@ def follow_stream(
     scores, known = scores[usable], known[usable]
     margin = margins(model, scores)
     accuracy, few = 1 - curve.running_error(margin)[0][-1], slice(None, None, len(scores) // 2000 + 1)
-    low, high = np.log(calibration.sharpness) + np.array([-2, 2])
-    for _ in range(10):  # until the mean confidence is the expected accuracy
-        calibration = replace(calibration, sharpness=float(np.exp(middle := (low + high) / 2)))
-        timid = model.decide(scores[few], known[few], calibration).certainty.mean() < accuracy
-        low, high = (middle, high) if timid else (low, middle)
-    out, common = model.decide(scores, known, calibration), np.ones(len(scores), np.bool_)
+    decider, logs = Decider(model.labels, calibration), np.log(calibration.sharpness) + np.array([-2, 2])
+    sharpness = sharpness_for(accuracy, decider, scores[few], known[few], logs, 10)
+    out, common = decider.sharpened(sharpness)(scores, known), np.ones(len(scores), np.bool_)
     for label, its_curve in own_curves.items():
         given, precision = (
             (out.chosen() == model.labels.index(label)).any(axis=1),
@@ -142,4 +141,4 @@ def follow_stream(
         common &= ~given
     safe = int(least * len(usable) * common.mean())
     threshold = _threshold(out.certainty[common], margin[common], curve, calibration.precision, safe)
-    return replace(calibration, threshold=threshold, own=own or UNSET)
+    return replace(calibration, sharpness=sharpness, threshold=threshold, own=own or UNSET)
