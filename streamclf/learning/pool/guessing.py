@@ -16,7 +16,7 @@ from streamclf.learning.dataset import FOLDS, Dataset, Progress, count_texts, fo
 from streamclf.learning.families import families
 from streamclf.learning.lessons import LEFT_OUT, WHOLE, Lessons
 from streamclf.learning.pipeline import to_score
-from streamclf.learning.pool.described import Claims, barely_taught, find_claims
+from streamclf.learning.pool.described import barely_taught, find_claims
 from streamclf.learning.pool.guesses import Guesses, lessons_with
 from streamclf.learning.pool.mix import examples_mix, pool_mix
 from streamclf.learning.pool.sets import spread_sets
@@ -108,6 +108,11 @@ class _Guessing:
     """One table of counts: the examples' rows, the phrases' that name and describe labels, and the pool's."""
 
     def __init__(self, dataset: Dataset, blank: Guesses, parts: Array) -> None:
+        self._given = dataset
+        if (members := dataset.members()) is not None:
+            # Until sets are spread, a text counts for its rarest label, or for a last one that means none.
+            targets, labels = rarest(dataset.targets, members), (*dataset.labels, "")
+            dataset = dataset._replace(targets=targets, labels=labels, sets=())
         self._dataset, self._parts = dataset, parts
         counts, keys = stacked((dataset.counts, dataset.keys), (blank.counts, blank.keys))
         # A term that only one text has carries nothing from one text to another.
@@ -122,12 +127,26 @@ class _Guessing:
         self._embeddings: Array | None = None
         self._trust = 0.0
 
-    def spread_sets(self, dataset: Dataset, usable: Array) -> Array:
-        """As `spread`, for the dataset of which this has a view with one label a text."""
+    def fill_sets(self, guessed: Array, strangers: Strangers) -> None:
+        """Write a set of labels for the familiar texts into `guessed`, which is runs x the pool."""
+        if not len(usable := np.flatnonzero(strangers.familiar)):
+            return
         targets = self._lessons.targets.copy()
-        targets[:, : self._examples] = (plain := Lessons.of(dataset)).targets
+        targets[:, : self._examples] = (plain := Lessons.of(self._given)).targets
         lessons = self._lessons._replace(targets=targets, classes=plain.classes, members=plain.members)
-        return spread_sets(lessons, self._examples, self._first + usable, self._parts[usable])
+        guessed[:, usable] = spread_sets(lessons, self._examples, self._first + usable, self._parts[usable])
+
+    def fill_labels(
+        self, guessed: Array, strangers: Strangers, described: list[int], fair: Array | None, report: Progress
+    ) -> bool:
+        """As `fill_sets`, with one label a text. Says whether a barely taught label claimed any."""
+        lessons = self._lessons
+        barely = barely_taught(self._dataset.targets, lessons.classes, described)
+        targets = lessons.targets[WHOLE, : self._first]
+        claims = find_claims(lessons.counts, targets, strangers.unfamiliar, barely, self._embeddings)
+        if len(usable := np.flatnonzero(strangers.familiar | claims.texts)):
+            guessed[:, usable] = self._spread(usable, claims.shares, fair, report)
+        return bool(claims.texts.any())
 
     def consult(self, embeddings: Array) -> None:
         """Take in a teacher's embeddings of the whole table, if they are of any use."""
@@ -135,10 +154,6 @@ class _Guessing:
         answers = self._scores[own].argmax(axis=1)
         self._trust = _trust(embeddings, self._lessons, self._dataset.targets, self._folds[own], answers)
         self._embeddings = embeddings if self._trust else None
-
-    def claims(self, unfamiliar: Array, barely: Array) -> Claims:
-        targets = self._lessons.targets[WHOLE, : self._first]
-        return find_claims(self._lessons.counts, targets, unfamiliar, barely, self._embeddings)
 
     def _score(self, lessons: Lessons) -> Array:
         return lessons.out_of_fold(load_recipe("default"), self._texts, self._folds)[0]
@@ -154,7 +169,7 @@ class _Guessing:
         found = find_unfamiliar(lessons.counts.rows(self._texts), self._dataset.targets, self._folds, scores)
         return found, self._lessons.keys[style & found.unfamiliar.any()]
 
-    def spread(self, usable: Array, claimed: Array, fair: Array | None, report: Progress) -> Array:
+    def _spread(self, usable: Array, claimed: Array, fair: Array | None, report: Progress) -> Array:
         """Runs x the usable texts of the pool. Each label has at least the `claimed` share of them.
 
         The mix comes from the `fair` examples: reviewed ones have too many of the hard labels.
@@ -186,6 +201,26 @@ class _Guessing:
         return guessed
 
 
+def _unguessed(
+    recipe: Recipe, dataset: Dataset, pool: Iterable[str], phrases: list[tuple[str, int]], report: Progress
+) -> tuple[Guesses, Array, Array]:
+    """The phrases and the pool's new texts, none guessed yet. With those texts' places, and their folds."""
+    counts, keys, hashes = count_texts(recipe, pool, report, "unlabelled text")
+    labels, first = len(dataset.labels), np.sort(np.unique(hashes, return_index=True)[1])
+    rows = first[~np.isin(hashes[first], dataset.hashes) & (counts.totals[first] > 0)]
+    if len(rows) * labels > MOST_SCORES:
+        raise TrainingError(
+            f"{len(rows):,} unlabelled texts are too many for {labels:,} labels; "
+            f"take a sample of at most {MOST_SCORES // labels:,}"
+        )
+    counts, hashes = counts.rows(rows), hashes[rows]
+    said, said_keys, said_hashes = count_texts(recipe, [text for text, _ in phrases])
+    targets = np.tile(np.array([k for _, k in phrases] + [LEFT_OUT] * len(rows), np.int32), (WHOLE + 1, 1))
+    table = *stacked((said, said_keys), (counts, keys)), np.append(said_hashes, hashes), targets
+    blank = Guesses(*table, len(phrases), dataset.answers, dataset.hashes, dataset.targets, keys[:0])
+    return blank, rows, folds_of(families(counts, hashes))
+
+
 def guess(
     recipe: Recipe,
     dataset: Dataset,
@@ -206,52 +241,30 @@ def guess(
     if isinstance(pool, str | bytes):
         raise TrainingError("the unlabelled texts must be a list of str, not one string")
     descriptions = [structs.replace(each, label=dataset.spelling(each.label)) for each in descriptions]
-    labels, phrases = len(dataset.labels), _phrases(dataset.labels, descriptions)
+    phrases = _phrases(dataset.labels, descriptions)
     pool = list(pool) if teacher else pool
     if not (phrases or len(dataset.targets)):
         raise TrainingError("the labels are only numbers; give each a description, keywords or examples")
-    counts, keys, hashes = count_texts(recipe, pool, report, "unlabelled text")
-    first = np.sort(np.unique(hashes, return_index=True)[1])
-    rows = first[~np.isin(hashes[first], dataset.hashes) & (counts.totals[first] > 0)]
-    if len(rows) * labels > MOST_SCORES:
-        raise TrainingError(
-            f"{len(rows):,} unlabelled texts are too many for {labels:,} labels; "
-            f"take a sample of at most {MOST_SCORES // labels:,}"
-        )
-    counts, hashes = counts.rows(rows), hashes[rows]
-    said, said_keys, said_hashes = count_texts(recipe, [text for text, _ in phrases])
-    targets = np.tile(np.array([k for _, k in phrases] + [LEFT_OUT] * len(rows), np.int32), (WHOLE + 1, 1))
-    table = *stacked((said, said_keys), (counts, keys)), np.append(said_hashes, hashes), targets
-    blank = Guesses(*table, len(phrases), dataset.answers, dataset.hashes, dataset.targets, keys[:0])
+    blank, rows, parts = _unguessed(recipe, dataset, pool, phrases, report)
     # Without guesses, a bare name is not worth changing the plain model for.
     described = [dataset.labels.index(each.label) for each in descriptions]
-    unguessed = np.where(np.isin(targets, described), targets, np.int32(LEFT_OUT))
+    unguessed = np.where(np.isin(blank.targets, described), blank.targets, np.int32(LEFT_OUT))
     if not len(rows):
         return _trimmed(blank, unguessed)
 
-    single, members = dataset, dataset.members()
-    if members is not None:
-        single = dataset._replace(
-            targets=rarest(dataset.targets, members), labels=(*dataset.labels, ""), sets=()
-        )
-    guessing = _Guessing(single, blank, folds_of(families(counts, hashes)))
+    guessing = _Guessing(dataset, blank, parts)
     strangers, style = (
-        guessing.strangers() if recipe.learner.adjustable else (no_strangers(len(rows)), keys[:0])
+        guessing.strangers() if recipe.learner.adjustable else (no_strangers(len(rows)), blank.style)
     )
+    if teacher and not dataset.sets:
+        unlabelled = np.array(list(pool), object)[rows]
+        guessing.consult(teacher.embed([*texts, *(text for text, _ in phrases), *unlabelled], report))
     unguessed[:, len(phrases) + np.flatnonzero(strangers.unfamiliar)] = len(dataset.answers)
-    guessed, blank, claimed = targets.copy(), replace(blank, style=style), False
-    guessed[:, len(phrases) :] = unguessed[:, len(phrases) :]
-    if members is not None:
-        if len(usable := np.flatnonzero(strangers.familiar)):
-            guessed[:, len(phrases) + usable] = guessing.spread_sets(dataset, usable)
+    guessed, claimed = np.hstack([blank.targets[:, : len(phrases)], unguessed[:, len(phrases) :]]), False
+    if dataset.sets:
+        guessing.fill_sets(guessed[:, len(phrases) :], strangers)
     else:
-        if teacher:
-            unlabelled = np.array(list(pool), object)[rows]
-            guessing.consult(teacher.embed([*texts, *(text for text, _ in phrases), *unlabelled], report))
-        claims = guessing.claims(strangers.unfamiliar, barely_taught(dataset.targets, labels, described))
-        if len(usable := np.flatnonzero(strangers.familiar | claims.texts)):
-            guessed[:, len(phrases) + usable] = guessing.spread(usable, claims.shares, fair, report)
-        claimed = bool(claims.texts.any())
-    ours, plain = _trimmed(blank, guessed), _trimmed(blank, unguessed)
+        claimed = guessing.fill_labels(guessed[:, len(phrases) :], strangers, described, fair, report)
+    ours, plain = (_trimmed(replace(blank, style=style), each) for each in (guessed, unguessed))
     # Examples show only what a barely taught label costs, and nothing of what it gets right.
     return ours if claimed or _helps(recipe, dataset, ours, plain, fair) else plain
