@@ -135,7 +135,9 @@ def test_a_large_corpus_scores_a_third_that_stays_as_it_grows(monkeypatch):
 
 
 @pytest.mark.parametrize("classes", [2, 16, 37])
-def test_the_weighted_svms_match_scikit_learn(monkeypatch, classes):
+@pytest.mark.parametrize("jumps", [svm.JUMPS, 40], ids=["one by one", "in runs"])
+def test_the_weighted_svms_match_scikit_learn(monkeypatch, classes, jumps):
+    monkeypatch.setattr(svm, "JUMPS", jumps)
     monkeypatch.setattr(svm, "TOLERANCE", 1e-10)
     monkeypatch.setattr(svm, "MOST_PASSES", 1000)
     chance = np.random.default_rng(0)

@@ -13,7 +13,7 @@ RARE = (0.3, 0.7)  # of the mean label's examples: fully rare, and not at all
 MISSED = (0.35, 0.7)  # the same, in recall
 FEWEST_EXAMPLES = 3  # with fewer, a fold's model may not have seen the label at all
 _BLUR = 0.15  # of the gaps' standard deviation, so that one example does not fix the bias
-_STEPS = 40
+_STEPS, _BINS = 40, 1000
 
 
 def _neglect(scores: Array, targets: Array) -> Array:
@@ -42,6 +42,8 @@ def lifts(scores: Array, targets: Array, times: Array) -> Array:
         gaps = best - scores[:, label]
         at_stake = np.where(targets == label, times[label], -1.0 * right) * (gaps > 0)
         blur, tried = _BLUR * gaps.std() + 1e-9, np.linspace(0, np.median(gaps), _STEPS)
-        lift = max(tried, key=lambda lift: at_stake @ np.tanh((lift - gaps) / (2 * blur)))
+        stakes, edges = np.histogram(gaps.astype(np.float64), _BINS, weights=at_stake)
+        middles = (edges[:-1] + edges[1:]) / 2
+        lift = tried[np.argmax(np.tanh((tried[:, None] - middles) / (2 * blur)) @ stakes)]
         found[label] = neglect[label] * lift
     return found

@@ -25,18 +25,20 @@ MOST_PASSES = 50
 # Where examples outgrow the processor's cache, a jump to a random one costs more than the work on it.
 # So a pass makes about this many jumps at most, and takes a run of examples after each.
 JUMPS, LONGEST_RUN = 16_384, 64
+# With that many examples, most lie beyond their margins and teach nothing. Only some passes look at those.
+FULL_PASS_ONE_IN = 4
 _AHEAD = 4  # examples
 _MOST_THREADS = 4  # each has 64 bytes an example
 
 
 @lean_kernel
-def _descend(
-    vectors: Any, order: Array, examples: Any, lane_marks: Any, freedoms: Any, duals: Array, weights: Array
-) -> Any:
+def _descend(vectors: Any, order: Array, examples: Any, lane_marks: Any, freedoms: Any, found: Any) -> Any:
     """One pass; gives the sum of the squared projected gradients. The last row of `weights` is the bias.
 
-    An example's `own` row of the marks has a 1 in the lane of each class that it belongs to.
+    An example's `own` row of the marks has a 1 in the lane of each class that it belongs to. It is
+    `active` while any of its duals is above zero.
     """
+    duals, weights, active = found
     starts, terms, values = vectors
     own, own_slack, other_slack = examples
     marks, in_use = lane_marks
@@ -72,6 +74,7 @@ def _descend(
         if squared > 0:
             left += squared
             store(duals, i * LANES, moved)
+            active[i] = total(moved) > 0
             store(weights, bias, load(weights, bias) + change)
             for j in range(starts[i], starts[i + 1]):
                 at = terms[np.uint64(j)] * LANES
@@ -124,10 +127,17 @@ def add_svms(
                 csr_matrix((vectors.data**2, vectors.indices, vectors.indptr), vectors.shape) @ free + 1,
             )
         lane_marks = marks, (np.arange(LANES) < width).astype(F)
-        duals, weights, left = aligned_zeros(rows), aligned_zeros(terms + 1), list[float]()
-        while len(left) < MOST_PASSES and not (left and left[-1] <= TOLERANCE * left[0]):
+        _, weights, active = found = aligned_zeros(rows), aligned_zeros(terms + 1), np.zeros(rows, np.bool_)
+        enough, settled = 0.0, False
+        for number in range(MOST_PASSES):
+            full = run == 1 or settled or number == 0 or number % FULL_PASS_ONE_IN == 1
             order = _in_runs(rows, run, random)
-            left.append(_descend(entries, order, examples, lane_marks, freedoms, duals, weights))
+            left = _descend(
+                entries, order if full else order[active[order]], examples, lane_marks, freedoms, found
+            )
+            enough = enough if number else TOLERANCE * left
+            if (settled := left <= enough) and full:
+                break
         matrix[:, first : first + width] += weights[:-1, :width]
         bias[first : first + width] = weights[-1, :width]
         return width
