@@ -1,9 +1,10 @@
 """The learning loop on Apache Kafka, with real processes.
 
-    python -m benchmarks.learning_loop [corrections] [constant] [replay]
+    python -m benchmarks.learning_loop [corrections] [large] [constant] [replay]
 
 corrections: seconds from a correction to its model answering on both workers, with 10,000 examples
 and a full pool.
+large: the same with 200,000 synthetic titles in 90 classes, and one worker.
 constant: models published, and the trainer's share of a core, under 100 labels a second.
 replay: a corpus as a stream, with its public labels as the feedback, given in review order.
 """
@@ -20,6 +21,7 @@ from pathlib import Path
 
 import streamclf
 from benchmarks.corpora import load
+from benchmarks.scale import titles
 from streamclf.learning.evaluation import evaluate
 from tests.support.kafka import Kafka
 from tests.support.topology import Topology
@@ -46,35 +48,55 @@ def pairs(corpus, split):
     return list(zip(*load(corpus, split), strict=True))
 
 
+def time_corrections(topology, trainer, workers, labels, pause):
+    """Each of the labels is sent a `pause` after the last one went live."""
+    seconds, megabytes = [], 0
+    for number, (text, label) in enumerate(labels):
+        time.sleep(pause())
+        results = topology.client.results(last=0, timeout=30)
+        started, behind = time.monotonic(), set(range(workers))
+        topology.client.feedback(label, text=text)
+        # Two workers have one partition each.
+        while behind:
+            time.sleep(0.05)
+            for partition in list(behind):
+                topology.produce("documents", {"id": number, "text": text}, partition=partition)
+                if (result := next(results)).by == "human" and result.label == label:
+                    behind.remove(partition)
+        seconds.append(time.monotonic() - started)
+        megabytes = max(megabytes, trainer.megabytes())
+    say(
+        f"A correction is live on every worker in {statistics.median(seconds):.1f} s; {max(seconds):.1f} s "
+        f"at worst ({', '.join(f'{each:.1f}' for each in seconds)}). The trainer holds {megabytes:.0f} MB."
+    )
+
+
+def fill_pool(topology, texts):
+    topology.produce("documents", *({"text": text} for text in texts))
+    topology.until(lambda: (topology.client.status().training.pool or 0) > 18_000, "a full pool")
+
+
 def corrections(brokers, folder):
-    chance, seconds = random.Random(0), []
     with topology_of(brokers, folder, pairs("thucnews_titles", "train"), 2, 1) as (topology, trainer):
         topology.until(lambda: topology.topics.members(f"{topology.prefix}.workers") == 2, "both to join")
         others = load("thucnews_titles", "test")[0][100:]
         # Spliced headlines fill the pool, since the corpus has too few.
-        others += [one[:10] + other[10:] for one, other in itertools.pairwise(sorted(others))]
-        topology.produce("documents", *({"text": text} for text in others))
-        topology.until(lambda: (topology.client.status().training.pool or 0) > 18_000, "a full pool")
+        fill_pool(topology, others + [a[:10] + b[10:] for a, b in itertools.pairwise(sorted(others))])
         topology.serving(2, lambda model: model.judgement.guesses)
-        megabytes = 0
-        for number, (text, label) in enumerate(pairs("thucnews_titles", "test")[:15]):
-            results = topology.client.results(last=0, timeout=30)
-            time.sleep(chance.random())
-            started, behind = time.monotonic(), {0, 1}
-            topology.client.feedback(label, text=text)
-            # Each worker has one of the two partitions.
-            while behind:
-                time.sleep(0.05)
-                for partition in list(behind):
-                    topology.produce("documents", {"id": number, "text": text}, partition=partition)
-                    if next(results).by == "human":
-                        behind.remove(partition)
-            seconds.append(time.monotonic() - started)
-            megabytes = max(megabytes, trainer.megabytes())
-    say(
-        f"A correction is live on both workers in {statistics.median(seconds):.1f} s; "
-        f"{max(seconds):.1f} s at worst. The trainer holds {megabytes:.0f} MB."
-    )
+        time_corrections(topology, trainer, 2, pairs("thucnews_titles", "test")[:15], random.Random(0).random)
+
+
+def large(brokers, folder):
+    """New texts and relabelled examples take turns. The pause lets the trainer have its rest."""
+    found = list({text.strip(): label for text, label in titles(225_000)}.items())
+    examples, others, started = found[:200_000], found[200_000:], time.monotonic()
+    with topology_of(brokers, folder, examples, 1, 1) as (topology, trainer):
+        say(f"The first model is live {time.monotonic() - started:.0f} s after the services were started.")
+        fill_pool(topology, [text for text, _ in others[100:]])
+        names = sorted({label for _, label in examples})
+        relabelled = [(text, names[label == names[0]]) for text, label in examples[:3]]
+        labels = itertools.chain(*zip(others[:3], relabelled, strict=True))
+        time_corrections(topology, trainer, 1, labels, lambda: 6)
 
 
 def constant(brokers, folder):
@@ -150,7 +172,7 @@ def most_doubtful(topology, unlabelled):
 
 
 def main():
-    parts = {part.__name__: part for part in (corrections, constant, replay)}
+    parts = {part.__name__: part for part in (corrections, large, constant, replay)}
     with tempfile.TemporaryDirectory() as folder, Kafka(folder) as kafka:
         for name in sys.argv[1:] or parts:
             (Path(folder) / name).mkdir()

@@ -2,7 +2,8 @@
 
     python -m benchmarks.scale [EXAMPLES...]
 
-The titles are synthetic, so their accuracy means nothing. Each size runs in a process of its own.
+The titles are synthetic, so their accuracy means nothing. They are made before the clock starts, and count
+toward the memory. Each size runs in a process of its own.
 """
 
 import random
@@ -11,7 +12,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from itertools import accumulate, tee
+from itertools import accumulate
 
 import streamclf
 from benchmarks.corpora import load
@@ -41,9 +42,9 @@ def titles(count):
 
 def measure(count):
     streamclf.train(["to load the kernels", "before the clock starts"], ["a", "b"])
-    texts, labels = tee(titles(count))
+    texts, labels = zip(*titles(count), strict=True)
     wall, cpu = time.perf_counter(), time.process_time()
-    model = streamclf.train((text for text, _ in texts), (label for _, label in labels))
+    model = streamclf.train(texts, labels)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(f"| {count:,} | {cpu:.1f} | {wall:.1f} | {peak / 1e9:.2f} | {len(model.to_bytes()) / 1e6:.0f} |")

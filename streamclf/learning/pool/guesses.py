@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +48,11 @@ class Guesses:
         ).hexdigest()
 
 
+def has_outgrown(then: Any, now: Any) -> Any:
+    """Whether a label has so many more examples that guesses made with the earlier ones would deny it."""
+    return now > 2 * then + FEW_EXAMPLES / 2
+
+
 def _successors(guesses: Guesses, dataset: Dataset) -> Array:
     """What each guessed label is now: that of most of its examples, which follows a rename or a merge."""
     numbers = {label: k for k, label in enumerate(dataset.answers)}
@@ -88,7 +94,7 @@ def lessons_with(recipe: Recipe, dataset: Dataset, guesses: Guesses) -> Lessons:
     if plain.members is not None:
         # In a set, every guess denies that label, so all of them wait to be made again.
         then = np.bincount(earlier + 1, minlength=labels + 1)[1:] @ plain.members
-        if (dataset.sizes() > 2 * then + FEW_EXAMPLES / 2).any():
+        if has_outgrown(then, dataset.sizes()).any():
             targets[:, of_pool] = LEFT_OUT
     elif grown.any() and open_to_guess.any():
         alone = Lessons(

@@ -1,6 +1,5 @@
 """The model of the feedback up to a serial number, against which all later feedback is judged."""
 
-from collections.abc import Mapping
 from itertools import chain
 
 import numpy as np
@@ -9,21 +8,20 @@ from streamclf.corpus.label_sets import WITHDRAWN, count_labels
 from streamclf.jit.arrays import Array
 from streamclf.learning.gate.blame import NewLabels, blame, repeats
 from streamclf.learning.gate.harms import Finding, are_corrections, having, judge
-from streamclf.topology.examples import Example, Opinion
+from streamclf.topology.examples import Opinion
 from streamclf.topology.registry import Verdict
 from streamclf.topology.trainer.evidence import Evidence
-from streamclf.topology.trainer.trials import Rows, Served, Trials, compare
+from streamclf.topology.trainer.rows import History, Rows
+from streamclf.topology.trainer.trials import Served, Trials, compare
 
 
 class Baseline:
-    def __init__(
-        self, trials: Trials, examples: Mapping[str, Example], evidence: Evidence, serial: int, rows: Rows
-    ) -> None:
-        self._trials, self._examples, self._evidence = trials, examples, evidence
+    def __init__(self, trials: Trials, history: History, evidence: Evidence, serial: int, rows: Rows) -> None:
+        self._trials, self._history, self._evidence = trials, history, evidence
         self._served = evidence.serve(trials.run(rows))
         later = [
             (e.text, o)
-            for e in examples.values()
+            for e in history.examples.values()
             for o in e.opinions
             if (o.aside or o.serial > serial) and o.label != WITHDRAWN
         ]
@@ -55,12 +53,7 @@ class Baseline:
             if disputed and disputed[0].keys() & chain(*feedback.disputes(np.delete(counting, rows))):
                 return False
             left_out = set(self._serials[counting[rows]].tolist())
-
-            def remaining(example: Example) -> Opinion | None:
-                opinions = reversed(example.opinions)
-                return next((o for o in opinions if not o.aside and o.serial not in left_out), None)
-
-            trial = self._trials.run(self._trials.rows(self._examples, remaining), keep=False)
+            trial = self._trials.run(self._history.without(left_out), keep=False)
             return not self.judge(self._evidence.serve(trial), counting[rows])[0].harms
 
         changes = {move: len(rows) for move, rows in finding.changes.items()}

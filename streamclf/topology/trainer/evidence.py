@@ -12,13 +12,15 @@ from streamclf.errors import TrainingError
 from streamclf.jit.arrays import Array
 from streamclf.learning.calibration.threshold import ENOUGH, ErrorCurve, follow_stream, margins, reviewed
 from streamclf.model import Model
-from streamclf.topology.examples import Example, FirstAnswer, Opinion
-from streamclf.topology.trainer.trials import NO_HINTS, Rows, Sample, Served, Trial, Trials
+from streamclf.topology.examples import Example, FirstAnswer
+from streamclf.topology.trainer.rows import NO_HINTS, History, Rows
+from streamclf.topology.trainer.trials import Sample, Served, Trial, Trials
 
 _LATEST_LABELS = 20_000
 _HEAVIEST_FIRST_CORPUS = 1500
 _FOLDS_SHARE = 2 / 3
 _OUTDATED = 1 / 3
+_NEGLIGIBLE = 0.001  # of the first corpus
 _OWN = "the examples' own out-of-fold answers"
 
 
@@ -66,8 +68,8 @@ class EvidenceGatherer:
         self._trials = trials
         self._first: dict[bool, tuple[str, Trial | None]] = {}  # with hints, and without
 
-    def gather(self, examples: Mapping[str, Example], sample: Sample, candidate: Trial) -> Evidence:
-        plain = self._trials.rows(examples, _of_first_corpus)
+    def gather(self, history: History, sample: Sample, candidate: Trial) -> Evidence:
+        plain, examples = history.first_corpus(), history.examples
         first = plain._replace(hints=candidate.rows.hints)
         later = [
             (key, example) for key, example in examples.items() if example.label and example.first_answer
@@ -113,11 +115,21 @@ class EvidenceGatherer:
 
     def _first_corpus(self, rows: Rows) -> Trial | None:
         """A model of it alone. Corrections of its mistakes would make it look worse than it is."""
-        if self._first.get(hinted := rows.hints != NO_HINTS, [""])[0] != rows.fingerprint:
-            self._first[hinted] = rows.fingerprint, None
+        fingerprint, trial = self._first.get(hinted := rows.hints != NO_HINTS, ("", None))
+        if fingerprint != rows.fingerprint:
+            # Otherwise each correction of one row would have a large corpus trained twice.
+            known = filter(
+                None, [self._trials.kept.get(rows.fingerprint), trial, *self._trials.kept.values()]
+            )
+            trial = next((each for each in known if _stands_for(each.rows, rows)), None)
             with suppress(TrainingError):
-                self._first[hinted] = rows.fingerprint, self._trials.run(rows, keep=False)
-        return self._first[hinted][1]
+                trial = trial or self._trials.run(rows, keep=False)
+            self._first[hinted] = rows.fingerprint, trial
+        return trial
+
+
+def _stands_for(trained: Rows, wanted: Rows) -> bool:
+    return trained.hints == wanted.hints and trained.differences(wanted) < _NEGLIGIBLE * len(wanted.keys)
 
 
 def _out_of_fold(trial: Trial, numbers: dict[str | None, int]) -> Array:
@@ -176,8 +188,3 @@ def _reviews(
             _out_of_fold(candidate, numbers)[places[kept & outdated & (places >= 0)]],
         ]
     )
-
-
-def _of_first_corpus(example: Example) -> Opinion | None:
-    """Examples that came before any model could answer them were not picked by one."""
-    return None if example.first_answer else example.opinion()

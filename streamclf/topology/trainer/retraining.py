@@ -23,7 +23,8 @@ from streamclf.topology.settings import Settings
 from streamclf.topology.trainer.baseline import Baseline
 from streamclf.topology.trainer.evidence import EvidenceGatherer
 from streamclf.topology.trainer.guesser import Guessed, is_reserved
-from streamclf.topology.trainer.trials import NO_HINTS, Hints, Rows, Sample, Served, Trial, Trials, fair_rows
+from streamclf.topology.trainer.rows import NO_HINTS, Hints, History, Rows, fair_rows
+from streamclf.topology.trainer.trials import Sample, Served, Trial, Trials
 from streamclf.topology.training_set import retract_command
 
 # The share of a model's training texts that the trainer must hold to replace one that it did not train.
@@ -87,7 +88,8 @@ class Retraining:
     def run(self, snapshot: Snapshot, load: Callable[[str], Model]) -> Round | None:
         """None where these examples were already dealt with. Raises TrainingError if they make no model."""
         examples, catalogue = snapshot.examples, snapshot.catalogue
-        rows = self._trials.rows(examples)
+        history = self._trials.history(examples)
+        rows = history.present
         current = snapshot.current
         try:
             live = load(current.version) if current else None
@@ -115,12 +117,13 @@ class Retraining:
         ):
             return self._hinted(
                 snapshot,
-                rows._replace(hints=hints),
+                history,
+                hints,
                 fingerprint,
                 "from the labels' descriptions",
                 snapshot.serial,
             )
-        outcome = self._judged(snapshot, rows, current, live)
+        outcome = self._judged(snapshot, history, current, live)
         if outcome.verdict != "passed" or hints == NO_HINTS:
             return replace(outcome, fingerprint=fingerprint)
         # The gate judges feedback on models of people's labels alone. Hints are added where they do no harm.
@@ -131,7 +134,7 @@ class Retraining:
                 outcome = replace(outcome, fingerprint=fingerprint, reason=outcome.reason + note)
                 break
             hinted = self._hinted(
-                snapshot, rows._replace(hints=tried), fingerprint, outcome.reason + note, outcome.anchor
+                snapshot, history, tried, fingerprint, outcome.reason + note, outcome.anchor
             )
             # Reviewed examples are those that the hints served worst, so the fair ones must agree.
             if not _is_worse(hinted.scores, outcome.scores, barely) or not _is_worse(
@@ -144,11 +147,13 @@ class Retraining:
         had = {"guesses": guesses.fingerprint if guesses else None}
         return replace(outcome, judgement=outcome.judgement.model_copy(update=had))
 
-    def _hinted(self, snapshot: Snapshot, rows: Rows, fingerprint: str, reason: str, anchor: int) -> Round:
-        trial, hints, sample = self._trials.run(rows, keep=False), rows.hints, snapshot.sample
+    def _hinted(
+        self, snapshot: Snapshot, history: History, hints: Hints, fingerprint: str, reason: str, anchor: int
+    ) -> Round:
+        trial, sample = self._trials.run(history.present._replace(hints=hints), keep=False), snapshot.sample
         if hints.guesses:
             sample = {key: text for key, text in sample.items() if is_reserved(key)}
-        evidence = self._gatherer.gather(snapshot.examples, sample, trial)
+        evidence = self._gatherer.gather(history, sample, trial)
         judgement = Judgement(
             serial=snapshot.serial,
             threshold=evidence.words,
@@ -159,23 +164,25 @@ class Retraining:
             _round(evidence.serve(trial), judgement, "passed", reason, anchor), fingerprint=fingerprint
         )
 
-    def _judged(self, snapshot: Snapshot, rows: Rows, current: Manifest | None, live: Model | None) -> Round:
-        examples = snapshot.examples
+    def _judged(
+        self, snapshot: Snapshot, history: History, current: Manifest | None, live: Model | None
+    ) -> Round:
+        examples, rows = snapshot.examples, history.present
         if not current:
-            return self._gated(snapshot, rows, [])
+            return self._gated(snapshot, history, [])
         if _is_ours(current, snapshot):
-            return self._gated(snapshot, rows, [passed_serial(current), current.anchor])
+            return self._gated(snapshot, history, [passed_serial(current), current.anchor])
         if not live:
             if len(rows.keys) >= _COVERAGE * current.examples:
                 own = next((m for m in snapshot.catalogue.versions if m.verdict == "passed"), None)
-                return self._gated(snapshot, rows, [passed_serial(own), own.anchor] if own else [])
+                return self._gated(snapshot, history, [passed_serial(own), own.anchor] if own else [])
             return self._held(
                 snapshot, rows, f"the live model {current.version} is damaged; publish it again"
             )
         known = [key for key, knows in zip(rows.keys, live.knows(rows.texts), strict=True) if knows]
         if len(known) >= _COVERAGE * live.remembered:
             return self._gated(
-                snapshot, rows, [max((examples[key].opinions[0].serial for key in known), default=0)]
+                snapshot, history, [max((examples[key].opinions[0].serial for key in known), default=0)]
             )
         origin = (
             "lost its examples with their topic" if live.version == snapshot.orphan else "came from a file"
@@ -186,15 +193,14 @@ class Retraining:
         )
         return self._held(snapshot, rows, advice)
 
-    def _gated(self, snapshot: Snapshot, rows: Rows, serials: list[int]) -> Round:
+    def _gated(self, snapshot: Snapshot, history: History, serials: list[int]) -> Round:
         """The baselines have the feedback up to these serial numbers: the live model's, then the anchor.
 
         The anchor stays until the examples have doubled, so that small harms cannot add up unseen.
         """
-        examples = snapshot.examples
-        baselines = {at: self._trials.rows(examples, partial(Example.opinion, through=at)) for at in serials}
+        rows, baselines = history.present, {at: history.through(at) for at in dict.fromkeys(serials)}
         trial = self._trials.run(rows)
-        evidence = self._gatherer.gather(examples, snapshot.sample, trial)
+        evidence = self._gatherer.gather(history, snapshot.sample, trial)
         self._trials.keep_only(rows, *baselines.values())
         candidate = evidence.serve(trial)
         conclude = partial(_round, candidate, Judgement(serial=snapshot.serial, threshold=evidence.words))
@@ -204,7 +210,7 @@ class Retraining:
         trials: list[Baseline] = []
         for at, trusted in baselines.items():
             try:
-                trials.append(Baseline(self._trials, examples, evidence, at, trusted))
+                trials.append(Baseline(self._trials, history, evidence, at, trusted))
             except TrainingError:
                 continue
         for baseline in trials:
@@ -237,7 +243,7 @@ class Retraining:
             trial = self._trials.run(rows)
         except TrainingError:
             raise TrainingError(advice) from None
-        evidence = self._gatherer.gather({}, {}, trial)
+        evidence = self._gatherer.gather(self._trials.history({}), {}, trial)
         advice += f", or `streamclf models promote {trial.training.model.version}` to replace it anyway"
         judgement = Judgement(serial=snapshot.serial, threshold=evidence.words)
         return _round(evidence.serve(trial), judgement, "held", advice, snapshot.serial)

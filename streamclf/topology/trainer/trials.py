@@ -1,66 +1,30 @@
 """Training on a snapshot of the examples, and what the result answers. Nothing here touches Kafka."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from streamclf.corpus.descriptions import LabelDescription
 from streamclf.corpus.label_sets import count_labels
 from streamclf.jit.arrays import Array
 from streamclf.learning.dataset import Dataset
 from streamclf.learning.evaluation import Evaluation, score
 from streamclf.learning.gate.harms import Answers, PairedAnswers, having, new_labels
 from streamclf.learning.pipeline import Training, dataset_for, fit_dataset
-from streamclf.learning.pool.guesses import Guesses
 from streamclf.learning.pool.guessing import guess
-from streamclf.learning.pool.mix import fair_sample
 from streamclf.learning.recipes.loader import load_recipe
 from streamclf.model.file import Calibration
-from streamclf.topology.examples import Example, Opinion
+from streamclf.topology.examples import Example
 from streamclf.topology.settings import Settings
+from streamclf.topology.trainer.rows import History, Rows
 
 _KEPT_CONFUSIONS = 1000
 
 Sample = Mapping[str, str]
 """Texts from the stream, by the keys that they would have as examples."""
-
-
-class Hints(NamedTuple):
-    """What a model may learn from beside people's labels."""
-
-    descriptions: tuple[LabelDescription, ...] = ()
-    guesses: Guesses | None = None
-
-
-NO_HINTS = Hints()
-
-
-class Rows(NamedTuple):
-    """A training set in the order of its keys, so that the same examples always give the same model."""
-
-    keys: list[str]
-    texts: list[str]
-    labels: list[str]
-    plain: str
-    """A fingerprint of these and the recipe."""
-    hints: Hints = NO_HINTS
-
-    @property
-    def fingerprint(self) -> str:
-        if self.hints == NO_HINTS:
-            return self.plain
-        descriptions, guesses = self.hints
-        more = f"{self.plain} {descriptions!r} {guesses.fingerprint if guesses else ''}"
-        return hashlib.sha256(more.encode()).hexdigest()[:32]
-
-
-def fair_rows(examples: Mapping[str, Example], rows: Rows) -> Array:
-    picked = (examples[key].first_answer is not None and not examples[key].audit for key in rows.keys)
-    return fair_sample(np.fromiter(picked, np.bool_, len(rows.keys)), rows.labels)
 
 
 @dataclass(frozen=True)
@@ -138,19 +102,8 @@ class Trials:
         self.kept: dict[str, Trial] = {}
         self._latest: tuple[object, Dataset] | None = None
 
-    def rows(
-        self,
-        examples: Mapping[str, Example],
-        choose: Callable[[Example], Opinion | None] = Example.opinion,
-    ) -> Rows:
-        keys, texts, labels = [], [], []
-        for key in sorted(examples):
-            if opinion := choose(examples[key]):
-                keys.append(key)
-                texts.append(examples[key].text)
-                labels.append(opinion.label)
-        digest = hashlib.sha256("\0".join([self._salt, *keys, *labels]).encode())
-        return Rows(keys, texts, labels, digest.hexdigest()[:32])
+    def history(self, examples: Mapping[str, Example]) -> History:
+        return History(examples, self._salt)
 
     def dataset(self, rows: Rows) -> Dataset:
         """The latest is kept, since a model with guesses follows one without."""

@@ -11,7 +11,7 @@ from streamclf.learning.pool.mix import fair_sample
 from streamclf.topology.examples import key_of
 from streamclf.topology.trainer.guesser import is_reserved
 from tests.support.loop import Loop
-from tests.support.subjects import vocabulary, written
+from tests.support.subjects import tagged, vocabulary, written
 
 POOL, FRESH = written(2000, seed=1)[0], written(2000, seed=2)
 
@@ -50,6 +50,16 @@ def test_reviewing_the_doubtful_texts_does_not_cost_the_guesses():
         doubtful, left = np.split(left[np.argsort(scores[:, 0] - scores[:, 1], kind="stable")], [200])
         assert loop.teach([(texts[i], labels[i]) for i in doubtful], "reviewer").train().model.guessed
     assert loop.guess().train().model.guessed
+
+
+def test_guessed_sets_are_made_again_for_a_new_label_however_few_its_examples():
+    texts, labels = tagged(2000)
+    loop = Loop().stream(texts[100:]).teach(zip(texts[:100], labels[:100], strict=True), "first")
+    loop.train()
+    assert loop.guess().train().model.guessed
+    loop.teach([(text, ["new"]) for text in written([0] * 5 + [8], seed=5, own=0.6)[0]], "second").train()
+    model = loop.guess().train().model
+    assert model.guessed and "new" in model.labels
 
 
 def test_a_later_label_has_its_share_of_the_fair_examples():

@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from streamclf.learning.evaluation import evaluate
+from streamclf.learning.pipeline import fit_dataset
 from streamclf.topology.examples import Opinion, revised, set_aside, with_opinion
 from streamclf.topology.messages import Relabel, Settle
+from streamclf.topology.trainer import trials
+from streamclf.topology.trainer.rows import History
 from streamclf.topology.trainer.withdrawals import held_withdrawal
 from tests.support.loop import Loop
 from tests.support.news import WORDS, headline, news
@@ -185,3 +188,33 @@ def test_an_accepted_withdrawal_takes_only_the_labels_before_it():
     assert revised(held, Settle(command="retract", annotator="x")) is None
     relabelled = with_opinion(held, "文", Opinion("b", "z", 3, 3), None, False)
     assert [o.label for o in revised(relabelled, Settle(command="accept")).opinions] == ["b"]
+
+
+def test_a_history_gives_the_training_sets_that_the_examples_themselves_do():
+    chance, loop = random.Random(0), Loop()
+    for _ in range(300):
+        loop.teach([(f"text {chance.randrange(100)}", chance.choice("abc"))], chance.choice("xy"))
+    serials = range(loop.serial - 299, loop.serial + 1)
+    aside, left_out = set(chance.sample(serials, 60)), set(chance.sample(serials, 60))
+    examples = {key: set_aside(example, aside, "worse") for key, example in loop.examples.items()}
+    without = {key: set_aside(example, left_out, "worse") for key, example in examples.items()}
+    made = History(examples, "")
+    for rows, source, serial in [
+        (made.present, examples, None),
+        (made.through(serials[150]), examples, serials[150]),
+        (made.without(left_out), without, None),
+    ]:
+        opinions = {key: source[key].opinion(serial) for key in sorted(source)}
+        expected = [(key, source[key].text, each.label) for key, each in opinions.items() if each]
+        assert list(zip(rows.keys, rows.texts, rows.labels, strict=True)) == expected
+
+
+def test_a_corrected_row_does_not_have_the_corpus_trained_twice(monkeypatch):
+    corpus, fits = texts_of(3000, 0), []
+    loop = Loop().teach(corpus, "corpus")
+    loop.train(), loop.teach(texts_of(5, 1), "person").train()
+    monkeypatch.setattr(trials, "fit_dataset", lambda *a, **k: fits.append(1) or fit_dataset(*a, **k))
+    assert loop.teach([(corpus[0][0], "s1" if corpus[0][1] == "s0" else "s0")], "person").settle() == [
+        "passed"
+    ]
+    assert len(fits) == 1
