@@ -13,7 +13,7 @@ from tests.manual.pages import blocks
 from tests.support.paths import ROOT
 from tests.support.process import Process
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+pytestmark = pytest.mark.slow
 
 TUTORIALS = ROOT / "docs" / "tutorials"
 

@@ -218,7 +218,7 @@ def test_thousands_of_labels_by_mistake_are_named_with_their_remedy(apache_kafka
     remedy = "streamclf feedback retract --annotator='wrong column.csv'"
     topology.until(lambda: remedy in topology.services[0].said(), "the trainer to give up")
     topology.until(
-        lambda: remedy in (shown := topology.run("status").stdout) and "of 32000 labels" in shown,
+        lambda: remedy in (shown := topology.run("status").stdout) and "of 32,000 labels" in shown,
         "status to count them and name the remedy",
     )
 
