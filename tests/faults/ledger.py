@@ -1,17 +1,19 @@
 """What Kafka acknowledged, and the audit of what became of it."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
 
 RUINED_BELOW = 0.95
-"""A sound model gets the harness's texts all right, and one with two labels swapped 60% of them."""
+"""A sound model gets nearly all of the harness's texts right, and one with two labels swapped 60% of them."""
 
 
 class Entry(NamedTuple):
     source: str
+    text: str | None = None
     label: str | None = None
     """The right one. None where the text has no subject, and the model may say anything."""
     reason: str | None = None
@@ -19,6 +21,11 @@ class Entry(NamedTuple):
     corrected: bool = False
     rules_from: int | None = None
     """Only if it has the rules' phrase: the first of `Ledger.rules` that may answer it."""
+
+
+class Examined(NamedTuple):
+    accuracy: float
+    answer: Callable[[str], str | None]
 
 
 class Result(msgspec.Struct, gc=False):
@@ -58,7 +65,7 @@ class Ledger:
         self.labels = {}  # each text's latest true label; None where it was withdrawn
         self.false_labels = {}  # by text
         self.rules = [None]  # the label that each set of rules gave, in turn; None for no rules
-        self.models = {}  # the accuracy of each version that was allowed to be live
+        self.models = {}  # each version that was allowed to be live, examined
 
     def audit(self, results, reviews, dead_letters, examples, set_aside):
         """From the messages of those three topics, and the training set's (text, label) pairs."""
@@ -95,9 +102,9 @@ class Ledger:
         audit.lost += [f"the review of {at}" for at, flag in flagged.items() if flag and at not in reviewed]
         audit.lost_corrections += self._lost_labels(dict(examples), dict(set_aside))
         audit.ruinous_models += [
-            f"{version} is {accuracy:.0%} right"
-            for version, accuracy in self.models.items()
-            if accuracy < RUINED_BELOW
+            f"{version} is {model.accuracy:.0%} right"
+            for version, model in self.models.items()
+            if model.accuracy < RUINED_BELOW
         ]
         return audit
 
@@ -112,7 +119,11 @@ class Ledger:
         ruled = [None] if entry.rules_from is None else self.rules[entry.rules_from :]
         if result.by == "rule":
             return result.label in ruled
-        return None in ruled and entry.label in (None, result.label)
+        # Even a sound model errs now and then, and a worker must say what its model says.
+        return None in ruled and (
+            entry.label in (None, result.label)
+            or result.label == self.models[result.model].answer(entry.text)
+        )
 
     def _lost_labels(self, counting, set_aside):
         """A true label must count. A false one may be set aside, but stays there for a person to judge."""

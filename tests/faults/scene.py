@@ -9,6 +9,7 @@ from confluent_kafka import TopicPartition
 
 import streamclf
 from streamclf.errors import BrokerError, ModelError
+from tests.faults.ledger import Examined
 from tests.faults.traffic import LABELS, PHRASE, Traffic
 from tests.support.news import news
 from tests.support.process import Service
@@ -19,9 +20,10 @@ CORPUS = 300
 UNSEEN = news(100, LABELS, seed=99)
 
 
-def accuracy(model):
+def examined(model):
     answers = model.classify(text for text, _ in UNSEEN).labels
-    return sum(answer == label for answer, (_, label) in zip(answers, UNSEEN, strict=True)) / len(UNSEEN)
+    right = sum(answer == label for answer, (_, label) in zip(answers, UNSEEN, strict=True))
+    return Examined(right / len(UNSEEN), lambda text: model.classify([text]).labels[0])
 
 
 class Scene(ExitStack):
@@ -98,7 +100,7 @@ class Scene(ExitStack):
             for version in {catalogue.live, *catalogue.earlier, *allowed} - {None, *noted}:
                 # No result may name a model that cannot be loaded.
                 with suppress(ModelError):
-                    noted[version] = accuracy(model := self.client.models.load(version))
+                    noted[version] = examined(model := self.client.models.load(version))
                     self.guessing |= {version} if model.guessed else set()
             return True
 

@@ -19,12 +19,8 @@ from tests.support.schema_registry import StandInRegistry
 
 NODES = 3
 WORKERS = 2
-# Kafka's own nine seconds to give up on a dead broker would only lengthen the run.
-CLUSTER = {
-    "broker.session.timeout.ms": 6000,
-    "broker.heartbeat.interval.ms": 500,
-    "auto.leader.rebalance.enable": "false",
-}
+# Leaders move when a fault says so, and not also every five minutes.
+CLUSTER = {"auto.leader.rebalance.enable": "false"}
 # Three times as many models meet the faults as with the default.
 RETRAIN_INTERVAL = 10
 REFUSALS = [{"max.message.bytes": 100}, {"message.timestamp.before.max.ms": 0}]

@@ -7,8 +7,8 @@ import pytest
 from confluent_kafka import Message
 
 import streamclf
-from tests.faults.ledger import RUINED_BELOW, Entry, Ledger, unreadable_batch
-from tests.faults.scene import CORPUS, accuracy
+from tests.faults.ledger import RUINED_BELOW, Entry, Examined, Ledger, unreadable_batch
+from tests.faults.scene import CORPUS, examined
 from tests.faults.traffic import LABELS, Traffic
 
 
@@ -45,19 +45,25 @@ SOUND = {
 def audit(extra=(), examples=(("kept", "x"),), set_aside=(("false", "y"),), models=None, **changes):
     ledger = Ledger()
     ledger.inputs = {
-        "a": Entry("t/0/0", "x"),
+        "a": Entry("t/0/0", "text", "x"),
         "b": Entry("t/0/1", reason="no_text"),
         unreadable_batch("t/0/2"): Entry("t/0/2", reason="corrupt"),
-        "ruled": Entry("t/0/3", "x", rules_from=2),
-        "corrected": Entry("t/0/4", "x", corrected=True),
-        "anew": Entry("t/0/0", "x"),
+        "ruled": Entry("t/0/3", "text", "x", rules_from=2),
+        "corrected": Entry("t/0/4", "text", "x", corrected=True),
+        "anew": Entry("t/0/0", "text", "x"),
     }
     ledger.labels, ledger.false_labels = {"kept": "x", "withdrawn": None}, {"false": "y"}
-    ledger.rules, ledger.models = [None, "first", "second", "third"], {"sound": 1.0} | (models or {})
+    ledger.rules = [None, "first", "second", "third"]
+    ledger.models = {"sound": Examined(1, lambda _: "x"), "erring": Examined(0.99, lambda _: "y")}
+    ledger.models |= models or {}
     messages = [message for message in [*(SOUND | changes).values(), *extra] if message is not None]
     results, letters = ([m for m in messages if bool(m.value()) == wanted] for wanted in (True, False))
     found = ledger.audit(results, [], letters, examples, set_aside)
     return [problem.partition(":")[0] for problem in found.problems], found.repeats
+
+
+def test_a_models_own_mistake_is_no_problem():
+    assert audit(a=result(label="y", model="erring")) == ([], 0)
 
 
 def test_repeats_are_counted_and_are_no_problem():
@@ -85,6 +91,7 @@ def test_a_lost_document_is_found(changes):
     "message",
     [
         result(label="y"),
+        result(label="z", model="erring"),
         result(label=None),
         result(by="human"),
         result(label="second", by="rule"),
@@ -125,6 +132,6 @@ def test_the_false_labels_would_ruin_a_model_and_that_model_is_found():
     traffic = Traffic(SimpleNamespace(producer=lambda _: SimpleNamespace(produce=produce)), "t", seed=0)
     corpus = traffic.teach(CORPUS)
     false = traffic.mislabel({LABELS[0]: LABELS[1], LABELS[1]: LABELS[0]})
-    sound, ruined = (accuracy(streamclf.train(*zip(*rows, strict=True))) for rows in (corpus, corpus + false))
-    assert ruined < RUINED_BELOW < sound
+    sound, ruined = (examined(streamclf.train(*zip(*rows, strict=True))) for rows in (corpus, corpus + false))
+    assert ruined.accuracy < RUINED_BELOW < sound.accuracy
     assert audit(models={"ruined": ruined})[0] == ["ruinous_models"]

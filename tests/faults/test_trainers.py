@@ -53,5 +53,5 @@ def test_a_damaged_live_model_lets_no_ruinous_feedback_past_the_gate(scene):
         "a verdict",
     )
     scene.examine_models()
-    assert min(scene.traffic.ledger.models.values()) > RUINED_BELOW
+    assert min(model.accuracy for model in scene.traffic.ledger.models.values()) > RUINED_BELOW
     scene.until(lambda: sum(aside(scene).values()) == len(false), "the false labels to be set aside")

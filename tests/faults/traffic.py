@@ -77,7 +77,7 @@ class Traffic:
         with self._lock:
             for _ in range(count):
                 text, label = self._text()
-                self._put(self._file(text), label=label)
+                self._put(self._file(text), text=text, label=label)
 
     def send_unreadable_batch(self):
         """A few kilobytes of zstd, which unpack to more than a consumer takes."""
@@ -160,9 +160,9 @@ class Traffic:
                 value, reason = self._chance.choice(list(BAD.items()))
                 self._put(value, reason=reason)
             case 1:
-                self._put(self._file(text), label=label)
+                self._put(self._file(text), text=text, label=label)
             case 2:
-                self._put(text.encode(), label=label)
+                self._put(text.encode(), text=text, label=label)
             case 3 | 4 | 5:
                 self._put(json.dumps({"text": self._chance.choice(["ⵣⵣⵣ", FILLER])}).encode())
             case draw if draw < EVERY // 20:
@@ -173,6 +173,8 @@ class Traffic:
     def _put(self, content, then=None, **expected):
         """A text goes in a record, and bytes as they are."""
         name = f"d{next(self._numbers)}"
+        if isinstance(content, str):
+            expected["text"], content = content, self._record(name, content)
 
         def acknowledged(source):
             self.ledger.inputs[name] = Entry(source, **expected)
@@ -180,8 +182,7 @@ class Traffic:
                 then({"id": name, "source": source})
 
         self.sent += 1
-        value = self._record(name, content) if isinstance(content, str) else content
-        self._produce("documents", name, value, acknowledged)
+        self._produce("documents", name, content, acknowledged)
 
     def _correct(self):
         (text, label), how = self._text(), self._chance.choice(["text", "source", "id", "id", "again"])
