@@ -24,7 +24,7 @@ from tests.support.kafka import Kafka
 from tests.support.schema_registry import StandInRegistry
 from tests.support.topics import Topics
 
-BACKLOGS = {"thucnews_titles": 1_000_000, "zh10": 200_000}
+BACKLOGS = {"thucnews_titles": 1_000_000, "zh10": 200_000, "tncc_titles": 1_000_000}
 TIMED = (0.1, 0.7)
 STALL_SECONDS = 60
 
@@ -93,10 +93,15 @@ def checked_accuracy(topics, results, job, corpus, count):
     return sum(label == labels[number % len(labels)] for number, label in answers.items()) / count
 
 
-def measure(name, corpus, count, topics, prefix, folder, launcher, job="plain", registry=None):
+def backlog(topics, corpus, count, job="plain", registry=None):
     topic = f"backlog.{job}.{corpus.replace('_', '-')}.{count}"
     if topic not in topics.names():
         fill(topics, topic, values(job, corpus, registry), JOBS[job].headers, count)
+    return topic
+
+
+def measure(name, corpus, count, topics, prefix, folder, launcher, job="plain", registry=None):
+    topic = backlog(topics, corpus, count, job, registry)
     with running(name, corpus, topics, topic, prefix, folder, launcher, job, registry) as process:
         samples = drain(process, topics, f"{prefix}.results", count)
         accuracy = checked_accuracy(topics, f"{prefix}.results", job, corpus, count)

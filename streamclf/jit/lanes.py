@@ -41,8 +41,8 @@ def _vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     )
 
 
-def _items(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: Any) -> Any:
-    """Point at so many items of a flat array; under NUMBA_BOUNDSCHECK, check where they start and end."""
+def items(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: Any) -> Any:
+    """For intrinsics: point at so many items of a flat array. NUMBA_BOUNDSCHECK checks both ends."""
     array = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
         for edge in (at, builder.add(at, count)):
@@ -52,7 +52,7 @@ def _items(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: An
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
     vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
-    return builder.bitcast(_items(context, builder, kind, array, at, at.type(LANES)), vector.as_pointer())
+    return builder.bitcast(items(context, builder, kind, array, at, at.type(LANES)), vector.as_pointer())
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -131,9 +131,9 @@ def copy_bytes(typing: Any, target: Any, at: Any, source: Any, start: Any, size:
     """target[at : at + size] = source[start : start + size], for a few bytes much quicker than a loop."""
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> None:
-        to = _items(context, builder, target, values[0], values[1], count := values[4])
+        to = items(context, builder, target, values[0], values[1], count := values[4])
         cgutils.raw_memcpy(
-            builder, to, _items(context, builder, source, values[2], values[3], count), count, 1
+            builder, to, items(context, builder, source, values[2], values[3], count), count, 1
         )
 
     return types.none(target, types.intp, source, types.intp, types.intp), build

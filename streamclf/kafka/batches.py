@@ -23,12 +23,14 @@ from streamclf.kafka.topics import TopicWatch
 log = logging.getLogger(__name__)
 
 BATCH_MESSAGES = 2000
+# A batch's fixed cost is that of several hundred short messages, so those come in larger batches.
+_MOST_MESSAGES, _BATCH_BYTES, _SAMPLE_STEP = 10_000, 4 * 2**20, 50
+# For the same reason, after a batch of few messages the next has this long to gather.
+_FEW_MESSAGES, _GATHER_SECONDS = 100, 0.005
 COMMIT_SECONDS = 0.5
 MOST_POSTPONED = 1000
-"""A partition with this many is not read further until half of them are done. A commit can name them all."""
+"""A partition with this many is not read further until half of them are done. A commit can name that many."""
 _POSTPONED_WAIT_SECONDS = 0.01
-# A batch costs as much as a hundred messages, so after a smaller one the next has this long to gather.
-_FEW_MESSAGES, _GATHER_SECONDS = 100, 0.005
 TUNING = {
     "fetch.queue.backoff.ms": 10,
     "fetch.wait.max.ms": 100,
@@ -107,6 +109,7 @@ class BatchConsumer:
         self._paused: set[int] = set()
         self._ends: dict[int, int] = {}
         self._committed_at = self._poll_at = 0.0
+        self._most = BATCH_MESSAGES
         self._watch = TopicWatch(self._cluster, topic)
         self.term = 0
         """Goes up whenever the assignment changes."""
@@ -135,9 +138,10 @@ class BatchConsumer:
             if self.count_postponed() or self._paused:
                 self._throttle(consumer)
                 # The caller has postponed messages to finish between polls.
-                wait = min(wait, _POSTPONED_WAIT_SECONDS)
+                wait, self._most = min(wait, _POSTPONED_WAIT_SECONDS), BATCH_MESSAGES
             term = self.term
-            messages, unreadable = self._sift(take(consumer, BATCH_MESSAGES, wait))
+            messages, unreadable = self._sift(take(consumer, self._most, wait))
+            self._most = _next_size(messages)
             self._poll_at = time.monotonic() + (_GATHER_SECONDS if len(messages) < _FEW_MESSAGES else 0)
             batch = Batch.of(messages)
             if term != self.term:
@@ -377,6 +381,15 @@ class BatchConsumer:
             *(count, place),
         )
         self._on_loss(count)
+
+
+def _next_size(messages: list[Message]) -> int:
+    """More only after a full batch, which shows a backlog and how long its messages are."""
+    if len(messages) < BATCH_MESSAGES:
+        return BATCH_MESSAGES
+    sample = messages[::_SAMPLE_STEP]
+    fitting = _BATCH_BYTES * len(sample) // max(sum(map(len, sample)), 1)
+    return max(BATCH_MESSAGES, min(fitting, _MOST_MESSAGES))
 
 
 def _column(field: Callable[[Message], int | None], messages: list[Message]) -> NDArray[np.int64]:

@@ -37,4 +37,4 @@ def test_no_kernel_leaves_its_arrays(tmp_path):
     done = run("-m", "pytest", "-q", "-p", "no:cacheprovider", *(f"tests/{name}.py" for name in files))
     assert done.returncode == 0, done.stdout[-4000:]
     done = run("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/topology/codec", "-k", "agree")
-    assert done.returncode == 0 and "6 passed" in done.stdout, done.stdout
+    assert done.returncode == 0 and "7 passed" in done.stdout, done.stdout

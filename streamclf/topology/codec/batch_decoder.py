@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
-from operator import itemgetter
+from itertools import compress, pairwise
 from typing import Any, Self
 
 import numpy as np
 from confluent_kafka import Message
 
 from streamclf.errors import ExtractionError
-from streamclf.jit.arrays import Array
 from streamclf.text.code_points import CodePoints, spell
 from streamclf.topology.codec.decoder import NO_META, DecodedDocument, Decoder, PassedOver, fallback_id
 from streamclf.topology.codec.framing import PREFIX_BYTES, SchemaKey, frame_of
@@ -23,7 +21,6 @@ from streamclf.topology.codec.records.avro import AvroReader
 from streamclf.topology.settings import Settings
 
 _MOST_SCANNED_BYTES = 24 * 2**20
-_prefix, _payload = itemgetter(slice(PREFIX_BYTES)), itemgetter(slice(PREFIX_BYTES, None))
 
 
 @dataclass
@@ -68,8 +65,7 @@ class BatchDecoder:
 
     def read(self, messages: list[Message]) -> Columns:
         """Tombstones and deletions are left out."""
-        values: list[Any] = list(map(Message.value, messages))
-        refusals = self._unframe(messages, values)
+        values, refusals = self._unframed(messages)
         columns, left = self._scan(messages, values)
         others: dict[int, DecodedDocument] = {}
         for row in left:
@@ -88,37 +84,44 @@ class BatchDecoder:
                     columns.refused.append((message, error.detached()))
         return _merged(columns, others) if others else columns
 
-    def _unframe(self, messages: list[Message], values: list[Any]) -> dict[int, ExtractionError]:
-        """Put JSON in the place of each value that a registry's schema wrote. Gives the rows that fail."""
+    def _unframed(self, messages: list[Message]) -> tuple[Sequence[Any], dict[int, ExtractionError]]:
+        """The values, with JSON in the place of each that a registry's schema wrote; and rows that fail."""
+        values: list[Any] = list(map(Message.value, messages))
         refusals: dict[int, ExtractionError] = {}
         if not (schemas := self._decoder.schemas):
-            return refusals
+            return values, refusals
         for schema, (rows, payloads) in _by_schema(messages, values).items():
             records = schemas.as_json(schema, payloads)
             if len(rows) == len(values) and isinstance(records, Packed):
-                values[:] = records
-                break
+                return records, refusals
             for row, record in zip(rows, records, strict=True):
                 if isinstance(record, bytes):
                     values[row] = record
                 else:
                     values[row], refusals[row] = b"", record
-        return refusals
+        return values, refusals
 
-    def _scan(self, messages: list[Message], values: list[Any]) -> tuple[Columns, list[int]]:
+    def _scan(self, messages: list[Message], values: Sequence[Any]) -> tuple[Columns, list[int]]:
         """The usual JSON, with no Python loop over the messages; and the rows that are left."""
         try:
-            sizes: Array = np.fromiter(map(len, values), np.int64, len(values))
+            sizes = (
+                values.sizes
+                if isinstance(values, Packed)
+                else np.fromiter(map(len, values), np.int64, len(values))
+            )
         except TypeError:
             return self._scan(messages, [value or b"" for value in values])
         if np.add.reduce(sizes) > min(self._max_bytes, _MOST_SCANNED_BYTES):
-            for row in np.flatnonzero((sizes > self._max_bytes) | (sizes.cumsum() > _MOST_SCANNED_BYTES)):
-                values[row], sizes[row] = b"", 0
+            fits = (sizes <= self._max_bytes) & (sizes.cumsum() <= _MOST_SCANNED_BYTES)
+            values, sizes = (
+                [value if fit else b"" for value, fit in zip(values, fits.tolist(), strict=True)],
+                sizes * fits,
+            )
         outcomes, ids, texts, spans = self._scanner.scan(values, sizes)
         rows: Sequence[int] = range(len(values))
         if left := np.flatnonzero(outcomes == LEFT).tolist() if len(ids) < len(values) else []:
             rows = np.flatnonzero(outcomes).tolist()
-            values, outcomes = [values[row] for row in rows], outcomes[outcomes != LEFT]
+            values, outcomes = list(compress(values, outcomes.tolist())), outcomes[outcomes != LEFT]
         if not all(ids):
             ids = [name or fallback_id(messages[row]) for name, row in zip(ids, rows, strict=True)]
         metas = [NO_META] * len(rows)
@@ -126,19 +129,22 @@ class BatchDecoder:
             metas = [value[a:b] or NO_META for value, a, b in zip(values, *spans.T.tolist(), strict=True)]
         if not self._enrich:
             return Columns(rows, ids, texts, metas), left
+        records = list(values)
         for place in np.flatnonzero(outcomes == UNTIDY).tolist():
-            values[place] = without_field(values[place], self._enrich)
-        return Columns(rows, ids, texts, metas, values), left
+            records[place] = without_field(records[place], self._enrich)
+        return Columns(rows, ids, texts, metas, records), left
 
 
-def _by_schema(messages: list[Message], values: list[Any]) -> dict[SchemaKey, tuple[Any, list[bytes]]]:
+def _by_schema(messages: list[Message], values: list[Any]) -> dict[SchemaKey, tuple[Any, Any]]:
     """The rows and the payloads of the framed messages."""
     with suppress(UnicodeDecodeError, SystemError):
-        alike = (
-            all(values) and len(set(map(_prefix, values))) == 1 and not any(map(Message.headers, messages))
+        frame = (
+            frame_of(messages[0])
+            if messages and all(values) and not any(map(Message.headers, messages))
+            else None
         )
-        if alike and (frame := frame_of(messages[0])):
-            return {frame[0]: (range(len(values)), list(map(_payload, values)))}
+        if frame and (alike := Packed.of(values).less_shared_prefix(PREFIX_BYTES)):
+            return {frame[0]: (range(len(values)), alike)}
     groups: dict[SchemaKey, tuple[Any, list[bytes]]] = defaultdict(lambda: ([], []))
     for row, frame in enumerate(map(frame_of, messages)):
         if frame:

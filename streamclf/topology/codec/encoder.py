@@ -1,6 +1,6 @@
 """The encoder: the messages on the results, review and label topics."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
@@ -19,7 +19,7 @@ from streamclf.topology.codec.decoder import NO_META, DecodedDocument
 from streamclf.topology.codec.framing import SCHEMA_HEADER
 from streamclf.topology.codec.json_results import ResultRenderer
 from streamclf.topology.codec.json_reviews import render_reviews
-from streamclf.topology.codec.packed import Packed
+from streamclf.topology.codec.packed import LazyBytes, Packed
 from streamclf.topology.messages import CORRECTION_HEADER, TRACE_HEADERS
 from streamclf.topology.settings import Settings
 
@@ -44,7 +44,7 @@ class Encoder:
             return Packed.of(list(map(with_text, results, documents.texts)))
         return results
 
-    def enriched(self, documents: Columns, results: Packed) -> Sequence[bytes]:
+    def enriched(self, documents: Columns, results: Packed) -> LazyBytes:
         """Each result inside its record, where the document has one."""
         return _enriched(self._settings, documents.records, results)
 
@@ -53,7 +53,7 @@ def encode_revision(settings: Settings, document: DecodedDocument, revised: Resu
     """A later answer to a document, such as the one that follows a person's label."""
     result = _encode(msgspec.structs.replace(revised, meta=msgspec.Raw(document.meta)))
     result = with_text(result, document.text) if settings.include_text else result
-    return _enriched(settings, [document.record], [result])[0]
+    return _enriched(settings, [document.record], Packed.of([result]))[0]
 
 
 def keys_and_headers(
@@ -94,14 +94,31 @@ def with_text(result: bytes, text: str) -> bytes:
     return b'%b,"text":%b}' % (result[:-1], _encode(text))
 
 
-def _enriched(settings: Settings, records: Sequence[bytes], results: Sequence[bytes]) -> Sequence[bytes]:
+def _enriched(settings: Settings, records: Sequence[bytes], results: Packed) -> LazyBytes:
+    return _Enriched(records, b",%b:" % _encode(settings.enrich), results) if any(records) else results
+
+
+class _Enriched(LazyBytes):
     """The result goes last, which is where `read_result` looks for it."""
-    if not any(records):
-        return results
-    unclosed, field = map(itemgetter(slice(-1)), records), b",%b:" % _encode(settings.enrich)
-    values = list(map(b"".join, zip(unclosed, repeat(field), results, repeat(b"}"))))
-    if all(records):
-        return values
-    return [
-        value if record else result for record, value, result in zip(records, values, results, strict=True)
-    ]
+
+    def __init__(self, records: Sequence[bytes], field: bytes, results: Packed) -> None:
+        self._records, self._field, self._results = records, field, results
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __iter__(self) -> Iterator[bytes]:
+        if not all(self._records):
+            return map(self.item, range(len(self)))
+        return self._spliced(self._records, self._results)
+
+    def item(self, row: int) -> bytes:
+        record, result = self._records[row], self._results.item(row)
+        return next(self._spliced([record], [result])) if record else result
+
+    def longest(self) -> int:
+        return max(map(len, self._records)) + len(self._field) + self._results.longest()
+
+    def _spliced(self, records: Sequence[bytes], results: Sequence[bytes]) -> Iterator[bytes]:
+        unclosed = map(itemgetter(slice(-1)), records)
+        return map(b"".join, zip(unclosed, repeat(self._field), results, repeat(b"}")))

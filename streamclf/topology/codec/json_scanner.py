@@ -26,6 +26,8 @@ from streamclf.topology.codec.json_tokens import (
     skip_spaces,
     skip_word,
 )
+from streamclf.topology.codec.packed import Packed
+from streamclf.topology.codec.utf8_runs import MOST_READ
 from streamclf.topology.messages import MAX_ID_CHARS
 
 # What became of a message. An untidy one has a null in the result's field, or white space at its end.
@@ -43,8 +45,8 @@ _TO_CLOSING = ord("}") - ord("{")
 _LETTER_N, _UNDERSCORE = b"n_"
 _UNSENT_SIZE = len(UNSENT)
 _DEEPEST, _LONGEST_NUMBER = 64, 100
-# No JSON holds a NUL, so one ends each message, and a few more let an escape be read without a check.
-_PADDING = bytes(16)
+# No JSON holds a NUL, so one ends each message, and a few more let characters be read without a check.
+_PADDING = bytes(MOST_READ)
 
 
 class Scanned(NamedTuple):
@@ -68,14 +70,16 @@ class JsonScanner:
         self._notes = tuple(np.zeros(shape, np.uint64) for shape in shapes)
         self._make_room(0)
 
-    def scan(self, values: list[bytes], sizes: Array) -> Scanned:
-        data = np.frombuffer(b"\0".join([*values, _PADDING]), np.uint8)
+    def scan(self, values: Sequence[bytes], sizes: Array) -> Scanned:
+        """Packed values must be whole JSON, as a schema's program writes it: no NUL parts them."""
+        parts, gap = ([values.data], 0) if isinstance(values, Packed) else (values, 1)
+        data = np.frombuffer(b"\0".join([*parts, _PADDING]), np.uint8)
         if len(data) > len(self._ids):
             self._make_room(2 * len(data))
         outcomes, ends = np.zeros(len(values), np.uint8), np.zeros(len(values) + 1, np.int64)
         metas = np.empty((len(values), 2), np.int64)
         found = self._codes, self._ids, metas
-        taken, spelled, any_meta = _scan(data, sizes, self._paths, self._notes, found, ends, outcomes)
+        taken, spelled, any_meta = _scan(data, sizes, gap, self._paths, self._notes, found, ends, outcomes)
         ids, texts = spell(self._ids[:spelled]).split("\0"), CodePoints(self._read_only, ends[: taken + 1])
         ids.pop()
         return Scanned(outcomes, ids, texts, metas[:taken] if any_meta else None)
@@ -257,7 +261,7 @@ def _read_message(
 
 @lean_kernel
 def _scan(
-    data: Array, sizes: Array, paths: Any, notes: Any, found: Any, ends: Array, outcomes: Array
+    data: Array, sizes: Array, gap: int, paths: Any, notes: Any, found: Any, ends: Array, outcomes: Array
 ) -> tuple[int, int, bool]:
     """Gives how many messages were taken, the length of their ids, each with a NUL, and if any has meta."""
     (codes, ids, metas), seen = found, notes[0]
@@ -276,5 +280,5 @@ def _scan(
             any_meta |= metas[taken, 1] > 0
             taken += 1
             ends[taken] = filled
-        start = end + U(1)
+        start = end + U(gap)
     return taken, int(np.int64(spelled)), any_meta

@@ -10,6 +10,7 @@ import numpy as np
 from streamclf.jit.arrays import Array
 from streamclf.jit.compiler import step
 from streamclf.text.features import is_space
+from streamclf.topology.codec.utf8_runs import ascii_run, three_byte_run
 
 U = np.uint64
 
@@ -72,24 +73,22 @@ def read_string(data: Array, at: Any, codes: Array, filled: Any) -> tuple[Any, A
     """Decode from inside a string to its end, into `codes` from `filled` on."""
     while True:
         first = U(data[at])
-        if U(QUOTE) < first < U(0x80) and first != U(BACKSLASH):
-            codes[filled] = first
-            filled, at = filled + U(1), at + U(1)
+        if first == U(QUOTE):
+            return at + U(1), filled
+        if U(SPACE) <= first < U(0x80) and first != U(BACKSLASH):
+            count = ascii_run(data, at, codes, filled)
+            filled, at = filled + count, at + count
             continue
         if first >> U(4) == U(0xE):
             # Three bytes: all common Chinese and Tibetan characters.
-            second, third = U(data[at + U(1)]) ^ U(0x80), U(data[at + U(2)]) ^ U(0x80)
-            code, size = (first & U(0xF)) << U(12) | second << U(6) | third, U(3)
-            if (second | third) >= U(0x40) or code < U(0x800):
+            count = three_byte_run(data, at, codes, filled)
+            if not count:
                 return U(0), filled
-        elif first >= U(0x80):
-            code, size = _multibyte(data, at)
-        elif first == U(BACKSLASH):
-            code, size = _escaped(data, at)
-        elif first == U(QUOTE):
-            return at + U(1), filled
-        else:
-            code, size = (first if first >= U(SPACE) else _INVALID), U(1)
+            filled, at = filled + count, at + U(3) * count
+            continue
+        if first < U(SPACE):
+            return U(0), filled
+        code, size = _escaped(data, at) if first == U(BACKSLASH) else _multibyte(data, at)
         if code >= U(_HIGH_SURROGATE) and (code < U(_AFTER_SURROGATES) or code > U(_LAST_CODE_POINT)):
             return U(0), filled
         codes[filled] = code

@@ -23,7 +23,7 @@ _UNKNOWN = (40401, 40402, 40403)
 _UNAUTHORIZED, _FORBIDDEN = 401, 403
 _SERIALIZED = "serialized"
 
-AsJson = Callable[[list[bytes]], Sequence[bytes | ExtractionError]]
+AsJson = Callable[[Sequence[bytes]], Sequence[bytes | ExtractionError]]
 
 
 class SchemaReader:
@@ -47,7 +47,7 @@ class SchemaReader:
         self.problem: str | None = f"connecting to the schema registry at {self._url}"
         """Why the latest request failed. `retry` makes it again."""
 
-    def as_json(self, schema: SchemaKey, payloads: list[bytes]) -> Sequence[bytes | ExtractionError]:
+    def as_json(self, schema: SchemaKey, payloads: Sequence[bytes]) -> Sequence[bytes | ExtractionError]:
         try:
             reader = self._readers.get(schema) or self._load(schema)
         except ExtractionError as error:

@@ -18,7 +18,7 @@ from streamclf.model.predictions import Predictions
 from streamclf.topology.codec.batch_decoder import Columns
 from streamclf.topology.codec.encoder import Encoder, keys_and_headers, traces_in
 from streamclf.topology.codec.json_reviews import render_reviews
-from streamclf.topology.codec.packed import Packed
+from streamclf.topology.codec.packed import LazyBytes, Packed
 from streamclf.topology.messages import CORRECTION_HEADER
 from streamclf.topology.runtime.dead_letters import DeadLetterWriter, Refused
 from streamclf.topology.runtime.metrics import Metrics
@@ -93,14 +93,12 @@ class BatchHandler:
                 documents.refused.append((messages[row], error))
                 sendable[row] = False
 
+        made = list(values) if settings.label_topics or not sendable.all() else values  # to be picked from
+
         def send(topic: str, chosen: Array) -> None:
             rows = None if chosen.all() else np.flatnonzero(chosen).tolist()
-            self._publisher.send_all(
-                topic, _at(keys, rows), _at(values, rows), headers and _at(headers, rows)
-            )
+            self._publisher.send_all(topic, _at(keys, rows), _at(made, rows), headers and _at(headers, rows))
 
-        if settings.label_topics or not sendable.all():
-            values = list(values)  # cut once, to be picked from
         send(settings.results_topic, sendable)
         for name, routed in answers.routes() if settings.label_topics else ():
             if name in self._label_topics:
@@ -127,7 +125,7 @@ class BatchHandler:
         )
 
     def _too_large(
-        self, results: Packed, keys: Sequence[Any], values: Sequence[bytes], headers: Sequence[Any] | None
+        self, results: Packed, keys: Sequence[Any], values: LazyBytes, headers: Sequence[Any] | None
     ) -> list[int]:
         tightest = min(self._outputs, key=self._publisher.room)
         room = self._publisher.room(tightest)
@@ -135,10 +133,10 @@ class BatchHandler:
             room if self._revision else self._publisher.room(self._settings.review_topic)
         ) - _EXTRA_BYTES
         if values is results:
-            all_fit = results.sizes.max(initial=0) <= min(room - _EXTRA_BYTES, review_room)
+            all_fit = results.longest() <= min(room - _EXTRA_BYTES, review_room)
         else:
             beside = _CHARACTER_BYTES * _longest(filter(None, keys)) + _most_header_bytes(headers or ())
-            longest = _longest(values)
+            longest = values.longest()
             all_fit = longest + beside <= room and longest <= review_room
         if all_fit:
             return []

@@ -217,6 +217,14 @@ def test_the_fast_path_agrees_on_nested_escaped_and_malformed_json(random, field
     assert_agreement([(damaged(random, value), None) for value in random.choices(readable, k=400)], *fields)
 
 
+def test_the_fast_path_agrees_wherever_a_run_of_characters_ends():
+    ends = [b"", b"\\n", b"\x7f", b"\x1f", b"\xe0\x9f\xbf", b"\xe4\xb8", b"\xed\xa0\x80", b"\xed\xbf\xbf"]
+    ends += [character.encode() for character in "é😀\u0800\ud7ff\ue000\uffff"]
+    runs = [(character * size).encode() for character in "a中" for size in range(1, 35)]
+    found = assert_agreement([(b'{"text":"%b"}' % (run + end + run), None) for run in runs for end in ends])
+    assert len(found.refused) == 4 * len(runs)
+
+
 def test_usual_nested_records_take_the_fast_path():
     values = [
         b'{"a": {"id": 17, "b": "x", "c": ["y", 1.10, null]}, "other": [{"b": true}], "\\u9898": "z"}',

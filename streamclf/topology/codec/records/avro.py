@@ -38,7 +38,7 @@ class AvroReader(Program):
         self._value(schemas[-1], "", wanted)
         self.finish()
 
-    def as_json(self, payloads: list[bytes]) -> Sequence[bytes | ExtractionError]:
+    def as_json(self, payloads: Sequence[bytes]) -> Sequence[bytes | ExtractionError]:
         records, outcomes = self.run(payloads)
         if not np.count_nonzero(outcomes):
             return records

@@ -56,9 +56,9 @@ class Transcoded(NamedTuple):
 def transcode(code: tuple[Array, Array, bool], payloads: Packed, most: int) -> Transcoded:
     data, count = np.frombuffer(payloads.data, np.uint8), len(payloads)
     room = 2 * len(data) + count * min(len(code[1]), _FREE_BYTES) + 4 * _SLACK
-    room += LONGEST_ESCAPE * int(payloads.sizes.max(initial=0))
+    room += LONGEST_ESCAPE * payloads.longest()
     outcomes, ends = np.zeros(count, np.uint8), np.zeros((2, count + 1), np.int64)
-    given = code, data, payloads.sizes, most, np.zeros(_DEEPEST, np.int64)
+    given = code, data, payloads.sizes, payloads.skip, most, np.zeros(_DEEPEST, np.int64)
     while True:
         out, gaps = np.empty(room, np.uint8), np.empty((room // 32, 4), np.int64)
         if _transcode(*given, (out, gaps), ends, outcomes):
@@ -198,12 +198,21 @@ def _run(
 
 @lean_kernel
 def _transcode(
-    code: Any, data: Array, sizes: Array, most: int, stack: Array, found: Any, ends: Array, outcomes: Array
+    code: Any,
+    data: Array,
+    sizes: Array,
+    skip: int,
+    most: int,
+    stack: Array,
+    found: Any,
+    ends: Array,
+    outcomes: Array,
 ) -> bool:
     """False where `out` or `gaps` is too small."""
     at = filled = U(0)
     count = 0
     for row in range(len(sizes)):
+        at += U(skip)
         end = at + U(sizes[row])
         limit = filled + U(min(_MOST_GROWTH * sizes[row] + _FREE_BYTES + len(code[1]), most))
         outcome, written, gaps = _run(code, data, at, end, stack, found, filled, count, limit)

@@ -43,7 +43,7 @@ class ProtobufReader:
         self._fields: dict[tuple[str, ReadPaths], list[tuple[str, bool, Convert | None]]] = {}
         self._programs: dict[str, ProtobufProgram] = {}
 
-    def as_json(self, payloads: list[bytes]) -> Sequence[bytes | ExtractionError]:
+    def as_json(self, payloads: Sequence[bytes]) -> Sequence[bytes | ExtractionError]:
         with suppress(*_UNREADABLE):
             records, outcomes = self._program(payloads[0]).run(payloads)
             if not np.count_nonzero(outcomes):
