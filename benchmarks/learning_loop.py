@@ -96,7 +96,7 @@ def large(brokers, folder):
         names = sorted({label for _, label in examples})
         relabelled = [(text, names[label == names[0]]) for text, label in examples[:3]]
         labels = itertools.chain(*zip(others[:3], relabelled, strict=True))
-        time_corrections(topology, trainer, 1, labels, lambda: 6)
+        time_corrections(topology, trainer, 1, labels, lambda: 5)
 
 
 def constant(brokers, folder):

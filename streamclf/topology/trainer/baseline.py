@@ -4,7 +4,7 @@ from itertools import chain
 
 import numpy as np
 
-from streamclf.corpus.label_sets import WITHDRAWN, count_labels
+from streamclf.corpus.label_sets import count_labels
 from streamclf.jit.arrays import Array
 from streamclf.learning.gate.blame import NewLabels, blame, repeats
 from streamclf.learning.gate.harms import Finding, are_corrections, having, judge
@@ -19,13 +19,7 @@ class Baseline:
     def __init__(self, trials: Trials, history: History, evidence: Evidence, serial: int, rows: Rows) -> None:
         self._trials, self._history, self._evidence = trials, history, evidence
         self._served = evidence.serve(trials.run(rows))
-        later = [
-            (e.text, o)
-            for e in history.examples.values()
-            for o in e.opinions
-            if (o.aside or o.serial > serial) and o.label != WITHDRAWN
-        ]
-        later.sort(key=lambda pair: pair[1].serial)
+        later = history.after(serial)
         self._serials = np.array([opinion.serial for _, opinion in later], np.int64)
         self._aside = np.array([opinion.aside is not None for _, opinion in later], np.bool_)
         self._feedback, self._relabels = self._answered(later)

@@ -69,16 +69,12 @@ class EvidenceGatherer:
         self._first: dict[bool, tuple[str, Trial | None]] = {}  # with hints, and without
 
     def gather(self, history: History, sample: Sample, candidate: Trial) -> Evidence:
-        plain, examples = history.first_corpus(), history.examples
+        plain, later = history.first_corpus(), history.answered()
         first = plain._replace(hints=candidate.rows.hints)
-        later = [
-            (key, example) for key, example in examples.items() if example.label and example.first_answer
-        ]
         if not later or max(len(sample), len(first.keys)) < ENOUGH:
             return Evidence(None, sample, [], _OWN)
         streamed = len(sample) >= ENOUGH
         mix = candidate.training.model.classify(sample.values()).answers if streamed else first.labels
-        later.sort(key=lambda pair: pair[1].opinions[0].time)
         start = self._first_corpus(first)
         model = candidate.training.model
         numbers = dict[str | None, int]()

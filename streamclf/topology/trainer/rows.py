@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Set
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from streamclf.corpus.descriptions import LabelDescription
+from streamclf.corpus.label_sets import WITHDRAWN
 from streamclf.jit.arrays import Array
 from streamclf.learning.pool.guesses import Guesses
 from streamclf.learning.pool.mix import fair_sample
@@ -68,7 +70,25 @@ class History:
         self._labels = np.array([example.label for example in counting], object)[order]
         self._serials = np.array([o.serial for o in map(Example.opinion, counting) if o], np.int64)[order]
         self._answered = np.array([example.first_answer is not None for example in counting], np.bool_)[order]
+        # Feedback changes few examples, so whoever looks for it need not read the others.
+        self._disputed = [e for e in examples.values() if e.label is None or len(e.opinions) > 1]
         self.present = self._rows(slice(None), self._labels)
+
+    def after(self, serial: int) -> list[tuple[str, Opinion]]:
+        """The texts and labels that came after this serial number or are set aside, in their order."""
+        new = (self.examples[key] for key in self._keys[self._serials > serial])
+        found = [
+            (example.text, opinion)
+            for example in chain(self._disputed, (each for each in new if len(each.opinions) == 1))
+            for opinion in example.opinions
+            if (opinion.aside or opinion.serial > serial) and opinion.label != WITHDRAWN
+        ]
+        return sorted(found, key=lambda pair: pair[1].serial)
+
+    def answered(self) -> list[tuple[str, Example]]:
+        """The examples that a model answered before their label came, with their keys, oldest first."""
+        found = ((key, self.examples[key]) for key in self._keys[self._answered])
+        return sorted(found, key=lambda pair: (pair[1].opinions[0].time, pair[1].opinions[0].serial))
 
     def through(self, serial: int) -> Rows:
         return self._revised(self._serials > serial, lambda example: example.opinion(serial))

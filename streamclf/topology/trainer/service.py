@@ -78,6 +78,8 @@ class Trainer(Service):
         self._guesses_used: Guessed | None = None
         self._unfamiliar: Trend | None = None
         self._surveyed: object = None
+        self._in_round = False
+        """The pool and the guesses wait meanwhile, since their Python code would hold the round up."""
         self._term = -1
         self._trained: tuple[FeedbackHandler, int] | None = None
         self._marked = ""
@@ -186,6 +188,8 @@ class Trainer(Service):
 
     async def _sample(self) -> None:
         feedback, started = self._feedback, time.monotonic()
+        if self._in_round and self._pool and self._pool.filled:
+            return
         if feedback and self.settings.pool_size:
             self._pool = self._pool or Pool(self.topology)
             await asyncio.to_thread(self._pool.step, _forgotten(feedback))
@@ -211,7 +215,7 @@ class Trainer(Service):
         if not (feedback and pool and pool.filled) or (passed := self._passed) is None:
             return
         mark = feedback, feedback.training_set.changes, passed, pool.changes
-        if mark == self._guessed_from:
+        if self._in_round or mark == self._guessed_from:
             return
         if (examples := await self.batch_loop.call(feedback.training_set.examples.copy)) is not None:
             started = time.monotonic()
@@ -261,6 +265,13 @@ class Trainer(Service):
         if not (job := await self._with_guesses(job)):
             await asyncio.sleep(_POOL_SECONDS / 2)
             return
+        self._in_round = True
+        try:
+            await self._round(job)
+        finally:
+            self._in_round = False
+
+    async def _round(self, job: _Job) -> None:
         started, self._behind_since, self._guesses_used = time.monotonic(), None, job.snapshot.guessed
         try:
             outcome = await self.off_loop(self._retraining.run, job.snapshot, self._load)
@@ -276,7 +287,7 @@ class Trainer(Service):
         else:
             took = time.monotonic() - started
             self.metrics.training_seconds.observe(took)
-            # Work is owed as much rest, so that constant feedback costs half a core at most.
+            # Work is owed as much rest, so that constant feedback takes half of the time at most.
             self._rested_at = max(self._rested_at, started - _SAVED_REST_SECONDS) + 2 * took
             interval = 0 if outcome.aside else self.settings.retrain_interval
             self._refresh_at = max(started + interval, self._rested_at)

@@ -207,6 +207,9 @@ def test_a_history_gives_the_training_sets_that_the_examples_themselves_do():
         opinions = {key: source[key].opinion(serial) for key in sorted(source)}
         expected = [(key, source[key].text, each.label) for key, each in opinions.items() if each]
         assert list(zip(rows.keys, rows.texts, rows.labels, strict=True)) == expected
+    later = sorted(aside | set(serials[151:]))
+    given = {opinion.serial for example in examples.values() for opinion in example.opinions}
+    assert [opinion.serial for _, opinion in made.after(serials[150])] == [n for n in later if n in given]
 
 
 def test_a_corrected_row_does_not_have_the_corpus_trained_twice(monkeypatch):
