@@ -24,7 +24,7 @@ from pathlib import Path
 from benchmarks import corpora
 from benchmarks.contenders import rivals_python, trained
 from benchmarks.jobs import documents
-from tests.support.kafka import free_ports
+from tests.support.ports import free_ports
 from tests.support.process import Process
 from tests.support.topics import until
 

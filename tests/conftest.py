@@ -23,6 +23,8 @@ for name in [name for name in os.environ if name.startswith("STREAMCLF_")]:
 pytest_plugins = ["tests.support.topology"]
 
 SLOW_FIXTURES = {"apache_kafka", "embedded_broker", "broker", "browser"}
+# Each of their tests starts several interpreters.
+SLOW_FILES = tuple(f"tests/cli/test_{name}.py" for name in ("classify", "compare", "train"))
 # One process runs all of a file's tests, or of these groups, which share something that is slow to set up.
 GROUPS = {
     "image": ("tests/deploy/test_containers.py", "tests/test_install.py"),
@@ -38,7 +40,7 @@ def group_of(item):
 
 
 def pytest_itemcollected(item):
-    if SLOW_FIXTURES & set(item.fixturenames):
+    if SLOW_FIXTURES & set(item.fixturenames) or item.nodeid.startswith(SLOW_FILES):
         item.add_marker("slow")
     item.add_marker(pytest.mark.xdist_group(group_of(item).removesuffix(".py").replace("/", ".")))
 

@@ -8,7 +8,7 @@ from streamclf.console.guard import Guard
 from streamclf.errors import SettingsError
 from streamclf.topology.settings import Settings
 from tests.console.pages import Console
-from tests.support.kafka import free_ports
+from tests.support.ports import free_ports
 from tests.support.process import Service
 
 TOKEN = "a-long-random-token"
