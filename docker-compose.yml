@@ -71,6 +71,7 @@ services:
       STREAMCLF_CONSOLE_HOST: 0.0.0.0
       STREAMCLF_CONSOLE_PORT: "8080"
       STREAMCLF_CONSOLE_TOKEN: ${STREAMCLF_CONSOLE_TOKEN:-}
+      STREAMCLF_ANNOTATOR_TOKEN: ${STREAMCLF_ANNOTATOR_TOKEN:-}
     # Without a token of yours it draws one: `docker compose exec console cat /tmp/token`.
     entrypoint: [sh, -c]
     command:

@@ -2,7 +2,8 @@
 
 `backlog` fills the review topic and labels by keyboard at eight documents a second, while the console is
 still reading it. A key press is timed in the page, from the key's event to the frame that shows the next
-document, and to the word Saved. `calls` times each HTTP call on a small and a large input.
+document, and to the word Saved. `calls` times each HTTP call on a small and a large input. `pages` opens each
+operator's page on 100,000 examples, and times it from the click to its content.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import random
 import statistics
 import tempfile
 import time
+from itertools import cycle, islice
 from pathlib import Path
 
 import msgspec
@@ -17,6 +19,7 @@ import psutil
 
 import streamclf
 from benchmarks import corpora
+from streamclf.corpus.rules import Rule
 from streamclf.topology.messages import EXCERPT_CHARS
 from tests.console.pages import chromium, start_console
 from tests.support import samples
@@ -37,6 +40,14 @@ TIMER = """() => {
         until(() => ![before, ""].includes(sheet.dataset.source), "shown", timeStamp);
         until(() => log.children[Math.min(presses - press, 5)].className === "saved", "saved", timeStamp);
     }, true);
+}"""
+OPENER = """([place, signs]) => {
+    const began = performance.now();
+    location.hash = place;
+    const there = (sign) => !document.querySelector(".entry") && document.querySelector(sign);
+    const until = (sign, done) =>
+        requestAnimationFrame(() => (there(sign) ? done(performance.now() - began) : until(sign, done)));
+    return Promise.all(signs.map((sign) => new Promise((done) => until(sign, done))));
 }"""
 
 
@@ -149,10 +160,6 @@ def calls(brokers, folder):
                 console.post("label", annotator="benchmark", label="a", sources=taken.pop())["receipt"]
             )
 
-        def list_afresh():
-            topology.produce("state", None, key="replayed/nothing")
-            console.get("dead-letters")
-
         print("| Call | Median, ms |\n|---|---|")
         timed("The state that every page polls", lambda: console.get("state"))
         timed("The next document, from a full queue", take)
@@ -172,19 +179,63 @@ def calls(brokers, folder):
             "Models, and one version's scores",
             lambda: (console.get("models"), console.get("scores", version=version)),
         )
-        timed("Listing 2,000 dead letters", list_afresh, 5)
-        letters = [letter["source"] for letter in console.get("dead-letters")["letters"]]
-        timed("Replaying one", lambda: console.post("replay", sources=[letters.pop()]), 3)
-        timed("Replaying 900", lambda: console.post("replay", sources=[letters.pop() for _ in range(900)]), 1)
+        timed("A page of 2,000 dead letters", lambda: console.post("dead-letters"), 5)
         process = psutil.Process(console.process.popen.pid)
         print(f"\nIdle, the console uses {process.cpu_percent(5):.0f}% of a core.")
         topology.services.clear()
 
 
+def pages(brokers, folder):
+    # The corpus is smaller, so each headline comes again with another number.
+    pairs = enumerate(islice(cycle(examples("thucnews_titles", 100_000)), 100_000))
+    taught = [(f"{text} {number}", label) for number, (text, label) in pairs]
+    label = taught[0][1]
+    with Topology(brokers, folder) as topology, chromium() as browser:
+        topology.client.teach(taught, annotator="corpus")
+        topology.client.rules.set([Rule(label, ["中国"])])
+        topology.produce("documents", *({"text": text} for text in corpora.load("products", "test")[0]))
+        topology.produce(
+            "documents", *({"text": text} for text in corpora.load("thucnews_titles", "test")[0])
+        )
+        trainer = topology.start("trainer")
+        topology.start("worker")
+        topology.serving()
+        assert trainer.terminate() == 0
+        console = start_console(topology)
+        console.settled(lambda state: state["model"] and state["examples"])
+        page = browser.new_page()
+        page.set_default_timeout(240_000)
+        page.add_init_script("localStorage.setItem('streamclf.annotator', 'benchmark')")
+        page.goto(f"{console.url}/#try")
+
+        def opened(place, *signs):
+            page.evaluate("location.hash = 'try'")
+            page.locator("textarea").wait_for()
+            return page.evaluate(OPENER, [place, signs])
+
+        print("| Page | Opens, ms | First time complete, ms | Later complete, ms |\n|---|---|---|---|")
+        for name, (place, complete) in {
+            "Start": ("start", ".steps .done"),
+            "Labels": ("labels", "tbody tr"),
+            "A label's examples": (f"labels?name={label}", "tbody tr"),
+            "Models": ("models", ".matrix"),
+            "Rules": ("labels?tab=rules", ".counted"),
+            "New subjects": ("subjects", ".subject"),
+            "In doubt": ("labels?tab=doubts", ".sheet .text"),
+        }.items():
+            first, later = (opened(place, "main .panel", complete) for _ in range(2))
+            print(f"| {name} | {first[0]:.0f} | {first[1]:.0f} | {later[1]:.0f} |", flush=True)
+        began = time.perf_counter()
+        console.post("examples", label=label, query="中国")
+        print(f"\nA search takes {1000 * (time.perf_counter() - began):.0f} ms.")
+        print(f"The console's peak is {peak_megabytes(console):.0f} MB.")
+        topology.services.clear()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["backlog", "calls"])
-    part = {"backlog": backlog, "calls": calls}[parser.parse_args().part]
+    parser.add_argument("part", choices=["backlog", "calls", "pages"])
+    part = {"backlog": backlog, "calls": calls, "pages": pages}[parser.parse_args().part]
     with tempfile.TemporaryDirectory() as folder, Kafka(Path(folder) / "kafka") as kafka:
         part(kafka.address, Path(folder))
 

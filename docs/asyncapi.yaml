@@ -299,6 +299,9 @@ components:
           streamclf.fingerprint:
             type: string
             description: Tells the original from a later one there.
+          streamclf.code:
+            type: string
+            description: 'The cause as JSON: its code and its values.'
         required:
         - streamclf.reason
         - streamclf.message

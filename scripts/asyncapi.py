@@ -78,6 +78,7 @@ def all_messages():
     }
     omitted = {dead_letters.OMITTED: TEXT | {"description": "Present where the value was too big to copy."}}
     omitted[dead_letters.FINGERPRINT] = TEXT | {"description": "Tells the original from a later one there."}
+    omitted[dead_letters.CODE] = TEXT | {"description": "The cause as JSON: its code and its values."}
     binary = "application/octet-stream"
     return {
         "Document": of(messages.Document, the_id, TRACE),

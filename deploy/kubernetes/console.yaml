@@ -39,6 +39,10 @@ spec:
             - name: STREAMCLF_CONSOLE_TOKEN
               valueFrom:
                 secretKeyRef: {name: streamclf-console, key: token}
+            # Add this key to the Secret for a token that gives only Review and Try.
+            - name: STREAMCLF_ANNOTATOR_TOKEN
+              valueFrom:
+                secretKeyRef: {name: streamclf-console, key: annotator-token, optional: true}
           ports:
             - {name: http, containerPort: 8080}
           startupProbe:

@@ -1,5 +1,6 @@
 """`streamclf labels` and `streamclf feedback`: changes to the training set."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -96,8 +97,7 @@ def rename(
     new: Annotated[str, typer.Argument(help="The new name.")],
 ) -> None:
     """Give a label another name."""
-    _report(_training_set(settings).rename(old, new))
-    _relabel_rules(settings, [old], new)
+    _relabel(settings, new, lambda training_set: training_set.rename(old, new))
 
 
 @labels.command()
@@ -112,15 +112,16 @@ def merge(
         *names, into = names
     if not names:
         raise RequestError("name at least two labels to merge")
-    _report(_training_set(settings).merge(names, into))
-    _relabel_rules(settings, names, into)
+    _relabel(settings, into, lambda training_set: training_set.merge(names, into))
 
 
-def _relabel_rules(settings: "Settings", names: list[str], to: str) -> None:
+def _relabel(settings: "Settings", to: str, change: Callable[["TrainingSetClient"], "Change"]) -> None:
     from streamclf.topology.client import Client
 
     with Client(settings) as client:
-        if changed := client.rules.relabel(names, to):
+        before = client.rules.rules()
+        _report(change(client.training_set))
+        if changed := sum(old != new for old, new in zip(before, client.rules.rules(), strict=False)):
             print(printable(f"Changed the label of {counted(changed, 'rule')} to {to}."))
 
 
@@ -216,8 +217,7 @@ def _given(label: str) -> "Given | None":
 
 def _explain(client: "Client", reason: str) -> None:
     print("\n" + printable(f"Set aside because {reason}"))
-    stopped = (m.judgement for m in client.models.catalogue().versions if m.version in reason and m.judgement)
-    if shifts := next((judgement.shifts for judgement in stopped), None):
+    if shifts := client.models.catalogue().shifts_behind(reason):
         texts = client.training_set.texts(key for shift in shifts for key in shift.examples)
         examples = [" | ".join(texts[key][:25] for key in shift.examples if key in texts) for shift in shifts]
         rows = [(s.before, s.after or "-", s.count, shown) for s, shown in zip(shifts, examples, strict=True)]

@@ -39,8 +39,11 @@ def list_dead_letters(settings: "Settings", reason: OnlyReason = None, as_json: 
     if as_json:
         print_json([letter.model_dump(mode="json") for letter in letters])
     elif letters:
-        rows = [(local_time(x.time), x.source, x.key or "", x.reason, x.message) for x in letters]
-        print_table(["time", "source", "key", "reason", "message"], rows)
+        rows = [
+            (local_time(x.time), x.source, x.filename or x.id or x.key or "", x.reason, x.message)
+            for x in letters
+        ]
+        print_table(["time", "source", "document", "reason", "message"], rows)
     else:
         print("There are no dead letters.")
 

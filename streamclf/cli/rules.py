@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,7 +15,6 @@ from streamclf.errors import StreamclfError
 if TYPE_CHECKING:
     from streamclf.corpus.rules import Rule
     from streamclf.model.classifier import Classifier
-    from streamclf.topology.client import Client
     from streamclf.topology.settings import Settings
 
 _LISTS = re.compile("[,;，；、]").search
@@ -43,23 +41,23 @@ def set_rules(
     rules = read_rules(file)
     with Client(settings) as client:
         with progress("Reading the stream"):
-            texts = client.pool.texts() if settings.pool_size else []
-        rows, unknown = _tried(client, rules, texts)
+            tried = client.pool.try_rules(rules)
         if not dry_run:
             client.rules.set(rules)
+    rows = [row | counts for row, counts in zip(_rows(rules), tried.counts, strict=True)]
     if as_json:
-        print_json({"pool": len(texts), "rules": rows})
+        print_json({"pool": tried.documents, "rules": rows})
     else:
         _print(rows)
         taken = sum(row["takes"] for row in rows)
         print(
-            f"\nThey take {taken:,} of the pool's {counted(len(texts), 'document')}."
-            if texts
+            f"\nThey take {taken:,} of the pool's {counted(tried.documents, 'document')}."
+            if tried.documents
             else "\nThe pool has no documents to try them on."
         )
         done = "Nothing was changed." if dry_run else f"Set {counted(len(rules), 'rule')}."
         print(done)
-    _note_slips(rules, unknown, "the live model")
+    _note_slips(rules, tried.unknown, "the live model")
 
 
 def file_classifier(model: Path, table: Path | None) -> "Classifier":
@@ -125,28 +123,6 @@ def _rows(rules: Sequence["Rule"]) -> list[dict[str, Any]]:
         {"number": number, "label": rule.label, "contains": rule.contains, "unless": rule.unless}
         for number, rule in enumerate(rules, 1)
     ]
-
-
-def _tried(client: "Client", rules: list["Rule"], texts: list[str]) -> tuple[list[dict[str, Any]], list[str]]:
-    """The rules with what each takes and changes, and their labels that the live model lacks."""
-    from streamclf.model.classifier import Classifier
-    from streamclf.model.rules import RuleMatcher
-    from streamclf.text.folding import current_folding
-
-    if not client.models.catalogue().live:
-        matcher = RuleMatcher(rules, current_folding())
-        takes = Counter(
-            matcher.matches[index].number for index in matcher.match(texts).tolist() if index >= 0
-        )
-        return [row | {"takes": takes[row["number"]]} for row in _rows(rules)], []
-    model = client.models.load()
-    classifier = Classifier(model, rules)
-    ruled = classifier.classify(texts)
-    answers = zip(ruled.rule, ruled.answers, model.classify(texts).answers, strict=True)
-    found = [(match.number, new != old) for match, new, old in answers if match]
-    takes, changes = Counter(number for number, _ in found), Counter(n for n, changed in found if changed)
-    rows = [row | {"takes": takes[row["number"]], "changes": changes[row["number"]]} for row in _rows(rules)]
-    return rows, list(classifier.labels[len(model.labels) :])
 
 
 def _print(rows: list[dict[str, Any]]) -> None:

@@ -3,7 +3,8 @@
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,8 @@ _TICK = timedelta(milliseconds=1)
 class GoneError(RequestError):
     """Kafka has deleted the document, or the console has forgotten what is to be undone."""
 
+    code = "gone"
+
 
 class Annotation:
     """Safe to share between threads."""
@@ -48,8 +51,9 @@ class Annotation:
         cards: list[dict[str, Any]] = []
         while len(cards) < count and (item := self._queue.take(session, annotator)):
             text = self._filler.text_of(item)
-            if text is None or self._labelled.has(item.source, item.key):
+            if text is None or self._labelled.has(item.source, item.key) or not self._queue.keep(item):
                 continue
+            self._filler.fetch_copies(item)
             twins = self._queue.fold(session, annotator, item)
             by_text: dict[str | None, list[Item]] = {item.key: [item]}
             for twin in twins:
@@ -78,23 +82,40 @@ class Annotation:
         except RequestError as error:
             raise GoneError(str(error)) from None
 
-    def label(self, annotator: str, label: Given, sources: Sequence[str]) -> tuple[str, int]:
-        """Returns once Kafka has the feedback, with a receipt for `undo` and the number of messages."""
-        items = {source: self._queue.find(source) for source in sources}
-        items = {s: i for s, i in items.items() if (i and i.whole) or not self._filler.is_deleted(s)}
-        if not items:
-            raise GoneError(f"Kafka has deleted {sources[0]}, so there is no text to learn from")
-        now = datetime.now(UTC)
-        receipt = Receipt(annotator, items, now - _TICK, now)
-        self._labelled.watch(receipt)
-        self._send(receipt, label)
-        receipt.until = datetime.now(UTC)
+    def label(
+        self, annotator: str, label: Given, sources: Sequence[str], name: str | None
+    ) -> tuple[str, int]:
+        """Returns once Kafka has the feedback, with a receipt for `undo` and the number of messages.
+
+        A save that fails may be stored all the same. So its receipt is kept first, and serves every try.
+        """
+        name = name or secrets.token_hex(12)
+        if not (receipt := self._receipts.get(name)):
+            items = {source: self._queue.find(source) for source in sources}
+            items = {s: i for s, i in items.items() if (i and i.whole) or not self._filler.is_deleted(s)}
+            if not items:
+                raise GoneError(f"Kafka has deleted {sources[0]}, so there is no text to learn from")
+            self._labelled.watch(receipt := self._keep(name, annotator, items))
+        with _dated(receipt):
+            self._send(receipt, label)
         self._queue.remove(lambda item: self._labelled.has(item.source, item.key))
-        return self._keep(receipt), len(items)
+        return name, len(receipt.items)
+
+    def teach(self, annotator: str, label: Given, text: str, name: str | None) -> str:
+        """Like `label`. Its undo leaves whatever label the text had before."""
+        name = name or secrets.token_hex(12)
+        with _dated(self._receipts.get(name) or self._keep(name, annotator, {})):
+            self._client.feedback(label, text=text, annotator=annotator)
+        self._labelled.taught(key_of(text))
+        return name
 
     def undo(self, session: str, name: str) -> None:
         if not (receipt := self._receipts.get(name)):
-            raise GoneError("that label is too old to undo; label the document again to replace it")
+            raise GoneError(
+                "that label is too old to undo; label the document again to replace it", code="too_old"
+            )
+        if receipt.undone:
+            return
         self._labelled.refresh()
         if receipt.shared:
             # A null label would withdraw the whole example, and with it what other people said.
@@ -105,21 +126,14 @@ class Annotation:
             self._send(receipt, None)
         for source, item in receipt.items.items():
             self._queue.give_back(session, source, item)
-        with self._lock:
-            self._receipts.pop(name, None)
+        receipt.undone = True
 
-    def teach(self, annotator: str, label: Given, text: str) -> str:
-        """Returns a receipt for `undo`, which leaves whatever label the text had before."""
-        since = datetime.now(UTC) - _TICK
-        self._client.feedback(label, text=text, annotator=annotator)
-        self._labelled.taught(key_of(text))
-        return self._keep(Receipt(annotator, {}, since, datetime.now(UTC), shared=True))
-
-    def _keep(self, receipt: Receipt) -> str:
-        name = secrets.token_hex(12)
+    def _keep(self, name: str, annotator: str, items: dict[str, Item | None]) -> Receipt:
+        now = datetime.now(UTC)
+        receipt = Receipt(annotator, items, now - _TICK, now, shared=not items)
         with self._lock:
             remember(self._receipts, name, receipt, _RECEIPTS)
-        return name
+        return receipt
 
     def _send(self, receipt: Receipt, label: Given | None) -> None:
         with self._client.batch() as batch:
@@ -129,6 +143,14 @@ class Annotation:
                 batch.feedback(label, source=source, text=text, annotator=receipt.annotator)
         for source, item in receipt.items.items():
             self._labelled.note(source, item.key if item else None, label is not None)
+
+
+@contextmanager
+def _dated(receipt: Receipt) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        receipt.until = datetime.now(UTC)
 
 
 def _twin(copies: list[Item], model: "Model | None", labels: list[str]) -> dict[str, Any]:

@@ -1,9 +1,10 @@
-"""Who may talk to the console: its own pages, under a name that it knows, with the token if there is one."""
+"""Who may talk to the console: its own pages, under a name that it knows, with a token if there is one."""
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from streamclf.topology.runtime.access import Access, is_cross_site, refusal
+from streamclf.errors import SettingsError
+from streamclf.topology.runtime.access import Access, bearer, is_cross_site, presents, refusal
 from streamclf.topology.settings import Settings
 
 PROBES = ("/livez", "/readyz", "/metrics")
@@ -25,6 +26,16 @@ class Guard:
         self._access = Access(
             "console", settings.console_host, settings.console_token, settings.console_names
         )
+        self._annotators = bearer("annotator_token", settings.annotator_token)
+        if self._annotators and self._access.token in (None, self._annotators):
+            raise SettingsError(
+                "annotator_token limits nobody unless console_token is set too, to another value; "
+                "set STREAMCLF_CONSOLE_TOKEN to a long random one"
+            )
+
+    def is_operator(self, request: web.Request) -> bool:
+        """Of a request that was let in."""
+        return not (self._annotators and presents(request, self._annotators))
 
     @web.middleware
     async def check(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -41,7 +52,7 @@ class Guard:
             return refusal(403, "cross_site", "the console answers its own pages only")
         if request.path.startswith("/static/"):
             return None
-        if (refused := self._access.refuse_token(request)) is not None:
+        if self.is_operator(request) and (refused := self._access.refuse_token(request)) is not None:
             return refused
         if request.method == "POST" and not (
             "Content-Type" in request.headers and request.content_type in _BODY_TYPES

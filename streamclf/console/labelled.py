@@ -1,4 +1,4 @@
-"""Which documents need no label: those that have one already, and those that were forgotten."""
+"""Which documents need no label: those that have one, were forgotten, or are none of ours."""
 
 import threading
 from collections import OrderedDict
@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from streamclf.console.queue import Item, remember
 from streamclf.kafka.table import ChangeLog
 from streamclf.kafka.tail import Tail
+from streamclf.topology.client.marks import Marks
 from streamclf.topology.examples import Example, key_of
 from streamclf.topology.messages import Feedback
 from streamclf.topology.topics import Topology
@@ -33,12 +34,14 @@ class Receipt:
     until: datetime
     shared: bool = False
     """Whether one of the texts has another label too, which an undo must leave in place."""
+    undone: bool = False
 
 
 class Labelled:
     """Safe to share between threads."""
 
-    def __init__(self, topology: Topology) -> None:
+    def __init__(self, topology: Topology, marks: Marks) -> None:
+        self._marks = marks
         self._examples = ChangeLog(topology.reader, topology.settings.examples_topic)
         self._feedback = Tail(topology.reader, topology.settings.feedback_topic, _RECENT_FEEDBACK)
         self._state = state_table(topology)
@@ -50,6 +53,9 @@ class Labelled:
         self._writing = threading.Lock()
 
     def has(self, source: str, key: str | None) -> bool:
+        return key in self._marks.ignored_keys or self.has_label(source, key)
+
+    def has_label(self, source: str, key: str | None) -> bool:
         if key is not None and (hash(key) in self._keys or FORGOTTEN + key in self._state.rows):
             return True
         if source not in self._sources:
@@ -88,6 +94,7 @@ class Labelled:
         # Feedback first: the examples topic has the last word on what a command has since deleted.
         with self._reading:
             self._state.refresh()
+            self._marks.refresh()
             for message in self._feedback.read():
                 with suppress(ValidationError):
                     self._take_feedback(Feedback.model_validate_json(message.value() or b""))

@@ -163,6 +163,14 @@ class Queue:
                 self._lease(session, item)
             return item
 
+    def keep(self, item: Item) -> bool:
+        """Whether a leased document, whose text is now known, is no copy of another that is leased."""
+        with self._lock:
+            lease = self._leases.pop(item.source, None)
+            if lease and item.key not in self._leased_texts():
+                self._leases[item.source] = lease
+            return item.source in self._leases
+
     def fold(self, session: str, annotator: str, item: Item) -> list[Item]:
         """Lease its copies and its nearest duplicates. A sampled document always stands alone."""
         if item.sampled or item.signature is None:
@@ -210,10 +218,15 @@ class Queue:
     def _lease(self, session: str, item: Item) -> None:
         self._leases[item.source] = Lease(session, time.monotonic() + LEASE_SECONDS, item)
 
-    def _free(self, annotator: str, but: str | None = None) -> Callable[[Item], bool]:
+    def _leased(self) -> dict[str, Item | None]:
         now = time.monotonic()
-        leased = {source: lease.item for source, lease in self._leases.items() if lease.until > now}
-        texts = {item.key for item in leased.values() if item} - {None, but}
+        return {source: lease.item for source, lease in self._leases.items() if lease.until > now}
+
+    def _leased_texts(self) -> set[str]:
+        return {item.key for item in self._leased().values() if item and item.key}
+
+    def _free(self, annotator: str, but: str | None = None) -> Callable[[Item], bool]:
+        leased, texts = self._leased(), self._leased_texts() - {but}
         return lambda item: (
             not (
                 item.source in leased

@@ -1,7 +1,8 @@
 """Keeps the queue full of the review topic's best, however long that topic is.
 
 New reviews are read as they come. Older ones are swept from the newest back: at the start, when a new
-model changes which are the closest calls, and when the queue runs low.
+model changes which are the closest calls, and when the queue runs low. Before the first model nothing is
+flagged, so the queue gets a varied choice from the pool.
 """
 
 import math
@@ -34,6 +35,7 @@ _SHOWN_ID_CHARS = 200
 _REST, _REST_WHEN_LOW = 20, 2
 _FRONT = 100
 _FETCH_SECONDS = 0.5
+_DRAWN = 100
 
 
 class QueueFiller:
@@ -42,7 +44,7 @@ class QueueFiller:
     def __init__(self, client: Client) -> None:
         self._client, self._topology = client, client.topology
         self._topic = client.settings.review_topic
-        self.labelled = Labelled(self._topology)
+        self.labelled = Labelled(self._topology, client.marks)
         self.queue = Queue(self.labelled.has)
         self.started = False
         self.more = False
@@ -53,13 +55,15 @@ class QueueFiller:
         self._unswept: dict[int, OffsetRange] = {}
         self._depth = self._removed = 0
         self._left_over = self._due = False
-        self._worked = self._finished = 0.0
+        self._worked = self._finished = self._draw_at = 0.0
+        self._drawn_from: object = None
+        self._has_reviews = False
 
     @property
     def sweeping(self) -> bool:
         return bool(self._unswept) or not self.started
 
-    def step(self, model: "Model | None") -> None:
+    def step(self, model: "Model | None", first_run: bool) -> None:
         self._topology.connect()
         self.labelled.refresh()
         self._documents = self._topology.cluster.spans(self._client.settings.documents_topic)
@@ -74,6 +78,8 @@ class QueueFiller:
         self._offer(self._tail.read())
         self._due |= self._tail.missed > 0
         self._sweep()
+        if first_run and self._client.settings.pool_size:
+            self._draw()
         self.started = True
         self._fetch_front()
 
@@ -96,6 +102,25 @@ class QueueFiller:
             item.fill(text)
             self._rescore([item])
         return text
+
+    def fetch_copies(self, item: Item) -> None:
+        """Of long documents only the start is known, so those that start alike are read to tell."""
+        for other in self.queue.uncertain():
+            if other.key is None and other.shape == item.shape:
+                self.text_of(other)
+
+    def _draw(self) -> None:
+        basis, began = (self._documents, self.queue.removed), time.monotonic()
+        low = len(self.queue) < _DRAWN / 2 and any(start < end for start, end in self._documents.values())
+        if low and basis != self._drawn_from and began > self._draw_at and not self._has_reviews:
+            drawn = enumerate(self._client.pool.to_label(_DRAWN))
+            self.queue.add(
+                (_item(x.source, x.source, x.time, False, at / _DRAWN, x.text) for at, x in drawn), _complete
+            )
+            self._drawn_from, self._draw_at = (
+                basis,
+                time.monotonic() + _REST_WHEN_LOW * (time.monotonic() - began),
+            )
 
     def _sweep(self) -> None:
         if not self._unswept:
@@ -125,6 +150,7 @@ class QueueFiller:
         fresh = [(review, sent) for review, sent in _decoded(messages) if review.source not in self.queue]
         if not fresh:
             return
+        self._has_reviews = True
         reviews, times = [review for review, _ in fresh], np.array([sent for _, sent in fresh])
         # A short text is scored afresh. A long one has its worker's scores until it is fetched.
         short = np.array([len(review.excerpt) < EXCERPT_CHARS for review in reviews]) & bool(self._model)
@@ -136,7 +162,8 @@ class QueueFiller:
         sampled = np.array([review.sampled for review in reviews])
         rows = np.flatnonzero(np.where(sampled, times > oldest, margins < widest))
         rows = rows[np.argsort(np.where(sampled, -times, margins)[rows], kind="stable")]
-        items = (_item(*fresh[row], float(margins[row])) for row in rows.tolist())
+        chosen = ((*fresh[row], float(margins[row])) for row in rows.tolist())
+        items = (_item(x.source, x.id, sent, x.sampled, margin, x.excerpt) for x, sent, margin in chosen)
         present = (item for item in items if Source.parse(item.source) and self._is_usable(item))
         if not self.queue.add(present, _complete) or len(rows) < len(reviews):
             self.more = self._left_over = True
@@ -184,10 +211,9 @@ def _margin(review: Review, model: "Model | None") -> float:
     return best - second
 
 
-def _item(review: Review, sent: float, margin: float) -> Item:
-    text = review.excerpt[:EXCERPT_CHARS]
+def _item(source: str, id: str, sent: float, sampled: bool, margin: float, text: str) -> Item:
     key = key_of(text) if len(text) < EXCERPT_CHARS else None
-    return Item(review.source, review.id[:_SHOWN_ID_CHARS], sent, review.sampled, margin, text, key)
+    return Item(source, id[-_SHOWN_ID_CHARS:], sent, sampled, margin, text[:EXCERPT_CHARS], key)
 
 
 def _complete(item: Item) -> None:

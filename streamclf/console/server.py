@@ -5,8 +5,9 @@ import logging
 import mimetypes
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, get_type_hints
 
@@ -16,11 +17,18 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from pydantic import ValidationError
 
-from streamclf.console.annotation import GoneError
-from streamclf.console.api import Api, Json
+from streamclf.console.annotation import Annotation, GoneError
+from streamclf.console.calls.dead_letters import DeadLetterCalls
+from streamclf.console.calls.labels import LabelCalls
+from streamclf.console.calls.models import ModelCalls
+from streamclf.console.calls.review import ReviewCalls
+from streamclf.console.calls.shapes import Json
+from streamclf.console.calls.subjects import SubjectCalls
 from streamclf.console.guard import Guard, add_headers
 from streamclf.console.monitor import Monitor
 from streamclf.errors import BrokerError, ExtractionError, StreamclfError
+from streamclf.kafka.publisher import MessageTooLarge
+from streamclf.kafka.rights import Forbidden
 from streamclf.topology.client import Client
 from streamclf.topology.messages import describe
 from streamclf.topology.runtime.access import read_body, refusal
@@ -34,6 +42,8 @@ _THREADS = 32
 _SMALL_BYTES = 2**20
 # Bodies that may hold a whole document are read this many at a time.
 _UPLOADS = 4
+
+_Call = Callable[..., Json | bytes]
 
 
 class Console:
@@ -56,7 +66,8 @@ class Console:
             buckets=(0.005, 0.025, 0.1, 0.5, 2.5, 10),
             registry=registry,
         )
-        self._api = Api(client, monitor, saved)
+        self._annotation = Annotation(client, monitor.filler)
+        self._review = ReviewCalls(monitor, self._annotation, saved)
         self._uploads = asyncio.Semaphore(_UPLOADS)
 
     def run(self) -> NoReturn:
@@ -76,62 +87,86 @@ class Console:
         await stop.wait()
         log.info("stopping")
         await runner.cleanup()
-        self._api.close()
+        self._review.close()
 
     def _pages(self) -> web.Application:
-        api, monitor = self._api, self._monitor
+        monitor = self._monitor
         pages = web.Application(middlewares=[self._guard.check])
         pages.on_response_prepare.append(add_headers)
         pages.add_routes(health_routes(monitor.stalled, monitor.unready, self._registry))
         pages.add_routes(_file(path) for path in _STATIC.rglob("*.*"))
-        reads = api.state, api.overview, api.models, api.scores, api.document, api.dead_letters
-        review = api.next, api.label, api.undo, api.skip, api.unskip
-        operation = api.move, api.set_aside, api.settle, api.replay
-        whole = self._settings.max_document_bytes
-        pages.add_routes(self._call("GET", call) for call in reads)
-        pages.add_routes(self._call("POST", call) for call in (*review, *operation))
-        # JSON spends two bytes on a line break or a quotation mark.
-        pages.add_routes(self._call("POST", call, 2 * whole) for call in (api.classify, api.correct))
-        pages.add_routes([self._call("POST", api.extract, whole)])
+        pages.add_routes([*self._for_annotators(), *self._for_operators()])
         return pages
 
-    def _call(self, method: str, call: Callable[[Any], Json], document_bytes: int = 0) -> web.RouteDef:
-        """A method's one parameter says what its request must hold."""
-        name = call.__name__.replace("_", "-")
-        kind = next(iter(get_type_hints(call).values()))
+    def _for_annotators(self) -> Iterator[web.RouteDef]:
+        review, whole = self._review, self._settings.max_document_bytes
+        route = partial(self._route, for_annotators=True)
+        yield from (route("GET", call) for call in (review.state, review.document, review.own_feedback))
+        yield from (
+            route("POST", call)
+            for call in (review.next, review.label, review.undo, review.skip, review.unskip)
+        )
+        # JSON spends two bytes on a line break or a quotation mark.
+        yield from (route("POST", call, 2 * whole) for call in (review.classify, review.correct))
+        yield route("POST", review.extract, whole)
 
-        def work(given: Any) -> bytes:
+    def _for_operators(self) -> Iterator[web.RouteDef]:
+        monitor = self._monitor
+        models, labels = ModelCalls(monitor), LabelCalls(monitor, self._annotation)
+        subjects, dead = SubjectCalls(monitor), DeadLetterCalls(monitor)
+        # What a person types into a search goes by POST, which keeps it out of a proxy's log.
+        calls: dict[str, list[_Call]] = {"GET": [], "POST": []}
+        calls["GET"] += models.overview, models.models, models.scores, subjects.subjects
+        calls["GET"] += labels.labels, labels.example, labels.rules, dead.dead_letter, dead.dead_letter_file
+        calls["POST"] += models.move, models.feedback, models.settle, subjects.ignore
+        calls["POST"] += labels.describe, labels.rename, labels.merge, labels.examples
+        calls["POST"] += labels.doubts, labels.rule_on, labels.reopen, dead.dead_letters, dead.close_letters
+        return (self._route(method, call) for method, some in calls.items() for call in some)
+
+    def _route(
+        self, method: str, call: _Call, document_bytes: int = 0, for_annotators: bool = False
+    ) -> web.RouteDef:
+        """A call's first parameter says what its request must hold. It may also take `operator`."""
+        name, hints = call.__name__.replace("_", "-"), get_type_hints(call)
+        kind = next(iter(hints.values()))
+
+        def work(given: Any, operator: bool) -> web.Response:
             if kind is not bytes:
                 given = kind.model_validate(given) if method == "GET" else kind.model_validate_json(given)
-            return msgspec.json.encode(call(given))
+            answer = call(given, operator) if "operator" in hints else call(given)
+            if isinstance(answer, bytes):
+                return web.Response(body=answer, content_type="application/octet-stream")
+            return web.Response(body=msgspec.json.encode(answer), content_type="application/json")
 
-        async def respond(request: web.Request) -> bytes:
+        async def respond(request: web.Request) -> web.Response:
+            if not ((operator := self._guard.is_operator(request)) or for_annotators):
+                return refusal(403, "operators_only", "the annotator_token gives only Review and Try")
             if method == "GET":
-                return await asyncio.to_thread(work, dict(request.query))
+                return await asyncio.to_thread(work, dict(request.query), operator)
             if not document_bytes:
-                return await asyncio.to_thread(work, await read_body(request, _SMALL_BYTES))
+                return await asyncio.to_thread(work, await read_body(request, _SMALL_BYTES), operator)
             async with self._uploads:
-                return await asyncio.to_thread(work, await read_body(request, document_bytes))
+                return await asyncio.to_thread(work, await read_body(request, document_bytes), operator)
 
         async def answer(request: web.Request) -> web.Response:
             with self._seconds.labels(name).time():
                 try:
-                    return web.Response(body=await respond(request), content_type="application/json")
+                    return await respond(request)
                 except ValidationError as error:
                     return refusal(400, "invalid", describe(error))
                 except StreamclfError as error:
-                    return self._explained(error)
+                    return refusal(_status(error), **error.as_json())
 
         return web.route(method, f"/api/{name}", answer)
 
-    def _explained(self, error: StreamclfError) -> web.Response:
-        if isinstance(error, ExtractionError):
-            return refusal(413 if error.reason == "too_large" else 422, error.reason, str(error))
-        if isinstance(error, BrokerError):
-            return refusal(503, "broker", str(error))
-        if isinstance(error, GoneError):
-            return refusal(410, "gone", str(error))
-        return refusal(409, "refused", str(error))
+
+def _status(error: StreamclfError) -> int:
+    """503 alone says that the same call may succeed later, so a page repeats a save that gets it."""
+    if isinstance(error, ExtractionError):
+        return 413 if error.reason == "too_large" else 422
+    if isinstance(error, BrokerError) and not isinstance(error, Forbidden | MessageTooLarge):
+        return 503
+    return 410 if isinstance(error, GoneError) else 409
 
 
 def _file(path: Path) -> web.RouteDef:

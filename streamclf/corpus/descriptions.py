@@ -14,7 +14,7 @@ _SPELLINGS = {
     "keywords": "keywords keyword 关键词 关键字 關鍵詞 關鍵字",
     "precision": "precision 精度 精确率 准确率 精確率 準確率",
 }
-_BETWEEN_KEYWORDS = re.compile(r"[|｜,，;；、\r\n]")
+_BETWEEN_KEYWORDS = re.compile(r"[|｜,，;；、\t\r\n]")
 
 
 class LabelDescription(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -38,13 +38,18 @@ def _precision(cell: str, where: str) -> float | None:
     return share
 
 
+def keywords_in(cell: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(str.strip, _BETWEEN_KEYWORDS.split(cell)))))
+
+
 def read_descriptions(path: str | os.PathLike[str]) -> list[LabelDescription]:
     """A table with the column `label`, and perhaps `description`, `keywords` and `precision`."""
     described: dict[str, LabelDescription] = {}
     for where, cells in read_small_table(path, "label", _SPELLINGS):
-        keywords = dict.fromkeys(filter(None, map(str.strip, _BETWEEN_KEYWORDS.split(cells["keywords"]))))
         precision = _precision(cells["precision"], where)
-        each = LabelDescription(cells["label"], cells["description"], tuple(keywords), precision)
+        each = LabelDescription(
+            cells["label"], cells["description"], keywords_in(cells["keywords"]), precision
+        )
         if described.setdefault(label_key(each.label), each) != each:
             raise CorpusError(f"{where} describes {each.label!r} a second time; give each label one row")
     return list(described.values())

@@ -1,6 +1,7 @@
 """The parser process. Both ways, a message is a header and the bytes that it announces."""
 
 import fcntl
+import json
 import os
 import resource
 import signal
@@ -77,7 +78,7 @@ def _answer(kind: str, data: bytes, parsing: Parsing) -> tuple[bytes, bytes]:
         refusal = too_large("the memory needed to parse the document", limits.memory_bytes)
     except BaseException as error:  # a Rust parser's panic is no Exception
         refusal = ExtractionError("corrupt", f"the file is damaged or cut off: {str(error)[:200]}")
-    return refusal.reason.encode(), str(refusal).encode(errors="replace")
+    return refusal.reason.encode(), json.dumps(refusal.as_json()).encode()
 
 
 def _confine(limits: Limits, lifeline: int) -> None:

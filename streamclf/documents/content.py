@@ -10,4 +10,4 @@ def decode_content(content: str) -> bytes:
     try:
         return base64.b64decode("".join(content.split()), altchars=b"-_", validate=True)
     except (ValueError, AttributeError):
-        raise ExtractionError("invalid_message", "content_base64 is not base64") from None
+        raise ExtractionError("invalid_message", "content_base64 is not base64", code="not_base64") from None

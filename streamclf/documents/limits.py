@@ -22,4 +22,4 @@ class Limits:
 
 def too_large(what: str, limit: int) -> ExtractionError:
     size = f"{limit // MIB} MiB" if limit % MIB == 0 else f"{limit:,} bytes"
-    return ExtractionError("too_large", f"{what} is over the limit of {size}")
+    return ExtractionError("too_large", f"{what} is over the limit of {size}", code="over_limit", limit=limit)

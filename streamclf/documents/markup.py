@@ -22,7 +22,9 @@ def parse_xml(data: bytes) -> Element:
         if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
             raise MemoryError from None
         if error.code == etree.ErrorTypes.ERR_RESOURCE_LIMIT:
-            raise ExtractionError("too_large", f"the XML is over a limit: {error.msg[:200]}") from None
+            raise ExtractionError(
+                "too_large", f"the XML is over a limit: {error.msg[:200]}", code="too_deep"
+            ) from None
         raise ExtractionError("corrupt", f"the XML is damaged or cut off: {error.msg[:200]}") from None
 
 

@@ -54,7 +54,10 @@ def flattened(picture: Picture, limits: Limits) -> Picture:
     if picture.width * picture.height > limits.pixels:
         size = f"{picture.width:,} by {picture.height:,}"
         raise ExtractionError(
-            "too_large", f"the picture ({size}) is over the limit of {limits.pixels:,} pixels"
+            "too_large",
+            f"the picture ({size}) is over the limit of {limits.pixels:,} pixels",
+            code="many_pixels",
+            limit=limits.pixels,
         )
     picture = ImageOps.exif_transpose(picture)
     if picture.mode.startswith("I;16"):

@@ -72,11 +72,14 @@ def text_of(pages: list[Page], parsing: Parsing, why_scanned: str) -> str:
 
 def _refusal(scans: int, parsing: Parsing, why_scanned: str) -> ExtractionError | None:
     if obstacle := ocr.obstacle(parsing.limits):
-        return ExtractionError("no_text", f"{why_scanned}, and {obstacle}")
+        return ExtractionError("no_text", f"{why_scanned}, and {obstacle}", code="needs_ocr")
     if parsing.pages_scanned + scans > (limit := parsing.limits.ocr_pages):
         return ExtractionError(
             "too_large",
             f"the scan ({scans:,} pages) is over the limit of {limit} pages; send fewer",
+            code="many_pages",
+            pages=scans,
+            limit=limit,
         )
     return None
 

@@ -29,7 +29,9 @@ class Parsing:
 
     def nested(self, read: Callable[[], str]) -> str:
         if self.depth >= self.limits.depth:
-            raise ExtractionError("too_large", f"documents are nested more than {self.limits.depth} deep")
+            raise ExtractionError(
+                "too_large", f"documents are nested more than {self.limits.depth} deep", code="too_deep"
+            )
         self.depth += 1
         try:
             return read()

@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from io import FileIO
 from pathlib import Path
+from typing import cast
 
 from streamclf.documents.child import (
     ACCEPTED,
@@ -26,7 +27,7 @@ from streamclf.documents.child import (
     UNAVAILABLE,
 )
 from streamclf.documents.limits import Limits, too_large
-from streamclf.errors import ExtractionError, StreamclfError
+from streamclf.errors import ExtractionError, Reason, StreamclfError
 
 _START_SECONDS = 60
 _WATCH_MILLISECONDS = 20
@@ -114,7 +115,8 @@ class ParserProcess:
             return None
         if status == UNAVAILABLE:
             raise StreamclfError(f"the document parser cannot start: {body.decode()}")
-        raise ExtractionError(status.decode(), body.decode())  # type: ignore[arg-type]
+        said = json.loads(body)
+        raise ExtractionError(cast(Reason, status.decode()), said["message"], said["code"], **said["values"])
 
     def _death(self, accepted: bool) -> StreamclfError:
         if not accepted:

@@ -229,7 +229,9 @@ class Cluster:
         )
         if trouble:
             advice = f"{_REFUSALS.get(trouble.code(), advice)} ({trouble.str()})"
-        return BrokerError(f"cannot reach Kafka at {self.brokers}: {advice}")
+        return BrokerError(
+            f"cannot reach Kafka at {self.brokers}: {advice}", code="unreachable", brokers=self.brokers
+        )
 
 
 def milliseconds(moment: datetime) -> int:

@@ -34,7 +34,7 @@ TUNING = {
 
 
 class MessageTooLarge(BrokerError):
-    pass
+    code = "over_topic_limit"
 
 
 class Publisher:
@@ -141,7 +141,7 @@ class Publisher:
 
     def flush(self) -> None:
         """Wait for as long as deliveries keep arriving."""
-        producer = self._producer
+        producer, brokers = self._producer, self._cluster.brokers
         if producer is None:
             return
         try:
@@ -152,7 +152,9 @@ class Publisher:
                         left, deadline = now_left, time.monotonic() + self._patience
                     elif time.monotonic() > deadline:
                         raise BrokerError(
-                            f"Kafka at {self._cluster.brokers} took no message for {self._patience:g} seconds"
+                            f"Kafka at {brokers} took no message for {self._patience:g} seconds",
+                            code="unreachable",
+                            brokers=brokers,
                         )
             if self._failures:
                 raise self._failures[0]

@@ -160,7 +160,11 @@ class Reader:
         consumer.seek(TopicPartition(source.topic, source.partition, span.end))
 
     def _stalled(self, topic: str) -> BrokerError:
-        return BrokerError(f"Kafka at {self.cluster.brokers} stopped answering reads of {topic}")
+        return BrokerError(
+            f"Kafka at {self.cluster.brokers} stopped answering reads of {topic}",
+            code="unreachable",
+            brokers=self.cluster.brokers,
+        )
 
     @contextmanager
     def _assigned(self, topic: str, spans: Mapping[int, OffsetRange]) -> Iterator[Consumer]:

@@ -40,5 +40,6 @@ def refusal(action: str, error: KafkaError, *needs: Right) -> BrokerError:
 
 def forbidden(action: str, right: Right | str) -> Forbidden:
     return Forbidden(
-        f"{action}: this Kafka user lacks the right {right}; `streamclf topics` lists what each role needs"
+        f"{action}: this Kafka user lacks the right {right}; `streamclf topics` lists what each role needs",
+        code="forbidden",
     )

@@ -6,8 +6,8 @@ from confluent_kafka import Message
 
 from streamclf.kafka.headers import Headers, headers_of
 
-REASON, MESSAGE, SOURCE, FINGERPRINT, OMITTED = _OURS = tuple(
-    f"streamclf.{name}" for name in ("reason", "message", "source", "fingerprint", "omitted")
+REASON, MESSAGE, SOURCE, CODE, FINGERPRINT, OMITTED = _OURS = tuple(
+    f"streamclf.{name}" for name in ("reason", "message", "source", "code", "fingerprint", "omitted")
 )
 
 

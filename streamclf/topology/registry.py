@@ -10,7 +10,7 @@ from streamclf.errors import ModelError
 from streamclf.kafka.model_log import ModelLog, Stored
 from streamclf.kafka.publisher import Publisher
 from streamclf.learning.evaluation import Evaluation
-from streamclf.topology.judgement import Judgement
+from streamclf.topology.judgement import Judgement, Shift
 from streamclf.topology.topics import Topology
 
 if TYPE_CHECKING:
@@ -30,6 +30,14 @@ class Record(BaseModel):
     format: int = 1
 
 
+class Stop(BaseModel):
+    """The gate's verdict on a version that passed later, once a person had accepted its feedback."""
+
+    time: datetime
+    verdict: Verdict
+    reason: str
+
+
 class Manifest(Record):
     version: str
     time: datetime
@@ -45,6 +53,7 @@ class Manifest(Record):
     anchor: int = 0
     """The gate trusts feedback up to this serial number."""
     judgement: Judgement | None = None
+    overruled: Stop | None = None
     chunks: int
     size: int
     sha256: str
@@ -99,6 +108,11 @@ class Catalogue(BaseModel):
             return self.live
         sound = (found.version for found in self.versions if found.verdict in ("passed", "published"))
         return next(sound, self.hold.version)
+
+    def shifts_behind(self, reason: str) -> list[Shift]:
+        """What the model would have changed that feedback was set aside for, with this reason."""
+        stopped = (found.judgement for found in self.versions if found.version in reason)
+        return next((judgement.shifts for judgement in stopped if judgement), [])
 
     def find(self, version: str | None) -> Manifest | None:
         return next((manifest for manifest in self.versions if manifest.version == version), None)
@@ -167,7 +181,10 @@ class Registry:
     ) -> None:
         """Keep a version without making it live."""
         with self._lock:
-            self.catalogue()
+            before = self.catalogue().find(model.version)
+            overruled = before.overruled if before else None
+            if before and before.verdict in ("refused", "held") and verdict in ("passed", "published"):
+                overruled = Stop(time=before.time, verdict=before.verdict, reason=before.reason)
             manifest = Manifest(
                 format=FORMAT,
                 version=model.version,
@@ -181,6 +198,7 @@ class Registry:
                 scores=scores,
                 anchor=anchor,
                 judgement=judgement,
+                overruled=overruled,
                 **self._log.write(model.version, model.to_bytes())._asdict(),
             )
             self._put(_MANIFEST + model.version, manifest)
@@ -225,7 +243,7 @@ class Registry:
         with self._lock:
             version = version or next(iter(self.catalogue().earlier), None)
             if version is None:
-                raise ModelError("there is no earlier model to roll back to")
+                raise ModelError("there is no earlier model to roll back to", code="no_earlier_model")
             version = self._whole(version)
             self._put("hold", Rollback(version=version))
         return version
@@ -259,7 +277,9 @@ class Registry:
         if len(found) != 1:
             raise ModelError(
                 f"{self._topic} holds {len(found) or 'no'} models whose version starts with {version}; "
-                "`streamclf models list` shows them"
+                "`streamclf models list` shows them",
+                code="no_such_model",
+                version=version,
             )
         return found[0]
 

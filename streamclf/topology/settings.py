@@ -151,6 +151,7 @@ class Settings(BaseModel):
     console_port: int = Field(8080, ge=0, le=65535)
     console_names: Annotated[tuple[str, ...], BeforeValidator(_commas)] = ()
     console_token: SecretStr | None = None
+    annotator_token: SecretStr | None = None
     serve_host: str = "127.0.0.1"
     serve_port: int = Field(8081, ge=0, le=65535)
     serve_token: SecretStr | None = None

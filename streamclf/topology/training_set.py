@@ -99,7 +99,9 @@ class TrainingSet:
             return
         room = self._publisher.room(self._topic) - _GROWTH_BYTES
         if before is None and len(msgspec.json.encode(example)) > room:
-            raise ExtractionError("too_large", f"the text is too long for the topic {self._topic}")
+            raise ExtractionError(
+                "too_large", f"the text is too long for the topic {self._topic}", code="over_topic_limit"
+            )
         self._table.put(key, example)
         for label in members(before and before.label):
             self.sizes[label] -= 1

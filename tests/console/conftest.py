@@ -2,6 +2,8 @@ import pytest
 
 from tests.console.pages import chromium
 
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -14,12 +16,12 @@ def visit(browser):
     """Opens a console in a browser profile of its own. An error in a page's script fails the test."""
     contexts, errors = [], []
 
-    def open_page(console, page="review", annotator="lin", locale="en-US"):
-        context = browser.new_context(locale=locale, viewport={"width": 1280, "height": 800})
+    def open_page(console, page="review", annotator="lin", locale="en-US", **options):
+        context = browser.new_context(locale=locale, **DESKTOP | options)
         contexts.append(context)
         context.set_default_timeout(60_000)
         if annotator:
-            context.add_init_script(f"localStorage.setItem('streamclf.annotator', {annotator!r})")
+            context.add_init_script(f"localStorage['streamclf.annotator'] ??= {annotator!r}")
         tab = context.new_page()
         tab.on("pageerror", lambda error: errors.append(error.stack))
         tab.on("dialog", lambda dialog: (errors.append(f"a page opened {dialog.type}"), dialog.dismiss()))

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect, sync_playwright
 
+from streamclf.errors import BrokerError
 from tests.support.needs import program
 from tests.support.topics import until
 
@@ -36,14 +37,14 @@ class Console:
             process.check_alive()
             return re.search(r"the console is at http://127\.0\.0\.1:(\d+)", process.said())
 
-        self.process = process
+        self.process, self.headers = process, {}
         self.port = int(until(listening, "the console to listen")[1])
         self.url = f"http://127.0.0.1:{self.port}"
 
     def request(self, method, path, body=None, headers=None):
         connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
         try:
-            connection.request(method, path, body, headers or {})
+            connection.request(method, path, body, self.headers | (headers or {}))
             response = connection.getresponse()
             response.body = response.read()
             return response
@@ -75,12 +76,34 @@ def start_console(topology, **settings):
     return Console(topology.start("console", **{"console_port": 0} | settings))
 
 
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def row(page, text):
+    return page.get_by_role("row").filter(has_text=text)
+
+
 def shown(page):
     return page.locator(".sheet .text").inner_text()
 
 
 def feedback(topology):
     return [json.loads(message.value()) for message in topology.read("feedback")]
+
+
+def examples(topology):
+    topology.until(topology.client.training_set.catch_up, "the trainer to take in the feedback")
+    return dict(topology.client.training_set.examples())
+
+
+def is_refused(topology):
+    try:
+        topology.client.feedback(None, text="nothing")
+    except BrokerError:
+        return True
+    return False
 
 
 def text_of(card):

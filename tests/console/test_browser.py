@@ -4,8 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from streamclf.errors import BrokerError
-from tests.console.pages import Console, feedback, shown, start_console
+from tests.console.pages import Console, feedback, is_refused, press, shown, start_console
 from tests.support import samples
 from tests.support.kafka import Kafka
 from tests.support.news import news, news_model
@@ -20,11 +19,11 @@ DROP = """([name, bytes, ...more]) => {
 }"""
 
 
-def label_by_typing(page, keys):
+def label_by_typing(page, keys, new=False):
     """Returns the text that was labelled, once the page says that it is saved."""
     text = shown(page)
     page.keyboard.type(keys)
-    page.keyboard.press("Enter")
+    press(page, *["ArrowDown"] * new, "Enter")
     expect(page.locator(".log li").first).to_contain_text(re.compile(re.escape(text[:20]) + ".*Saved"))
     return text
 
@@ -47,7 +46,7 @@ def test_a_day_with_the_console(topology, visit):
     topology.client.send(samples.doc("秘密", encrypted=True), id=SCRIPT)
     given = {}
     for keys, label in [("Hot Pot", "Hot Pot"), ("hot  pot ", "Hot Pot"), ("tiyu", "体育"), (SCRIPT, SCRIPT)]:
-        given[label_by_typing(page, keys)] = label
+        given[label_by_typing(page, keys, new=keys == label)] = label
         assert page.locator(".log li strong").first.inner_text() == label
     assert set(given) == set(UNKNOWN)
     sent = feedback(topology)[90:]
@@ -141,6 +140,12 @@ def test_the_keys_of_the_review_page(topology, apache_kafka, visit):
     for key in ("Enter", "1", "ArrowRight"):
         for state in ({"isComposing": True}, {"keyCode": 229}, {"repeat": True}):
             field.dispatch_event("keydown", {"key": key, **state})
+    keyboard = page.context.new_cdp_session(page)
+    keyboard.send("Input.imeSetComposition", {"text": "ke'ji", "selectionStart": 5, "selectionEnd": 5})
+    press(page, "Enter")
+    keyboard.send("Input.insertText", {"text": "科技"})
+    expect(page.get_by_role("option", selected=True)).to_contain_text("科技")
+    press(page, "Escape")
     assert sheet.get_attribute("data-source") == source
 
     # A digit saves nothing, since it may begin a label. Digits alone make a label only after a slash.
@@ -149,6 +154,12 @@ def test_the_keys_of_the_review_page(topology, apache_kafka, visit):
         expect(page.get_by_role("option")).to_have_text(offered)
         expect(field).to_have_value(keys.lstrip("/"))
         page.keyboard.press("Escape")
+
+    # Making a label takes a deliberate step.
+    page.keyboard.type("tiyuu")
+    press(page, "Enter", "Enter")
+    expect(page.locator(".picker")).to_contain_text("No label matches")
+    page.keyboard.press("Escape")
 
     page.keyboard.press("Space")
     expect(page.locator("dialog .text")).to_have_text(main)
@@ -198,7 +209,7 @@ def test_the_keys_of_the_review_page(topology, apache_kafka, visit):
     with page.expect_response(lambda answer: answer.url.endswith("/next") and answer.json()["lost"]):
         pass
     expect(sheet).not_to_contain_text("Someone else")
-    assert label_by_typing(page, "5G") == twins[1]
+    assert label_by_typing(page, "5G", new=True) == twins[1]
     assert feedback(topology)[-1]["label"] == "5G"
 
     # On Try, a second file is not passed over in silence, and a correction outlasts a second Enter.
@@ -215,14 +226,6 @@ def test_the_keys_of_the_review_page(topology, apache_kafka, visit):
     page.get_by_role("button", name="Undo").click()
     expect(page.locator(".outcome")).to_be_empty()
     assert [one.get("label") or one["command"] for one in feedback(topology)[before:]] == ["科技", "retract"]
-
-
-def is_refused(topology):
-    try:
-        topology.client.feedback(None, text="nothing")
-    except BrokerError:
-        return True
-    return False
 
 
 def test_signing_in_and_waiting_for_the_broker(apache_kafka, tmp_path, visit):

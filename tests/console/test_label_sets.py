@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import streamclf
 from streamclf.corpus.rules import Rule
-from tests.console.pages import feedback, shown, start_console, text_of
+from tests.console.pages import feedback, press, shown, start_console, text_of
 from tests.console.test_review import ask_review
 from tests.support import samples
 from tests.support.news import FILLER, WORDS, headline
@@ -35,11 +35,6 @@ def corpus(count, sizes):
 
 def ticked(page):
     return page.locator(".ticked .chip bdi")
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
 
 
 def test_sets_are_reviewed_by_keyboard(topology, apache_kafka, visit):
@@ -98,7 +93,7 @@ def test_sets_are_reviewed_by_keyboard(topology, apache_kafka, visit):
     review(FOREIGN)
     expect(sheet).to_contain_text("The model knows nothing in this text")
     page.keyboard.type("/3C")
-    press(page, "Enter", "Enter")
+    press(page, "ArrowDown", "Enter", "Enter")
     assert saved() == ["3C"]
     press(page, "ArrowLeft", "0", "Enter")
     assert saved() == []
@@ -164,10 +159,10 @@ def test_a_topology_becomes_multi_label(topology, apache_kafka, visit):
     topology.client.teach(sets, annotator="wang")
     topology.client.feedback([], text=NEITHER, annotator="zhao")
     page = visit(console, "models", locale="zh-CN")
-    wang, zhao = (page.get_by_role("row").filter(has_text=name) for name in ("wang", "zhao"))
+    wang, zhao = (page.locator(".held").filter(has_text=name) for name in ("wang", "zhao"))
     expect(zhao).to_contain_text("线上模型对每段文本只给一个标签")
     zhao.get_by_role("button", name="查看").click()
-    expect(page.locator("dialog tbody")).to_have_text(NEITHER + "无标签")
+    expect(page.locator("dialog tbody")).to_contain_text(NEITHER + "无标签")
     press(page, "Escape")
     zhao.get_by_role("button", name="撤回").click()
     press(page, "Enter")
@@ -194,7 +189,7 @@ def test_a_topology_becomes_multi_label(topology, apache_kafka, visit):
     page.locator("textarea").fill(text)
     expect(page.locator(".verdict")).to_contain_text("已有人标注")
     page.get_by_role("combobox").fill("新话题")
-    press(page, "Enter", "Enter", "Enter")
+    press(page, "ArrowDown", "Enter", "Enter", "Enter")
     topology.until(lambda: labels() == sorted([*taught, "新话题"]), "the correction")
     expect(page.locator(".outcome")).to_contain_text("新话题")
     press(page, "Control+z")

@@ -76,6 +76,16 @@ def test_two_annotators_never_hold_the_same_text(monkeypatch):
     assert queue.take("a", "lin").source == "t/0/0"
 
 
+def test_a_long_copy_is_given_up_once_its_text_is_known():
+    queue = Queue(lambda *_: False)
+    queue.add([item(0, 0.1, text=NOTICE), item(1, 0.2, text=NOTICE)], lambda _: None)
+    first, second = queue.take("a", "lin"), queue.take("b", "wei")
+    for one in (first, second):
+        one.fill(NOTICE * 10)
+    assert [queue.keep(first), queue.keep(second)] == [False, True]
+    assert drain(queue, "a") == []
+
+
 def test_a_skipped_text_goes_to_others_only():
     queue = queue_of([item(0, 0.1, text=NOTICE)])
     queue.skip("lin", ["t/0/0"])

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamclf.console.evidence import pieces, reading
-from streamclf.console.labels import Labels
+from streamclf.console.labels import Labels, spellings
 from streamclf.console.traffic import Traffic
 from streamclf.model.explanation import Span
 from streamclf.topology.settings import Settings
@@ -67,6 +67,22 @@ def test_a_slip_finds_the_label_that_exists(typed, meant):
     for label in ("Hot Pot", "体育", "ལུས་རྩལ", "IT", "it", "C++", "A", "1"):
         labels.used(label)
     assert labels.meant(typed) == meant
+
+
+@pytest.mark.parametrize(
+    ("label", "keys"),
+    [
+        *{"地理学": "DiLiXue", "银行": "YinHang", "音乐": "YinYue", "会计": "KuaiJi"}.items(),
+        *{"房地产": "FangDiChan", "5G 网络 > 运营": "5G WangLuo > YunYing", "card_fee": "card_fee"}.items(),
+    ],
+)
+def test_a_label_is_spelled_as_it_is_read(label, keys):
+    assert spellings(label)[0] == keys
+
+
+@given(st.text(min_size=1, max_size=12) | st.text("行长ａ ཀ😀", min_size=1))
+def test_any_label_has_a_few_latin_spellings(label):
+    assert 0 < len(spellings(label)) <= 12 and all(map(str.isascii, spellings(label)))
 
 
 def test_rates_and_drift_come_from_heartbeats_across_a_restart(embedded_broker):

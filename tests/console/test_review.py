@@ -1,12 +1,14 @@
 """The review calls against Kafka: what comes, what never comes back, and what an undo leaves."""
 
 import json
+import re
 
 from confluent_kafka import TopicPartition
+from playwright.sync_api import expect
 
 from streamclf.console.queue import HELD_CHARS, UNCERTAIN
 from streamclf.topology.messages import EXCERPT_CHARS
-from tests.console.pages import start_console, text_of
+from tests.console.pages import examples, start_console, text_of
 from tests.support.news import FIRST_LABELS, news, news_model
 
 LONG = "火锅饺子烤鸭甜点。" * (HELD_CHARS // 8)
@@ -36,11 +38,6 @@ def label(console, name, source, annotator="lin", status=200):
     return console.post("label", status, annotator=annotator, label=name, sources=[source])
 
 
-def examples(topology):
-    assert topology.client.training_set.catch_up()
-    return dict(topology.client.training_set.examples())
-
-
 def test_labels_outlast_a_restart_and_an_undo_takes_back_only_its_own(topology):
     texts = ["暴雨台风", "寒潮雷电", "霜冻大雾", "清蒸豆腐", LONG]
     mine, theirs, by_script, left, long = ask_review(topology, *texts)
@@ -68,7 +65,10 @@ def test_labels_outlast_a_restart_and_an_undo_takes_back_only_its_own(topology):
     for receipt in receipts:
         console.post("undo", session="lin", receipt=receipt)
     assert examples(topology) == {"暴雨台风": "天气", "寒潮雷电": "天气", "霜冻大雾": "天气", LONG: "美食"}
-    console.post("undo", 410, session="lin", receipt=receipts[0])
+    sent = len(topology.read("feedback"))
+    console.post("undo", session="lin", receipt=receipts[0])
+    assert len(topology.read("feedback")) == sent
+    assert console.post("undo", 410, session="lin", receipt="unknown")["code"] == "too_old"
 
     # A later copy of a labelled text is not asked about; the text whose label was undone is.
     trainer.kill()
@@ -135,19 +135,15 @@ def test_a_twin_that_the_card_cannot_show_is_not_ticked(topology):
     console = start_console(topology)
     console.settled(lambda state: state["queued"] == 3)
 
-    def folded():
-        found = cards(console)
-        return len(found) == 1 and found[0]
-
-    card = topology.until(folded, "the long documents to be fetched")
+    [card] = cards(console)
     [twin] = card["twins"]
     assert (twin["cut"], twin["ticked"]) == (True, False)
     assert sorted([len(card["sources"]), len(twin["sources"])]) == [1, 2]
 
 
-def test_spot_checks_give_the_live_accuracy_and_bad_feedback_can_be_settled(topology, visit):
+def test_spot_checks_give_the_live_accuracy_which_outlasts_the_trainer(topology, visit):
     topology.client.teach(news(30))
-    topology.start("trainer", sample_rate=1)
+    trainer = topology.start("trainer", sample_rate=1)
     topology.start("worker", sample_rate=1)
     console = start_console(topology)
     topology.serving(where=lambda model: model.examples == 90)
@@ -162,34 +158,8 @@ def test_spot_checks_give_the_live_accuracy_and_bad_feedback_can_be_settled(topo
         label(console, name, card["sources"][0])
     page = visit(console, "overview")
     page.get_by_text("from 4 spot checks").wait_for()
-    assert "75.0%" in page.locator(".tile").last.inner_text()
     assert set(texts) < examples(topology).keys()
-
-    topology.serving(where=lambda model: model.examples == 94)
-    swapped = {"体育": "财经", "财经": "体育"}
-    topology.client.teach(
-        [(text, swapped[name]) for text, name in news(60, swapped, seed=3)], annotator="bad"
-    )
-    console.settled(lambda state: state["set_aside"] == 120)
-    [group] = console.get("models")["set_aside"]
-    nameless = console.post("settle", 409, **group | {"annotator": None, "action": "retract"})
-    assert "nothing was changed" in nameless["message"]
-    page.get_by_role("link", name="Models").click()
-    page.get_by_text("Refused", exact=True).first.wait_for()
-    page.get_by_role("button", name="Look").click()
-    page.get_by_text("50 of 120 labels set aside").wait_for()
-    page.keyboard.press("Escape")
-    page.get_by_role("button", name="Retract").click()
-    page.keyboard.press("Enter")
-    page.get_by_text("120 examples changed").wait_for()
-    summary = topology.client.training_set.summary()
-    assert (summary.examples, summary.set_aside) == (94, [])
-
-    page.get_by_text("Feedback set aside").wait_for(state="detached")
-    topology.client.teach(
-        [(text, swapped[name]) for text, name in news(60, swapped, seed=4)], annotator="odd"
-    )
-    console.settled(lambda state: state["set_aside"] == 120)
-    page.get_by_role("button", name="Accept").click()
-    page.keyboard.press("Enter")
-    topology.serving(where=lambda model: model.examples == 214)
+    assert trainer.terminate() == 0
+    expect(page.locator("#banners")).to_contain_text("No trainer is running")
+    page.reload()
+    expect(page.locator(".tile").last).to_contain_text(re.compile("75.0%.*from 4 spot checks"))

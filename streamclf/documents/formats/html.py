@@ -48,7 +48,9 @@ def text_of(data: bytes) -> str:
         data = txt.decode(data, self_declared=b"charset=" in data[:4096].lower()).encode()
     root = etree.fromstring(data, _PARSER)
     if any(error.type == etree.ErrorTypes.ERR_RESOURCE_LIMIT for error in _PARSER.error_log):
-        raise ExtractionError("too_large", "the HTML is nested more than 2,048 elements deep")
+        raise ExtractionError(
+            "too_large", "the HTML is nested more than 2,048 elements deep", code="too_deep"
+        )
     if root is None:
         return ""
     # What follows </html> is shown by browsers, and parsed into further roots.

@@ -15,7 +15,7 @@ _OVERLAP = 60
 def read(data: bytes, parsing: Parsing) -> str:
     if obstacle := ocr.obstacle(parsing.limits):
         name = found.lastgroup if (found := IMAGE.match(data)) else ""
-        raise ExtractionError("unsupported", f"this is a {name} image, and {obstacle}")
+        raise ExtractionError("unsupported", f"this is a {name} image, and {obstacle}", code="needs_ocr")
     picture = ocr.open_picture(data)
     # Other formats' frames are an animation, or a camera's previews.
     frames = picture.n_frames if picture.format == "TIFF" else 1

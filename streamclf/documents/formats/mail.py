@@ -56,7 +56,9 @@ def read(data: bytes, parsing: Parsing) -> str:
     try:
         message = email.message_from_bytes(data)
     except RecursionError:
-        raise ExtractionError("too_large", "the mail's parts are nested too deeply") from None
+        raise ExtractionError(
+            "too_large", "the mail's parts are nested too deeply", code="too_deep"
+        ) from None
     if not message.is_multipart():
         _content(message)  # which finds the defects of Base64
     if any(isinstance(defect, _CUT_OFF) for defect in message.defects):

@@ -18,6 +18,7 @@ from streamclf.kafka.cluster import OffsetRange
 from streamclf.kafka.source import Source
 from streamclf.model.results import Result, Review, read_result, read_review
 from streamclf.topology.client.dead_letters import DeadLetterClient
+from streamclf.topology.client.marks import Marks
 from streamclf.topology.client.pool import PoolClient
 from streamclf.topology.client.sender import Sender
 from streamclf.topology.client.training_set import TrainingSetClient
@@ -43,8 +44,10 @@ class Client:
             brokers if isinstance(brokers, Settings) else Settings.load(brokers=brokers, **settings)
         )
         self.topology = Topology(self.settings)
-        self.training_set = TrainingSetClient(self.topology, lambda: self.rules.rules())
+        self.training_set = TrainingSetClient(self.topology, lambda: self.rules)
         self.dead_letters = DeadLetterClient(self.topology)
+        self.marks = Marks(self.topology)
+        self.pool = PoolClient(self.topology, lambda: self.models, self.training_set.records, self.marks)
         self._decoder = Decoder(self.settings)
         self._idle: list[Sender] = []
         self._lock = threading.Lock()
@@ -59,6 +62,7 @@ class Client:
         self._idle.clear()
         self.topology.reader.close()
         self._decoder.close()
+        self.pool.close()
 
     @cached_property
     def models(self) -> Registry:
@@ -67,10 +71,6 @@ class Client:
     @cached_property
     def rules(self) -> RuleStore:
         return RuleStore(self.models)
-
-    @cached_property
-    def pool(self) -> PoolClient:
-        return PoolClient(self.topology, self.models.load)
 
     @contextmanager
     def batch(self) -> Iterator[Sender]:
@@ -130,14 +130,14 @@ class Client:
         reader, spans = self.topology.reader, self.topology.cluster.spans(topic)
         if not spans:
             return self._once_made(topic, timeout)
+        later = reader.follow(topic, {number: span.end for number, span in spans.items()}, timeout)
         if last is None:
-            return reader.follow(topic, {number: span.start for number, span in spans.items()}, timeout)
+            return chain(reader.read(topic, spans), later)
         recent = reader.read(
             topic, {n: OffsetRange(max(start, end - last), end) for n, (start, end) in spans.items()}
         )
         ordered = sorted(recent, key=lambda message: message.timestamp()[1])
-        ends = {number: span.end for number, span in spans.items()}
-        return chain(ordered[max(0, len(ordered) - last) :], reader.follow(topic, ends, timeout))
+        return chain(ordered[max(0, len(ordered) - last) :], later)
 
     def _once_made(self, topic: str, timeout: float | None) -> Iterator[Message]:
         started = time.monotonic()

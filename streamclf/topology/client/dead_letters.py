@@ -1,18 +1,24 @@
 """Listing dead letters, sending them round again, and dismissing them."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from confluent_kafka import Message
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from streamclf.corpus.columns import as_text
+from streamclf.corpus.paths import value_at
+from streamclf.errors import ExtractionError
 from streamclf.kafka.headers import headers_of
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.kafka.table import Table
 from streamclf.topology.client.state_lock import locked
+from streamclf.topology.codec.json_records import parse_json
 from streamclf.topology.dead_letters import (
+    CODE,
     FINGERPRINT,
     MESSAGE,
     OMITTED,
@@ -21,22 +27,32 @@ from streamclf.topology.dead_letters import (
     fingerprint,
     original_headers,
 )
+from streamclf.topology.messages import is_json
 from streamclf.topology.topics import Topology
 
 # The state topic's key for a dead letter that was replayed or dismissed.
 _CLOSED = "replayed/"
 # How much is closed under one hold of the lock, and so is sent again if the client dies meanwhile.
 _STEP_LETTERS, _STEP_BYTES = 200, 32 * 2**20
+_NAME_CHARS = 1000
 
 
 class DeadLetter(BaseModel):
     source: str
     reason: str
     message: str
+    code: str
+    """With `values`, what `message` says, for programs and for pages in other languages."""
+    values: dict[str, Any]
     key: str | None
+    id: str | None
+    """Like `filename`, from the message itself, if that is JSON."""
+    filename: str | None
     size: int | None
     """None where the message was too big to copy; it is still at its source."""
     time: datetime
+    place: str = Field(exclude=True)
+    """Of the dead letter itself, in its own topic."""
 
 
 class Replay(BaseModel):
@@ -113,12 +129,8 @@ class DeadLetterClient:
         return closed
 
     def _resend(self, publisher: Publisher, found: _Open, source: Source) -> bool:
-        message = found.copy
-        if found.letter.size is None:
-            picked = list(self._topology.reader.pick([source]))
-            if not picked or found.fingerprint not in (None, fingerprint(picked[0])):
-                return False
-            [message] = picked
+        if (message := self._original(found)) is None:
+            return False
         # A document without a key or an id is known by its source, and keeps that name.
         key = message.key() or (
             str(source) if source.topic == self._topology.settings.documents_topic else None
@@ -140,29 +152,63 @@ class DeadLetterClient:
         for message in self._topology.reader.latest(
             self._topology.settings.dead_letters_topic, last or 2**62
         ):
-            found = _parse(message)
+            found = _parse(message, self._topology.settings.id_field)
             wanted = reason in (None, found.letter.reason) and (not sources or found.letter.source in sources)
             if wanted and found.mark not in seen and found.mark not in state.rows:
                 seen.add(found.mark)
                 yield found
+
+    def value(self, place: str) -> bytes | None:
+        """Of the refused message, if Kafka still has it."""
+        at, reader = Source.parse(place), self._topology.reader
+        if at and at.topic == self._topology.settings.dead_letters_topic:
+            for copy in list(reader.pick([at])):
+                message = self._original(_parse(copy, self._topology.settings.id_field))
+                return None if message is None else message.value() or b""
+        return None
+
+    def _original(self, found: _Open) -> Message | None:
+        if found.letter.size is not None:
+            return found.copy
+        picked = list(self._topology.reader.pick(filter(None, [Source.parse(found.letter.source)])))
+        return picked[0] if picked and found.fingerprint in (None, fingerprint(picked[0])) else None
 
     def list(self, *, reason: str | None = None, last: int | None = None) -> Iterator[DeadLetter]:
         """Those neither replayed nor dismissed, oldest first, once each. `last` bounds how many are read."""
         return (found.letter for found in self._open(self._state(), reason, (), last))
 
 
-def _parse(message: Message) -> _Open:
+def _parse(message: Message, id_field: str) -> _Open:
     headers = {name: (data or b"").decode(errors="replace") for name, data in headers_of(message)}
-    key = message.key()
+    key, cause, record = (
+        message.key(),
+        _record(headers.get(CODE, "").encode()),
+        _record(message.value() or b""),
+    )
     letter = DeadLetter(
         source=headers.get(SOURCE, ""),
         reason=headers.get(REASON, ""),
         message=headers.get(MESSAGE, ""),
-        key=key[:1000].decode(errors="replace") if key else None,
+        code=str(cause.get("code", headers.get(REASON, ""))),
+        values=values if isinstance(values := cause.get("values"), dict) else {},
+        key=key[:_NAME_CHARS].decode(errors="replace") if key else None,
+        id=_name(value_at(record, id_field)),
+        filename=_name(record.get("filename")),
         size=None if OMITTED in headers else len(message.value() or b""),
         time=datetime.fromtimestamp(max(0, message.timestamp()[1]) / 1000, UTC),
+        place=str(Source.of(message)),
     )
     return _Open(letter, message, headers.get(FINGERPRINT))
+
+
+def _record(value: bytes) -> dict[str, Any]:
+    with suppress(ExtractionError):
+        return parse_json(value) if is_json(value) else {}
+    return {}
+
+
+def _name(value: object) -> str | None:
+    return (as_text(value) or "")[:_NAME_CHARS] or None
 
 
 def _steps(letters: Iterator[_Open]) -> Iterator[Sequence[_Open]]:

@@ -131,7 +131,9 @@ class Sender:
         else:
             takes = f"{room / 2**20:.1f} MB" if limit else "less"
             cause = f"the topic {topic} takes {takes}; raise its max.message.bytes, if the cluster allows it"
-        return ExtractionError("too_large", f"the message is {len(value) / 2**20:.1f} MB, and {cause}")
+        return ExtractionError(
+            "too_large", f"the message is {len(value) / 2**20:.1f} MB, and {cause}", code="over_topic_limit"
+        )
 
     def _check_size(self, size: int) -> None:
         if size > self._settings.max_document_bytes:

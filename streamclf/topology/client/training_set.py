@@ -1,7 +1,8 @@
 """An operator's view of the training set, and the changes that the trainer is asked to make to it."""
 
+import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from typing import NamedTuple, TypedDict, TypeVar, Unpack
@@ -10,8 +11,7 @@ import msgspec
 from pydantic import ValidationError
 
 from streamclf.corpus.descriptions import LabelDescription
-from streamclf.corpus.label_sets import Given, all_as_given, count_labels, joined
-from streamclf.corpus.rules import Rule
+from streamclf.corpus.label_sets import LEVELS, Given, all_as_given, count_labels, joined, parent_of
 from streamclf.errors import RequestError
 from streamclf.kafka.source import Source
 from streamclf.topology.client.sender import Sender
@@ -28,6 +28,7 @@ from streamclf.topology.messages import (
     Settle,
     describe,
 )
+from streamclf.topology.rules import RuleStore
 from streamclf.topology.status import read_heartbeats
 from streamclf.topology.topics import Topology
 from streamclf.topology.trainer.lookup import find_sources
@@ -41,7 +42,7 @@ from streamclf.topology.trainer.state import (
     record,
     state_table,
 )
-from streamclf.topology.training_set import Summary, read_examples, summarise
+from streamclf.topology.training_set import Summary, examples_table, summarise
 
 _STUCK_SECONDS, _START_SECONDS = 60.0, 5.0
 
@@ -66,9 +67,19 @@ class FeedbackFilter(TypedDict, total=False):
 
 
 class TrainingSetClient:
-    def __init__(self, topology: Topology, rules: Callable[[], Sequence[Rule]]) -> None:
+    def __init__(self, topology: Topology, rules: Callable[[], RuleStore]) -> None:
         self._topology, self._rules = topology, rules
         self._silent_since: float | None = None
+        self._table, self._reading = examples_table(topology), threading.Lock()
+        self._state_table = state_table(topology)
+        self._records: Mapping[str, Example] = {}
+
+    def records(self) -> Mapping[str, Example]:
+        """By their keys. Only what is new is read, and it is the same object for as long as nothing is."""
+        with self._reading:
+            if self._table.refresh():
+                self._records = self._table.rows.copy()
+            return self._records
 
     def catch_up(self) -> bool:
         """Wait for a trainer to take in the feedback sent so far, and say whether one has.
@@ -98,31 +109,26 @@ class TrainingSetClient:
 
     def examples(self) -> Iterator[tuple[str, Given]]:
         """(text, label) of each example, less those that are set aside. If any has a list, all have."""
-        found = {e.text: e.label for e in read_examples(self._topology).values() if e.label is not None}
+        found = {e.text: e.label for e in self.records().values() if e.label is not None}
         return zip(found, all_as_given(list(found.values())), strict=True)
 
     def set_aside(self) -> Iterator[Example]:
-        found = read_examples(self._topology).values()
+        found = self.records().values()
         return (example for example in found if any(opinion.aside for opinion in example.opinions))
 
     def feedback(self, **which: Unpack[FeedbackFilter]) -> list[tuple[str, Opinion]]:
         """(text, opinion) of the labels that match, set aside or not, in the order in which they came."""
         wanted = _settle("retract", which, False)
-        found = [
-            (e.text, o)
-            for e in read_examples(self._topology).values()
-            for o in e.opinions
-            if matches(o, wanted)
-        ]
+        found = [(e.text, o) for e in self.records().values() for o in e.opinions if matches(o, wanted)]
         return sorted(found, key=lambda pair: pair[1].time)
 
     def texts(self, keys: Iterable[str]) -> dict[str, str]:
-        known = read_examples(self._topology)
+        known = self.records()
         return {key: known[key].text for key in keys if key in known}
 
     def overruling(self, annotator: str | None) -> Callable[[str, Given], tuple[str, str] | None]:
         """Gives a function from a corpus's row to its example's labels before and after, if they differ."""
-        known = read_examples(self._topology)
+        known = self.records()
         names = LabelNames(
             (o.label for e in known.values() for o in e.opinions), self._renames() if known else {}
         )
@@ -141,7 +147,10 @@ class TrainingSetClient:
         """Labels' names, descriptions and keywords, from which and the pool a first model can follow."""
         command = _valid(Describe, labels=msgspec.to_builtins(list(descriptions)))
         if len(command.model_dump_json().encode()) > DESCRIPTIONS_BYTES:
-            raise RequestError(f"the descriptions are over {DESCRIPTIONS_BYTES // 1000} kB; shorten them")
+            raise RequestError(
+                f"the descriptions are over {DESCRIPTIONS_BYTES // 1000} kB; shorten them",
+                code="long_descriptions",
+            )
         return self._issue(0, command)
 
     def descriptions(self) -> tuple[LabelDescription, ...]:
@@ -157,7 +166,7 @@ class TrainingSetClient:
         self.catch_up()
         if text is not None and not text.strip():
             raise RequestError("the text to forget is empty")
-        known, waiting, sources = read_examples(self._topology), 0, {source} if source else set()
+        known, waiting, sources = self.records(), 0, {source} if source else set()
         if id is not None:
             pending = (received.content for received in read_pending(self._topology))
             waiting = sum(isinstance(feedback, Feedback) and feedback.id == id for feedback in pending)
@@ -169,16 +178,32 @@ class TrainingSetClient:
         return self._issue(len(keys & known.keys()) + waiting, *commands)
 
     def summary(self) -> Summary:
-        return summarise(read_examples(self._topology).values())
+        return summarise(self.records().values())
 
     def rename(self, label: str, to: str) -> Change:
-        return self._relabel([label], to, must_be_new=True)
+        """A parent's name changes in all of its labels. Rules follow, as they do after `merge`."""
+        examples, to = self._present(), to.strip()
+        known = self._labels(examples, of_rules=True)
+        names = {name: to + name.removeprefix(label) for name in known if parent_of(name) == label}
+        if label in known or not names:
+            names = {label: to}
+        elif LEVELS in to:
+            raise RequestError(
+                f"labels have two levels at most, so {to} is no parent", code="no_parent", label=to
+            )
+        if taken := sorted(self._labels(examples).intersection(names.values())):
+            raise RequestError(
+                f"the label {taken[0]} exists; `streamclf labels merge` joins labels",
+                code="label_exists",
+                label=taken[0],
+            )
+        return self._relabel(examples, *(_valid(Relabel, labels=[old], to=new) for old, new in names.items()))
 
     def merge(self, labels: Sequence[str], into: str) -> Change:
-        return self._relabel(labels, into)
+        return self._relabel(self._present(), _valid(Relabel, labels=list(labels), to=into))
 
     def drop(self, labels: Sequence[str]) -> Change:
-        return self._relabel(labels, None)
+        return self._relabel(self._present(), _valid(Relabel, labels=list(labels), to=None))
 
     def accept(self, **which: Unpack[FeedbackFilter]) -> Change:
         """Trust feedback that the gate set aside; with no arguments, all of it."""
@@ -192,7 +217,7 @@ class TrainingSetClient:
             )
         return self._change(_settle("retract", which, set_aside_only), self._present())
 
-    def _keys_at(self, sources: set[str], id: str | None, known: dict[str, Example]) -> set[str]:
+    def _keys_at(self, sources: set[str], id: str | None, known: Mapping[str, Example]) -> set[str]:
         """An example knows its sources, even where Kafka has deleted the documents."""
         keys = {key for key, example in known.items() if sources.intersection(example.sources)}
         with closing(Decoder(self._topology.settings)) as decoder:
@@ -205,34 +230,43 @@ class TrainingSetClient:
         return self._state(RENAMES, Renames).names
 
     def _state(self, key: str, kind: type[_Record]) -> _Record:
-        table = state_table(self._topology)
-        table.refresh()
-        return record(table, key, kind)
+        with self._reading:
+            self._state_table.refresh()
+            return record(self._state_table, key, kind)
 
-    def _relabel(self, labels: Sequence[str], to: str | None, must_be_new: bool = False) -> Change:
-        command, examples = _valid(Relabel, labels=list(labels), to=to), self._present()
+    def _labels(self, examples: list[Example], of_rules: bool = False) -> set[str]:
         known = set(count_labels(opinion.label for example in examples for opinion in example.opinions))
         known |= {each.label for each in self.descriptions()}
-        former = self._renames().keys() & set(command.labels) if to is None else set()
-        missing = [label for label in command.labels if label not in known | former]
-        if missing and to:
-            ruled = {rule.label for rule in self._rules()}
-            missing = [label for label in missing if label not in ruled]
-        if missing:
-            raise RequestError(f"no example has the label {missing[0]}; `streamclf labels list` shows them")
-        if must_be_new and to and to.strip() in known:
-            raise RequestError(f"the label {to} exists; `streamclf labels merge` joins labels")
-        return self._issue(sum(revised(example, command) != example for example in examples), command)
+        return known | {rule.label for rule in self._rules().rules()} if of_rules else known
+
+    def _relabel(self, examples: list[Example], *commands: Relabel) -> Change:
+        dropping = commands[0].to is None
+        known = self._labels(examples, of_rules=not dropping) | (
+            self._renames().keys() if dropping else set()
+        )
+        if missing := [label for command in commands for label in command.labels if label not in known]:
+            raise RequestError(
+                f"no example has the label {missing[0]}; `streamclf labels list` shows them",
+                code="no_such_label",
+                label=missing[0],
+            )
+        affected = sum(any(revised(x, command) != x for command in commands) for x in examples)
+        for command in commands:
+            if command.to:
+                self._rules().relabel(command.labels, command.to)
+        return self._issue(affected, *commands)
 
     def _present(self) -> list[Example]:
         """With the feedback that still waits for its document."""
         self.catch_up()
         waiting = filter(None, (received.as_example() for received in read_pending(self._topology)))
-        return [*waiting, *read_examples(self._topology).values()]
+        return [*waiting, *self.records().values()]
 
     def _change(self, command: Relabel | Settle, examples: list[Example]) -> Change:
         if not (affected := sum(revised(example, command) != example for example in examples)):
-            raise RequestError("no feedback in the training set matches, so nothing was changed")
+            raise RequestError(
+                "no feedback in the training set matches, so nothing was changed", code="no_match"
+            )
         return self._issue(affected, command)
 
     def _issue(self, affected: int, *commands: AnyCommand) -> Change:

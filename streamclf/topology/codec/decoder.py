@@ -122,11 +122,13 @@ class Decoder:
                 "unsupported",
                 "this seems to be a message in Schema Registry framing (Avro, Protobuf or JSON Schema); "
                 "to read it, give the setting schema_registry_url",
+                code="needs_registry",
             )
         if is_json_in_a_string(value):
             raise ExtractionError(
                 "invalid_message",
                 "the message is a JSON string that holds JSON; have its producer encode the object only once",
+                code="encoded_twice",
             )
         return None
 
@@ -181,6 +183,7 @@ class Decoder:
                     "no_text",
                     f'the text field "{path}" holds only Debezium\'s placeholder for an unchanged value; '
                     "give the table REPLICA IDENTITY FULL",
+                    code="unsent_text",
                 )
         text = "\n".join(pieces) if any(value is not None for value in found.values()) else None
         try:
@@ -212,7 +215,10 @@ class Decoder:
         names = ", ".join(f'"{path}"' for path in nulls or wanted)
         fault = f"has only null at {names}" if nulls else f'has no {names} and no "content_base64"'
         return ExtractionError(
-            "invalid_message", f"the JSON {fault}; see the setting text_fields; {fields_of(given, wanted)}"
+            "invalid_message",
+            f"the JSON {fault}; see the setting text_fields; {fields_of(given, wanted)}",
+            code="no_text_field",
+            fields=names,
         )
 
 

@@ -52,7 +52,9 @@ def parse_record(value: bytes) -> tuple[dict[str, Any], bytes]:
     except RecursionError:
         raise too_deep() from None
     except ValueError as error:
-        raise ExtractionError("invalid_message", f"the JSON is cut off or malformed: {error}") from None
+        raise ExtractionError(
+            "invalid_message", f"the JSON is cut off or malformed: {error}", code="bad_json"
+        ) from None
     if not isinstance(given, dict):
         raise ExtractionError("invalid_message", "the JSON is not an object")
     level = [given.get("meta")]
@@ -80,6 +82,8 @@ def without_field(record: bytes, name: str) -> bytes:
             "invalid_message",
             f'the record has a field "{name}" of its own, which the result would replace; '
             "give the setting enrich another name",
+            code="enrich_taken",
+            field=name,
         )
     return msgspec.json.encode(fields)
 
@@ -100,11 +104,14 @@ def not_utf8() -> ExtractionError:
     return ExtractionError(
         "invalid_message",
         "the message is not UTF-8, as JSON and a record's text must be; a file goes in content_base64",
+        code="not_utf8",
     )
 
 
 def too_deep() -> ExtractionError:
-    return ExtractionError("invalid_message", f"the JSON is nested more than {MAX_DEPTH} deep")
+    return ExtractionError(
+        "invalid_message", f"the JSON is nested more than {MAX_DEPTH} deep", code="too_deep"
+    )
 
 
 def _mended(value: bytes) -> bytes:

@@ -17,9 +17,9 @@ from streamclf.errors import SettingsError
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::[0-9]{1,5})?")
 
 
-def refusal(status: int, code: str, message: str) -> web.Response:
+def refusal(status: int, code: str, message: str, **more: object) -> web.Response:
     """`code` is for programs, and for pages to put into their reader's language."""
-    return web.json_response({"code": code, "message": message}, status=status)
+    return web.json_response({"code": code, "message": message, **more}, status=status)
 
 
 class Access:
@@ -32,21 +32,16 @@ class Access:
         self._names = {"localhost", *(name.lower() for name in names)}
         if not self._local:
             self._names |= {host, socket.gethostname().lower()}
-        secret = token.get_secret_value().strip() if token else ""
-        if not (secret or self._local):
+        self.token = bearer(f"{service}_token", token)
+        if not (self.token or self._local):
             raise SettingsError(
                 f"on {host or 'every address'} other machines can reach `streamclf {service}`, so it needs a "
                 f"token; set STREAMCLF_{service.upper()}_TOKEN to a long random one"
             )
-        if not (secret.isascii() and secret.isprintable()):
-            raise SettingsError(f"{service}_token travels in an HTTP header, so it must be printable ASCII")
-        self.token = _digest(f"Bearer {secret}") if secret else None
         self.knows = lru_cache(64)(self._knows)
 
     def refuse_token(self, request: web.BaseRequest) -> web.Response | None:
-        if not self.token or hmac.compare_digest(
-            self.token, _digest(request.headers.get("Authorization", ""))
-        ):
+        if not self.token or presents(request, self.token):
             return None
         response = refusal(401, "token", f"send the {self._service}_token as `Authorization: Bearer TOKEN`")
         response.headers["WWW-Authenticate"] = "Bearer"
@@ -59,6 +54,18 @@ class Access:
         name = (match[1] or match[2]).removesuffix(".")
         address = _address(name)
         return name in self._names or (address is not None and (address.is_loopback or not self._local))
+
+
+def bearer(setting: str, token: SecretStr | None) -> bytes | None:
+    """What `presents` compares."""
+    secret = token.get_secret_value().strip() if token else ""
+    if not (secret.isascii() and secret.isprintable()):
+        raise SettingsError(f"{setting} travels in an HTTP header, so it must be printable ASCII")
+    return _digest(f"Bearer {secret}") if secret else None
+
+
+def presents(request: web.BaseRequest, token: bytes) -> bool:
+    return hmac.compare_digest(token, _digest(request.headers.get("Authorization", "")))
 
 
 def is_cross_site(request: web.BaseRequest) -> bool:

@@ -1,5 +1,6 @@
 """A service's way to refuse messages: each becomes a dead letter, and is counted and logged."""
 
+import json
 import logging
 from collections import Counter
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from streamclf.errors import ExtractionError
 from streamclf.kafka.publisher import Publisher
 from streamclf.kafka.source import Source
 from streamclf.topology.dead_letters import (
+    CODE,
     FINGERPRINT,
     MESSAGE,
     OMITTED,
@@ -52,6 +54,7 @@ class DeadLetterWriter:
             REASON: error.reason,
             MESSAGE: str(error)[:_NOTE_CHARS],
             SOURCE: str(source),
+            CODE: json.dumps({"code": error.code, "values": error.values}),
             FINGERPRINT: fingerprint(Message(value=str(error).encode()) if message is None else message),
         }
         ours = [(name, text.encode(errors="replace")) for name, text in notes.items()]

@@ -15,7 +15,7 @@ _REMINDER_SECONDS = 30.0
 
 class Retries:
     def __init__(self) -> None:
-        self.problems: dict[str, str] = {}
+        self.problems: dict[str, StreamclfError] = {}
         """Why each task whose last attempt failed did so."""
         self._said: dict[str, tuple[float, str]] = {}
 
@@ -24,10 +24,11 @@ class Retries:
         try:
             yield
         except StreamclfError as error:
-            self.problems[task] = str(error)
+            # A copy, since the traceback would hold on to every frame.
+            self.problems[task] = StreamclfError(str(error), error.code, **error.values)
             self.say(task, f"{error}; trying again", logging.ERROR)
         except Exception as error:
-            self.problems[task] = f"an unexpected {type(error).__name__}; the log has more"
+            self.problems[task] = StreamclfError(f"an unexpected {type(error).__name__}; the log has more")
             self.say(task, f"unexpected {type(error).__name__}; trying again", logging.ERROR, trace=True)
         else:
             self.problems.pop(task, None)

@@ -53,7 +53,11 @@ class Announcer:
         value = encode_revision(settings, document, result)
         for topic in topics:
             if not self._publisher.fits(topic, key, value, headers):
-                raise ExtractionError("too_large", f"it was learned, but its result is too big for {topic}")
+                raise ExtractionError(
+                    "too_large",
+                    f"it was learned, but its result is too big for {topic}",
+                    code="result_too_large",
+                )
             self._publisher.send(topic, key, value, headers)
 
     def owe(self, source: str, debt: Restatement | None) -> None:

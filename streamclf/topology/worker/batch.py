@@ -88,7 +88,9 @@ class BatchHandler:
         for row in self._too_large(results, keys, values, headers):
             if sendable[row]:
                 error = ExtractionError(
-                    "too_large", "its result is too big for the topics that it must go to"
+                    "too_large",
+                    "its result is too big for the topics that it must go to",
+                    code="result_too_large",
                 )
                 documents.refused.append((messages[row], error))
                 sendable[row] = False

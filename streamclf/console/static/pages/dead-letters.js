@@ -1,89 +1,103 @@
-// Dead letters: what was refused and why, and sending it round again.
+// Dead letters: which documents were refused and why, and sending them round again.
 
-import { post } from "../parts/api.js";
-import { complain, dialog, follow, toast } from "../parts/dialogs.js";
+import { download, get, post } from "../parts/api.js";
+import { complain, dialog, toast } from "../parts/dialogs.js";
 import { badge, button, empty, fill, h, own, table } from "../parts/dom.js";
-import { bytes, number, t, when } from "../parts/language.js";
+import { follow } from "../parts/follow.js";
+import { bytes, explained, number, original, t, when } from "../parts/language.js";
+import { pager, search } from "../parts/listing.js";
 
-const ROWS = 200;
+const nameOf = (letter) => letter.filename ?? letter.id ?? letter.key;
+const reasonOf = (reason) => (Object.hasOwn(t.dead.advice, reason) ? t.errors[reason] : reason);
+
+async function open(letter) {
+  const words = t.dead;
+  const { place, source } = letter;
+  const { text, cut } = await get("dead-letter", { place });
+  const save = () => download("dead-letter-file", { place }, (nameOf(letter) ?? source).split(/[/\\](?=\D)/).at(-1)).catch(complain);
+  const body = [
+    h("p", badge(reasonOf(letter.reason), "bad"), " ", explained(letter)[1]),
+    original(letter.message),
+    h("p.note", [letter.id, letter.key !== letter.id && letter.key, source].filter(Boolean).map((name) => h("code.under", own(name)))),
+    text === null ? h("p.note", words.binary) : h("pre.whole", { tabindex: 0 }, text, cut && "…"),
+    h("div", button(words.download, save)),
+  ];
+  await dialog(nameOf(letter) ?? source, body, null, "wide");
+}
 
 export function deadLetters(root, signal) {
   const words = t.dead;
-  let only = null;
-  const named = (reason) => (Object.hasOwn(words.advice, reason) ? t.errors[reason] : reason);
+  const view = { reason: null, query: "", offset: 0 };
+  const [filters, actions, body] = [h("div.chips"), h("div.chips"), h("div")];
+  const change = (next) => {
+    Object.assign(view, { offset: 0 }, next);
+    reload();
+  };
+  const find = search(words.find, ({ target }) => change({ query: target.value }));
+  const page = h("section.panel", h("header", filters, find, actions), body);
 
-  async function replay(letters, event) {
-    if (
-      letters.length > 1 &&
-      !(await dialog(words.replayAll(number(letters.length)), h("p", words.replayWhy), words.replay))
-    )
-      return;
-    event.target.disabled = true;
+  async function close(action, which, count, { currentTarget: control }) {
+    const { title, why, go } = words[action](number(count));
+    if ((count > 1 || action === "dismiss") && !(await dialog(title, h("p", why), go))) return;
+    control.disabled = true;
     try {
-      const { replayed, lost, attached } = await post("replay", { sources: letters.map(({ source }) => source) });
-      if (lost.length) toast(words.lost(number(lost.length)), "", "bad");
-      if (attached.length) toast(words.attached(number(attached.length)), words.attachedWhy, "bad");
-      if (replayed.length) toast(words.replayed(number(replayed.length)), words.replayWhy);
+      const { replayed, lost, attached, dismissed } = await post("close-letters", { action, ...which });
+      if (lost) toast(words.lost(number(lost)), "", "bad");
+      if (attached) toast(words.attached(number(attached)), words.attachedWhy, "bad");
+      if (replayed) toast(words.replayed(number(replayed)), why);
+      if (dismissed) toast(words.dismissed(number(dismissed)));
     } catch (error) {
       complain(error);
     }
-    event.target.disabled = false;
+    control.disabled = false;
     reload();
   }
+
+  const closers = (which, count, caption) =>
+    ["replay", "dismiss"].map((action) => button(words[action](number(count))[caption], (event) => close(action, which, count, event)));
 
   const row = (letter) =>
     h(
       "tr",
-      h("td", when(letter.time)),
-      h("td.name", letter.key && own(letter.key), h("code.note.under", letter.source)),
-      h("td", badge(named(letter.reason), "bad", letter.reason)),
-      h("td.note.wraps", letter.message),
-      h("td.number", letter.size === null ? "–" : bytes(letter.size)),
       h(
-        "td.actions",
-        button(words.replay, (event) => replay([letter], event)),
+        "td.set.lead",
+        button(own(nameOf(letter) ?? letter.source), () => open(letter).catch(complain), "link"),
+        nameOf(letter) && h("code.note.under", letter.source),
       ),
+      h("td", badge(reasonOf(letter.reason), "bad", letter.reason)),
+      h("td.note.wraps.narrow", explained(letter)[1]),
+      h("td", when(letter.time)),
+      h("td.number", letter.size === null ? "–" : bytes(letter.size)),
+      h("td.actions", closers({ sources: [letter.source] }, 1, "go")),
     );
 
   function draw(answer) {
-    const { letters, reasons, older } = answer;
-    const note = older && h("p.note", words.older, " ", h("code", "streamclf dead-letters list"));
-    if (!letters.length) return void fill(root, h("section.panel", empty(words.none, words.noneWhy, note)));
-    if (!Object.hasOwn(reasons, only)) only = null;
-    const matching = letters.filter(({ reason }) => only === null || reason === only);
-    const filter = (reason, title, count) => {
-      const onclick = () => {
-        only = reason;
-        draw(answer);
-        root.querySelector("[aria-pressed=true]").focus();
-      };
-      return h(
-        "button.chip",
-        { type: "button", "aria-pressed": String(reason === only), onclick },
-        title,
-        h("span.count", number(count)),
-      );
-    };
-    const filters = [
-      filter(null, words.all, letters.length),
-      Object.entries(reasons).map(([reason, count]) => filter(reason, named(reason), count)),
-    ];
-    fill(
-      root,
+    const { rows, count, reason: only, reasons, unlisted } = answer;
+    if (!reasons) return void fill(root, h("section.panel", empty(words.reading)));
+    const total = Object.values(reasons).reduce((sum, some) => sum + some, 0);
+    if (!total) return void fill(root, h("section.panel", empty(words.none, words.noneWhy)));
+    const filter = (reason, title, some) =>
       h(
-        "section.panel",
-        h(
-          "header",
-          h("div.chips", filters),
-          button(words.replayAll(number(matching.length)), (event) => replay(matching, event)),
-        ),
-        Object.hasOwn(words.advice, only) && h("p.advice", words.advice[only]),
-        table(words.columns, matching.slice(0, ROWS).map(row)),
-        matching.length > ROWS && h("p.note", words.newest(ROWS, number(matching.length))),
-        note,
-      ),
+        "button.chip",
+        { type: "button", "aria-pressed": String(reason === only), onclick: () => change({ reason }) },
+        title,
+        h("span.count", number(some)),
+      );
+    const focused = filters.contains(document.activeElement);
+    fill(filters, filter(null, words.all, total), Object.entries(reasons).map(([reason, some]) => filter(reason, reasonOf(reason), some)));
+    if (focused) filters.querySelector("[aria-pressed=true]").focus();
+    // They act on all of a reason, which a search would seem to narrow.
+    fill(actions, !answer.query && closers({ reason: only }, only ? reasons[only] : total, "all"));
+    fill(
+      body,
+      Object.hasOwn(words.advice, only) && h("p.advice", words.advice[only]),
+      count ? table(words.columns, rows.map(row)) : h("p.note.nothing", words.noMatch),
+      pager(answer, (offset) => change({ offset })),
+      unlisted > 0 && h("p.note", words.unlisted(number(unlisted))),
     );
+    if (!page.isConnected) fill(root, page);
   }
 
-  const reload = follow(root, "dead-letters", draw, 5000, signal);
+  const load = async ({ ...asked } = view) => ({ ...(await post("dead-letters", asked)), query: asked.query });
+  const reload = follow(root, load, draw, 2000, signal);
 }

@@ -1,8 +1,9 @@
 // Overview: what flows through, how sure and how right the model is, and which services run.
 
+import { get } from "../parts/api.js";
 import { chart } from "../parts/chart.js";
-import { follow } from "../parts/dialogs.js";
-import { badge, command, empty, fill, h, meter, own, panel, table } from "../parts/dom.js";
+import { badge, command, fill, h, meter, own, panel, table } from "../parts/dom.js";
+import { follow } from "../parts/follow.js";
 import { clock, compact, number, percent, points, t, translated } from "../parts/language.js";
 
 const LABELS_SHOWN = 12;
@@ -21,10 +22,9 @@ function drift(now, before, { recent, earlier }) {
 const tile = (title, value, note) =>
   h("section.panel.tile", h("h2", title), h("strong", value), h("p.note", note));
 
-function tiles({ status, traffic }) {
+function tiles({ status, traffic, accuracy }) {
   const words = t.overview;
   const { recent, earlier, rate } = traffic;
-  const accuracy = status.training?.live_accuracy;
   const change = drift(recent.review, earlier.review, traffic);
   return [
     tile(
@@ -84,14 +84,24 @@ function mix({ status, traffic }) {
   );
 }
 
-function services({ status }) {
+/** What keeps documents from being classified, with the step that mends it. */
+function nextStep({ status, traffic }) {
+  const words = t.overview;
+  const step = (headline, way) => h("p.banner.warn.step", h("strong", headline), way);
+  if (!status.workers.length) return step(t.noWorker, command(status.trainers.length ? "streamclf worker" : "streamclf up"));
+  if (!status.model) return step(t.noModel, h("a", { href: "#start" }, t.start.go));
+  const idle = !(traffic.recent.total || traffic.earlier.total || status.topics.documents.lag);
+  return idle && step(words.noTraffic, [words.send(h("code", status.topics.documents.name)), command("streamclf send FILE...")]);
+}
+
+function services({ status }, stale) {
   const words = t.overview;
   const row = (beat) =>
     h(
       "tr",
-      h("td", words.roles[beat.role]),
-      h("td", h("code", beat.instance)),
-      h("td", badge(words.states[beat.state], TONES[beat.state] ?? "warn")),
+      h("td.lead", words.roles[beat.role]),
+      h("td.set", h("code", beat.instance)),
+      h("td", stale ? badge(words.states.unknown) : badge(words.states[beat.state], TONES[beat.state] ?? "warn")),
       h("td", beat.model && h("code", beat.model)),
       h("td.note.wraps", beat.detail && translated(beat.detail)),
     );
@@ -99,11 +109,8 @@ function services({ status }) {
   return panel(
     words.services,
     status.brokers,
-    beats.length
-      ? table(words.serviceColumns, beats.map(row))
-      : empty(words.noServices, words.noServicesWhy, command("streamclf up")),
-    beats.length > 0 && !status.workers.length && h("p.banner.warn", t.noWorker),
-    status.warnings.map((warning) => h("p.banner.warn", translated(warning))),
+    beats.length ? table(words.serviceColumns, beats.map(row)) : h("p.note.nothing", words.noServices),
+    status.warnings.map((warning) => h("div.banner.warn", translated(warning))),
   );
 }
 
@@ -123,8 +130,10 @@ export function overview(root, signal) {
     fromZero: false,
   });
   const [top, labels, running, curveNote] = [h("div.tiles"), h("div"), h("div"), h("span")];
+  const advice = h("div");
   const page = h(
     "div.stack",
+    advice,
     top,
     h(
       "div.pair",
@@ -135,20 +144,18 @@ export function overview(root, signal) {
     running,
   );
 
-  function draw(answer) {
+  function draw(answer, stale) {
     const { series, recent, earlier } = answer.traffic;
+    fill(advice, !stale && nextStep(answer));
     fill(top, tiles(answer));
     rate.update(recent.total + earlier.total ? series.map((point) => [point.time, point.rate]) : []);
     review.update(series.map((point) => [point.time, point.review]));
-    // The latest figure for each size: an undo or a retraction makes the training set smaller again.
-    curve.update(
-      [...new Map(answer.curve.map((point) => [point.examples, point.accuracy]))].sort((a, b) => a[0] - b[0]),
-    );
+    curve.update(answer.curve);
     fill(curveNote, answer.status.model?.multi_label ? words.exactCurveNote : words.curveNote);
     fill(labels, mix(answer));
-    fill(running, services(answer));
+    fill(running, services(answer, stale));
     if (!page.isConnected) fill(root, page);
   }
 
-  follow(root, "overview", draw, 2000, signal);
+  follow(root, () => get("overview"), draw, 2000, signal);
 }

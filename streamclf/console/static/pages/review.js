@@ -4,8 +4,9 @@ import { events, get, repeat, store } from "../parts/api.js";
 import { annotator, askName, complain, dialog } from "../parts/dialogs.js";
 import { badge, button, command, empty, fill, h, own } from "../parts/dom.js";
 import { number, t, when } from "../parts/language.js";
-import { composing, labelPicker } from "../parts/picker.js";
+import { labelPicker, listen } from "../parts/picker.js";
 import { differing, evidence, marked, named, why } from "../parts/reading.js";
+import { noModel } from "../parts/stages.js";
 import { attend, chosenSources, label, refill, save, showSkipped, skip, stack, undo } from "./stack.js";
 
 const SHORT = 200;
@@ -54,7 +55,7 @@ function documentView(card, changed) {
       cause?.tag ?? (!card.sampled && badge(words.surer, "neutral", words.surerWhy)),
       card.sources.length > 1 && badge(words.copies(card.sources.length)),
       card.lost && !card.stands && badge(words.lost, "bad"),
-      h("span.note.id", { title: card.sources[0] }, own(card.id)),
+      h("span.note.id", { title: `${card.id}\n${card.sources[0]}` }, own(card.id)),
       h("span.note", when(1000 * card.time)),
     ),
     card.stands && h("p.banner.warn", words.stands),
@@ -86,10 +87,10 @@ function nothing() {
   if (!annotator()) return empty(t.name.title, t.name.why, button(t.name.go, askName, "primary"));
   if (store.offline || state?.away) return empty(words.waiting, t.retrying);
   if (!state || !stack.dry || state.searching || state.loading) return empty(words.looking);
-  if (!state.model) return empty(t.noModel, t.teachFirst, command("streamclf teach CORPUS"));
   if (stack.skipped)
     return empty(words.done, words.skipped(stack.skipped), button(words.showSkipped, showSkipped));
   if (state.queued) return empty(words.done, words.withOthers);
+  if (!state.model) return noModel();
   if (!state.workers) return empty(words.done, t.noWorker, command("streamclf worker"));
   return empty(words.done, words.doneWhy, command("streamclf send FILE..."));
 }
@@ -102,7 +103,6 @@ function logRow(entry) {
     sources.length > 1 && h("span.note", `×${sources.length}`),
     entry.label && h("strong", named(entry.label)),
     h("span.state", t.review.states[state]),
-    state === "failed" && button(t.review.retry, () => save(entry), "link"),
   );
 }
 
@@ -113,8 +113,10 @@ export function review(root, signal) {
   const [title, tally, log] = [h("h2"), h("span.note"), h("ol.log")];
   const undoButton = button([h("kbd", "←"), words.undo], undo);
   const skipButton = button([words.skip, h("kbd", "→")], skip);
+  const trouble = h("div.trouble", { role: "alert" });
   const choices = h(
     "section.panel.choices",
+    trouble,
     h("header", title),
     picker.element,
     h("footer", undoButton, skipButton),
@@ -122,11 +124,6 @@ export function review(root, signal) {
   const history = h("section.panel.history", h("header", h("h2", words.recent), tally), log);
   const keys = h("p.keys");
   fill(root, h("div.desk", h("div.main", sheet, history), h("div.side", choices, keys)));
-  // On a touch screen, focus would raise the keyboard over the document.
-  const focus = () =>
-    matchMedia("(pointer: coarse)").matches ||
-    document.querySelector("dialog") ||
-    picker.input.focus({ preventScroll: true });
   const drawn = {};
   const differs = (name, value) => drawn[name] !== (drawn[name] = value);
 
@@ -154,50 +151,47 @@ export function review(root, signal) {
         );
         scrollTo(0, 0);
       }
-      focus();
+      picker.focus();
     }
     undoButton.disabled = !stack.log.length;
     if (
       differs(
         "log",
-        `${stack.saved} ${stack.log.map(({ state, label, sources }) => state + label + sources)}`,
+        `${stack.saved} ${stack.waiting} ${stack.log.map(({ state, label, sources }) => state + label + sources)}`,
       )
     ) {
       const shown = stack.log.filter(({ state }, at) => at < 6 || state === "failed");
       fill(log, shown.length ? shown.map(logRow) : h("li.note", words.noRecent));
+      const failed = stack.log.filter(({ state }) => state === "failed");
+      fill(
+        trouble,
+        stack.waiting && h("p.banner.warn", words.waitingWhy),
+        failed.length > 0 &&
+          h("p.banner.bad", h("strong", words.notSaved(failed.length)), button(words.retry, () => failed.reverse().forEach(save), "link")),
+      );
       fill(tally, stack.saved > 0 && words.tally(number(stack.saved)));
     }
   }
 
-  function press(event) {
-    const { key, target } = event;
-    const onControl = target.closest("button, a, [type=checkbox]") && (key === "Enter" || key === " ");
-    if (composing(event) || onControl || key === "Tab" || document.querySelector("dialog")) return;
+  function shortcut({ key, code, shiftKey }) {
     const [card] = stack.cards;
-    const chord = event.ctrlKey || event.metaKey;
-    const twin = event.shiftKey && !/\d/.test(key) && card?.twins[event.code.replace(/^Digit/, "") - 1];
-    if (key.length === 1 && !chord) focus();
-    if (picker.press(event) || picker.typing() || event.altKey) return;
-    let act = null;
-    if (chord) act = key === "z" && undo;
-    else if (twin) act = () => (twin.ticked = !twin.ticked);
-    else if (key === "ArrowLeft") act = undo;
-    else if (key === "ArrowRight") act = skip;
-    else if (key === " ") act = () => card && showWhole(card.id, card.sources[0]);
-    if (!act) return;
-    event.preventDefault();
-    if (!event.repeat) act();
-    draw();
+    const twin = shiftKey && !/\d/.test(key) && card?.twins[code.replace(/^Digit/, "") - 1];
+    const tick = () => {
+      twin.ticked = !twin.ticked;
+      draw();
+    };
+    const whole = () => card && showWhole(card.id, card.sources[0]);
+    return twin ? tick : { ArrowLeft: undo, ArrowRight: skip, " ": whole }[key];
   }
 
   stack.changed = draw;
-  document.addEventListener("keydown", press, { signal });
+  listen(picker, shortcut, undo, signal);
   events.addEventListener("state", draw, { signal });
   events.addEventListener("named", refill, { signal });
   signal.addEventListener("abort", () => {
     stack.changed = () => {};
     // Leaving gives the documents back to the others. A change of language is no leaving.
-    if (!["", "#review"].includes(location.hash)) attend(false);
+    if (location.hash !== "#review") attend(false);
   });
   draw();
   attend(true);

@@ -4,14 +4,16 @@ import { h, meter, own, panel, table } from "../parts/dom.js";
 import { number, percent, t } from "../parts/language.js";
 import { named } from "../parts/reading.js";
 
-const MATRIX_CLASSES = 14;
+const MATRIX_CLASSES = 12;
 const MISTAKES = 15;
+const OTHERS = Symbol("others");
+const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
 function classes(scores) {
   const row = ([name, { precision, recall, f1, support }]) =>
     h(
       "tr",
-      h("td.name", own(name)),
+      h("td.set", own(name)),
       [percent(precision), percent(recall), [meter(f1), percent(f1)], number(support)].map((cell) =>
         h("td.number", cell),
       ),
@@ -29,19 +31,22 @@ function matrix(scores) {
     [...new Set([...confused, ...all.keys()])].filter((name) => all.has(name)).slice(0, MATRIX_CLASSES),
   );
   const names = [...all.keys()].filter((name) => kept.has(name));
-  const counts = new Map(
-    scores.confusions.map((one) => [JSON.stringify([one.true, one.predicted]), one.count]),
-  );
-  const columns = confused.includes(null) ? [...names, null] : names;
+  // The labels that are not shown share a row and a column, so that every mistake is in some cell.
+  const place = (name) => (name === null || kept.has(name) ? name : OTHERS);
+  const rest = all.size > names.length ? [OTHERS] : [];
+  const columns = [...names, ...rest, ...(confused.includes(null) ? [null] : [])];
+  const caption = (name) => (name === null ? t.try.noAnswer : name === OTHERS ? words.otherLabels(all.size - names.length) : name);
+  const heading = (name, scope) => h("th", { scope }, typeof name === "string" ? own(name) : h("bdi.note", caption(name)));
 
   function cell(truth, answer) {
-    const { support, recall } = all.get(truth);
-    const count =
-      truth === answer ? Math.round(support * recall) : (counts.get(JSON.stringify([truth, answer])) ?? 0);
-    const title = `${truth} → ${answer ?? t.try.noAnswer}: ${number(count)}`;
-    const share = Math.sqrt(count / (support || 1));
+    const row = [...all].filter(([name]) => place(name) === truth).map(([, one]) => one);
+    const right = truth === answer && truth !== OTHERS;
+    const wrong = scores.confusions.filter((one) => place(one.true) === truth && place(one.predicted) === answer);
+    const count = right ? Math.round(row[0].support * row[0].recall) : sum(wrong.map((one) => one.count));
+    const title = `${caption(truth)} → ${caption(answer)}: ${number(count)}`;
+    const share = Math.sqrt(count / (sum(row.map(({ support }) => support)) || 1));
     return h(
-      truth === answer ? "td.right" : "td.wrong",
+      right ? "td.right" : "td.wrong",
       { "--share": share, title },
       count ? number(count) : "",
     );
@@ -50,18 +55,16 @@ function matrix(scores) {
   const head = h(
     "tr",
     h("td"),
-    columns.map((name) =>
-      h("th", { scope: "col" }, name === null ? h("bdi.note", t.try.noAnswer) : own(name)),
-    ),
+    columns.map((name) => heading(name, "col")),
   );
-  const rows = names.map((truth) =>
+  const rows = [...names, ...rest].map((truth) =>
     h(
       "tr",
-      h("th", { scope: "row" }, own(truth)),
+      heading(truth, "row"),
       columns.map((answer) => cell(truth, answer)),
     ),
   );
-  const upright = names.some((name) => name.length > 3);
+  const upright = rest.length > 0 || names.some((name) => name.length > 3);
   return panel(
     words.matrix,
     words.matrixNote,

@@ -1,14 +1,14 @@
 // The documents that this tab holds and what was done with them. It outlasts a visit to another page.
 
-import { post, store } from "../parts/api.js";
+import { events, insist, newReceipt, post, store } from "../parts/api.js";
 import { annotator, complain } from "../parts/dialogs.js";
 
 // The next documents are here before they are wanted, so a key press waits for nothing.
 const HELD = 4;
 const REMEMBERED = 50;
-const session = crypto.getRandomValues(new Uint32Array(4)).join("-");
+const session = newReceipt();
 
-export const stack = { cards: [], log: [], saved: 0, skipped: 0, dry: false, changed: () => {} };
+export const stack = { cards: [], log: [], saved: 0, skipped: 0, dry: false, waiting: false, changed: () => {} };
 
 // Calls go one at a time, so that an undo cannot overtake the label that it takes back.
 let turn = Promise.resolve();
@@ -18,12 +18,22 @@ const inTurn = (work) =>
   (turn = turn
     .then(work)
     .catch(complain)
-    .finally(() => stack.changed()));
+    .finally(() => {
+      stack.waiting = false;
+      stack.changed();
+    }));
+
+function waiting() {
+  stack.waiting = true;
+  for (const entry of stack.log) if (entry.state === "saving") entry.state = "unconfirmed";
+  stack.changed();
+}
 
 const everySource = (card) => [card, ...card.twins].flatMap(({ sources }) => sources);
 export const chosenSources = (card) =>
   [card, ...card.twins.filter(({ ticked }) => ticked)].flatMap(({ sources }) => sources);
-const unsaved = () => stack.log.filter(({ state }) => state === "saving" || state === "failed");
+const isUnsaved = ({ state }) => ["saving", "unconfirmed", "failed"].includes(state);
+const unsaved = () => stack.log.filter(isUnsaved);
 
 /** Renew the leases and ask for more. */
 export function refill() {
@@ -58,27 +68,24 @@ export function attend(present) {
 function record(entry) {
   const card = stack.cards.shift();
   stack.log.unshift(Object.assign(entry, { card, sources: chosenSources(card), by: annotator() }));
-  stack.log = stack.log.filter(
-    (one, at) => at < REMEMBERED || one.state === "failed" || one.state === "saving",
-  );
+  stack.log = stack.log.filter((one, at) => at < REMEMBERED || isUnsaved(one));
   return entry;
 }
 
 export function label(given) {
-  if (stack.cards.length) save(record({ label: given }));
+  if (stack.cards.length) save(record({ label: given, receipt: newReceipt() }));
 }
 
 export function save(entry) {
-  entry.state = "saving";
+  entry.state = stack.waiting ? "unconfirmed" : "saving";
   stack.changed();
   inTurn(async () => {
     try {
-      const answer = await post("label", { annotator: entry.by, label: entry.label, sources: entry.sources });
+      const { by, label, sources, receipt } = entry;
+      const { labels, ...answer } = await insist("label", { annotator: by, label, sources, receipt }, waiting);
       Object.assign(entry, answer, { state: "saved" });
       stack.saved += answer.count;
-      const { labels } = store.state;
-      for (const label of [answer.label].flat())
-        if (!labels.some(({ name }) => name === label)) labels.push({ name: label, spelling: "" });
+      store.state.labels = labels;
     } catch (error) {
       entry.state = error.code === "gone" ? "gone" : "failed";
       throw error;
@@ -118,12 +125,15 @@ export function undo() {
   inTurn(async () => {
     try {
       if (entry.state === "skipped") await post("unskip", { annotator: entry.by, sources });
+      const takeBack = () => insist("undo", { session, receipt: entry.receipt }, waiting);
+      // Kafka may have taken some of a card's labels before it refused one.
+      if (entry.state === "failed") await takeBack().catch(() => {});
       if (entry.state !== "saved") return;
-      await post("undo", { session, receipt: entry.receipt });
+      await takeBack();
       stack.saved -= entry.count;
     } catch (error) {
       // The console has forgotten the label, as after a restart. The card stays, so that it can be replaced.
-      if (error.code === "gone") return void (card.stands = true);
+      if (error.code === "too_old") return void (card.stands = true);
       // The label stands, so the list must go on saying so.
       if (entry.state === "saved") stack.log.unshift(entry);
       if (stack.cards[0] === card) stack.cards.shift();
@@ -135,6 +145,8 @@ export function undo() {
   refill();
 }
 
+// Whoever signs in next must not find these texts. A label that is not yet saved is kept for them to send.
+events.addEventListener("locked", () => Object.assign(stack, { cards: [], log: unsaved() }));
 addEventListener("beforeunload", (event) => unsaved().length && event.preventDefault());
 addEventListener("pagehide", () => {
   if (reviewing && annotator())

@@ -1,14 +1,17 @@
 // Try: a pasted text or a dropped file, the live model's answer, and a correction.
 
-import { events, post, store, upload } from "../parts/api.js";
+import { events, insist, newReceipt, post, store, upload } from "../parts/api.js";
 import { annotator, askName, complain, toast } from "../parts/dialogs.js";
-import { badge, button, command, empty, fill, h, own, script } from "../parts/dom.js";
+import { badge, button, empty, fill, h, own, script } from "../parts/dom.js";
+import { failure } from "../parts/follow.js";
 import { bytes, explained, number, percent, t } from "../parts/language.js";
 import { labelPicker } from "../parts/picker.js";
 import { evidence, marked, named, why } from "../parts/reading.js";
+import { noModel } from "../parts/stages.js";
 
 // Kept while other pages are visited.
 const subject = { text: "", file: null, saved: [] };
+events.addEventListener("locked", () => Object.assign(subject, { text: "", file: null, saved: [] }));
 
 function verdict(reading) {
   const { model, labels, scores, certainty, taught, rule } = reading;
@@ -75,13 +78,8 @@ export function trial(root, signal) {
       fileNote,
       file ? [own(file.name), ` · ${bytes(file.size)}`] : words.formats(store.state ? bytes(most) : "–"),
     );
-    if (!file && !text.trim()) {
-      const advice =
-        store.state?.model || store.state?.loading
-          ? [words.empty, words.emptyWhy]
-          : [t.noModel, t.teachFirst, command("streamclf teach CORPUS")];
-      return blank(empty(...advice));
-    }
+    if (!file && !text.trim())
+      return blank(store.state?.model || store.state?.loading ? empty(words.empty, words.emptyWhy) : noModel());
     if (file?.size > most) return blank(empty(t.errors.too_large, words.limit(bytes(most))));
     if (file && !again) blank(empty(words.reading));
     try {
@@ -101,7 +99,7 @@ export function trial(root, signal) {
       settle();
       fill(side, verdict(reading), h("header", h("h2", words.correct)), picker.element, outcome);
     } catch (error) {
-      if (turn === asked) blank(empty(...explained(error)));
+      if (turn === asked) blank(failure(error));
     }
   }
 
@@ -130,15 +128,15 @@ export function trial(root, signal) {
     fill(outcome, last && [h("span.good", words.saved(named(last.label))), button(t.review.undo, undo, "link")]);
   }
 
-  function inTurn(failure, work) {
+  function inTurn(failed, work) {
     const { saved } = subject;
     const current = () => shown && saved === subject.saved;
     calls = calls.then(async () => {
       try {
-        await work(saved);
+        await work(saved, () => current() && fill(outcome, h("span.warn", t.review.states.unconfirmed)));
         if (current()) settle();
       } catch (error) {
-        if (current()) fill(outcome, h("span.bad", `${failure}: ${error.code === "gone" ? t.review.stands : explained(error)[0]}`));
+        if (current()) fill(outcome, h("span.bad", failed, t.colon, explained(error)[1]));
         else complain(error);
       }
     });
@@ -149,16 +147,18 @@ export function trial(root, signal) {
     const spelled = (given) => JSON.stringify([given].flat().sort());
     picker.show(shown, label);
     fill(outcome, h("span.note", t.review.states.saving));
-    inTurn(t.review.states.failed, async (saved) => {
+    inTurn(t.review.states.failed, async (saved, waiting) => {
       if (saved.length && spelled(saved.at(-1).label) === spelled(label)) return;
       const by = annotator() ?? (await askName());
-      if (by) saved.push(await post("correct", { annotator: by, label, text }));
+      if (!by) return;
+      saved.push(await insist("correct", { annotator: by, label, text, receipt: newReceipt() }, waiting));
+      store.state.labels = saved.at(-1).labels;
     });
   }
 
   function undo() {
-    inTurn(words.notUndone, async (saved) => {
-      if (saved.length) await post("undo", { session: "try", receipt: saved.at(-1).receipt });
+    inTurn(words.notUndone, async (saved, waiting) => {
+      if (saved.length) await insist("undo", { session: "try", receipt: saved.at(-1).receipt }, waiting);
       saved.pop();
     });
   }

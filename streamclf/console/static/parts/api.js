@@ -9,23 +9,26 @@ export const token = {
   forget: () => localStorage.removeItem("streamclf.token"),
 };
 
-const failure = (code, message) => Object.assign(new Error(message), { code });
+// These say nothing of the call itself, and a proxy sends them while the console is away.
+const PASSING = [502, 503, 504];
 
-async function call(path, options = {}, type) {
+async function request(path, options = {}, type) {
   const headers = {
     ...(type && { "Content-Type": type }),
     ...(token.get() && { Authorization: `Bearer ${token.get()}` }),
   };
-  let response, answer;
-  try {
-    response = await fetch(`api/${path}`, { ...options, headers });
-    answer = await response.json();
-  } catch {
-    throw response ? failure("server", `HTTP ${response.status}`) : failure("offline", "no answer");
-  }
-  if (response.status === 401) events.dispatchEvent(new Event("locked"));
-  if (!response.ok) throw failure(answer.code, answer.message);
-  return answer;
+  const response = await fetch(`api/${path}`, { ...options, headers }).catch(() => null);
+  if (response?.ok) return response;
+  if (response?.status === 401) events.dispatchEvent(new Event("locked"));
+  const passing = !response || PASSING.includes(response.status);
+  const code = passing ? "offline" : response.status === 413 ? "proxy_limit" : "failed";
+  const said = await response?.json().catch(() => null);
+  throw Object.assign(new Error(), { code, passing }, said?.code && said);
+}
+
+async function call(...given) {
+  const response = await request(...given);
+  return response.json().catch(() => Promise.reject(Object.assign(new Error(), { code: "offline", passing: true })));
 }
 
 export const get = (path, query) => call(query ? `${path}?${new URLSearchParams(query)}` : path);
@@ -37,6 +40,36 @@ export const post = (path, body, options) =>
   call(path, { method: "POST", body: JSON.stringify(body, wellFormed), ...options }, "application/json");
 
 export const upload = (path, file) => call(path, { method: "POST", body: file }, "application/octet-stream");
+
+export async function download(path, query, name) {
+  const response = await request(`${path}?${new URLSearchParams(query)}`);
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export const newReceipt = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+let insisting = 0;
+addEventListener("beforeunload", (event) => insisting && event.preventDefault());
+
+/** A write that got no answer may be stored all the same, so it is repeated until the truth is known. */
+export async function insist(path, body, waiting) {
+  insisting++;
+  try {
+    for (;;) {
+      try {
+        return await post(path, body);
+      } catch (error) {
+        if (!error.passing) throw error;
+      }
+      waiting();
+      await new Promise((resume) => events.addEventListener("state", resume, { once: true }));
+    }
+  } finally {
+    insisting--;
+  }
+}
 
 /** Run `work` now, and again after each rest until `signal` aborts. Returns a way to run it at once. */
 export function repeat(work, milliseconds, signal) {

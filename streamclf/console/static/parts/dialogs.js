@@ -1,7 +1,7 @@
 // Questions and notices that stand above the page.
 
-import { events, get, repeat } from "./api.js";
-import { button, empty, fill, h } from "./dom.js";
+import { events } from "./api.js";
+import { button, h } from "./dom.js";
 import { explained, t } from "./language.js";
 
 export function toast(headline, detail, tone = "good") {
@@ -38,6 +38,18 @@ export function dialog(title, body, yes, kind = "question") {
   });
 }
 
+/** Ask, then do, then say how it went. */
+export async function act({ title, why, go, kind }, work, done) {
+  if (!(await dialog(title, typeof why === "string" ? h("p", why) : why, go, kind))) return;
+  document.body.classList.add("busy");
+  try {
+    toast(done(await work()));
+  } catch (error) {
+    complain(error);
+  }
+  document.body.classList.remove("busy");
+}
+
 export const annotator = () => localStorage.getItem("streamclf.annotator");
 
 export async function askName() {
@@ -53,19 +65,4 @@ export async function askName() {
     events.dispatchEvent(new Event("named"));
   }
   return annotator();
-}
-
-/** Keep a page drawn from one call's answer. A failure replaces the page only if it has nothing to show. */
-export function follow(root, path, draw, milliseconds, signal) {
-  let drawn = null;
-  async function load() {
-    if (document.hidden && drawn) return;
-    try {
-      const answer = await get(path);
-      if (!signal.aborted && drawn !== (drawn = JSON.stringify(answer))) draw(answer);
-    } catch (error) {
-      if (!signal.aborted && !drawn) fill(root, h("section.panel", empty(explained(error)[0], t.retrying)));
-    }
-  }
-  return repeat(load, milliseconds, signal);
 }

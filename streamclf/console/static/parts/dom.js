@@ -38,8 +38,9 @@ export function script(text) {
   return /\p{Script=Han}/u.test(start) ? "zh-Hans" : "und";
 }
 
-/** A label, a name or an id: it cannot reorder the words around it. */
-export const own = (text) => h("bdi", { lang: script(text), title: text.length > 12 && text }, text);
+/** A label, a name or an id: it cannot reorder the words around it, and may break after an underscore. */
+export const own = (text) =>
+  h("bdi", { lang: script(text) }, text.split(/(?<=_)/).map((part, at) => [at > 0 && h("wbr"), part]));
 
 export const button = (words, onclick, kind) =>
   h(`button.${kind ?? "plain"}`, { type: "button", onclick }, words);
@@ -60,5 +61,7 @@ export const command = (line) => h("code.command", line);
 /** A heading that starts with # belongs to a column of numbers. */
 export function table(headings, rows) {
   const head = headings.map((words) => h(words[0] === "#" ? "th.number" : "th", words.replace(/^#/, "")));
+  // On a narrow screen a row becomes a few lines, and each cell shows its own heading.
+  for (const row of rows) [...row.cells].forEach((cell, at) => (cell.dataset.heading = head[at].textContent));
   return h("div.scrolls", h("table", h("thead", h("tr", head)), h("tbody", rows)));
 }

@@ -1,5 +1,6 @@
 // The reader's language, and numbers and times as that language writes them.
 
+import { h } from "./dom.js";
 import en from "../words/en.js";
 import zh from "../words/zh.js";
 
@@ -37,23 +38,23 @@ export function when(time) {
   return `${date.toLocaleDateString(t.locale, { month: "short", day: "numeric" })} ${clock(date).slice(0, 5)}`;
 }
 
-/** The services write English. Where a sentence is a known one, it is put into the reader's language. */
+/** The services' own words, folded away, where the page is in another language. */
+export const original = (message) =>
+  message && t.original && h("details.original", h("summary", t.original), h("span", { lang: "en" }, message));
+
+/** Verdicts and states are stored as English clauses, by this release or an earlier one. */
 export function translated(sentence) {
-  const known = t.sentences.find(([pattern]) => pattern.test(sentence));
-  return known ? sentence.replace(...known) : sentence;
+  const clauses = sentence.replace(/^model \w+ was \w+: |^cannot train yet: /, "").split("; ");
+  if (!t.original) return clauses.join("; ");
+  const known = clauses.flatMap((clause) => {
+    const rule = t.sentences.find(([pattern]) => pattern.test(clause));
+    return rule ? [clause.replace(...rule)] : [];
+  });
+  return [known.join("；"), known.length < clauses.length && original(sentence)];
 }
 
-/** The gate's reason is a list of clauses, which may follow the version that it was about. */
-export const translatedReason = (reason) =>
-  reason
-    .replace(/^model \w+ was \w+: /, "")
-    .split("; ")
-    .map(translated)
-    .join("; ");
-
-export function explained(error) {
-  const headline = t.errors[error.code];
-  return headline
-    ? [headline, error.code === "offline" ? "" : error.message]
-    : [translated(error.message), ""];
+/** An error's headline and advice, from its code and values. */
+export function explained({ code, reason, values, message }) {
+  const known = [code, reason, "failed"].find((name) => Object.hasOwn(t.errors, name));
+  return [t.errors[known], t.advice[known]?.(values ?? {}, { bytes, number }) ?? message];
 }

@@ -1,41 +1,18 @@
-// Choosing a label: a digit highlights its row, typing finds or creates one, and only Enter takes it.
+// Choosing a label: a digit highlights its row, typing finds one, and only Enter takes it.
+// The row that would make a new label is never highlighted unasked, so that a slip cannot save one.
 // For a multi-label model those tick and untick, and Enter with no row highlighted takes all that are ticked.
 
 import { store } from "./api.js";
-import { badge, fill, h, meter, script } from "./dom.js";
+import { badge, fill, h, meter, own } from "./dom.js";
 import { percent, t } from "./language.js";
 import { parentLine } from "./reading.js";
+import { matching, plain } from "./search.js";
 import { tickedSet } from "./ticked.js";
 
 const ROWS = 40;
-const plain = (words) =>
-  words
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/[\s'\u200b-\u200f\ufeff]|(?<=\p{L})[_-](?=\p{L})|[\u0f0b-\u0f0d]$/gu, "");
 
 // Safari ends the composition before it reports the key that ended it, but still gives that key's code as 229.
-export const composing = (event) => event.isComposing || event.keyCode === 229;
-
-/** Lower is closer; -1 is no match. 体育 answers to 体, tiyu and ty; card_arrival to "arr card". */
-function closeness({ name, spelling }, typed) {
-  const query = plain(typed);
-  const [written, spelled] = [plain(name), plain(spelling)];
-  const initials = (spelling.match(/[A-Z]|(?<![A-Za-z])[a-z]/g) ?? []).join("").toLowerCase();
-  const begins = written.startsWith(query) || name.startsWith(typed);
-  const tests = [written === query, begins, spelled.startsWith(query), initials.startsWith(query)];
-  const everyWord = typed.split(/\s+/).every((word) => written.includes(plain(word)));
-  return [...tests, written.includes(query), everyWord, spelled.includes(query)].indexOf(true);
-}
-
-/** A label in two levels also answers to its parent and to its child, though a whole name comes first. */
-function rank(name, spelling, typed) {
-  const levels = (words) => words.match(/^(.+?) > (.+)$/s)?.slice(1) ?? [];
-  const spellings = levels(spelling);
-  const parts = levels(name).map((part, at) => closeness({ name: part, spelling: spellings[at] ?? "" }, typed));
-  const found = [closeness({ name, spelling }, typed), ...parts.map((part) => part + 0.5)];
-  return Math.min(...found.filter((one) => one >= 0));
-}
+const composing = (event) => event.isComposing || event.keyCode === 229;
 
 /** `choose` is given a label, or for a multi-label model a list of them. */
 export function labelPicker(choose) {
@@ -87,14 +64,8 @@ export function labelPicker(choose) {
     if (!numbered()) known = store.state?.labels ?? [];
     const query = numbered() ? "" : plain(input.value);
     const scored = new Map(scores.map(({ label, score }) => [label, score]));
-    let names = [...new Set([...scored.keys(), ...start, ...known.map(({ name }) => name), ...(ticked?.labels() ?? [])])];
-    if (query) {
-      const spellings = new Map(known.map(({ name, spelling }) => [name, spelling]));
-      const ranks = new Map(names.map((name) => [name, rank(name, spellings.get(name) ?? "", input.value)]));
-      const exact = (name) => Number(name === input.value.trim());
-      names = names.filter((name) => ranks.get(name) < Infinity);
-      names.sort((a, b) => ranks.get(a) - ranks.get(b) || exact(b) - exact(a));
-    }
+    const offered = [...scored.keys(), ...start, ...known.map(({ name }) => name), ...(ticked?.labels() ?? [])];
+    const names = matching([...new Set(offered)], query && input.value, known);
     rows = names.slice(0, ROWS).map((name) => ({ name, score: scored.get(name) }));
     // Two digits are more likely a slip between rows than a new label.
     const creates = query && (searching || /\D/.test(query));
@@ -102,9 +73,11 @@ export function labelPicker(choose) {
       rows.push({ name: input.value.trim(), isNew: true });
     fill(box, rows.map(row));
     fill(rest, names.length > ROWS && t.picker.more(names.length - ROWS), !rows.length && !query && t.picker.none);
+    if (rows[0]?.isNew) fill(rest, t.picker.howToCreate);
     box.scrollTop = 0;
     if (numbered()) highlight(input.value <= rows.length ? input.value - 1 : -1);
-    else highlight(query ? 0 : ticked ? -1 : names.indexOf(start[0]));
+    else if (query) highlight(names.length ? 0 : -1);
+    else highlight(ticked ? -1 : names.indexOf(start[0]));
     if (numbered()) box.children[active]?.scrollIntoView({ block: "nearest" });
   }
 
@@ -116,11 +89,7 @@ export function labelPicker(choose) {
       { id: `label-${at}`, role: "option", onclick },
       (!typing() || numbered()) && at < 9 ? h("kbd", String(at + 1)) : h("span.gap"),
       ticked && h("span.tick"),
-      h(
-        "bdi",
-        { lang: script(name) },
-        name.split(/(?<=_)/).map((part) => [part, h("wbr")]),
-      ),
+      own(name),
       isNew && badge(t.picker.create, "warn"),
       score != null && [meter(score), h("span.score", percent(score, 0))],
     );
@@ -204,5 +173,27 @@ export function labelPicker(choose) {
     clear();
   }
 
-  return { element: h("div.picker", above, input, box, rest, below), input, typing: () => typing() && !numbered(), press, show };
+  // On a touch screen, focus would raise the keyboard over the document.
+  const focus = () =>
+    matchMedia("(pointer: coarse)").matches || document.querySelector("dialog") || input.focus({ preventScroll: true });
+
+  const element = h("div.picker", above, input, box, rest, below);
+  return { element, input, typing: () => typing() && !numbered(), press, show, focus };
+}
+
+/** Give the whole page's keys to a picker. `shortcut` returns what any other key does, if anything. */
+export function listen(picker, shortcut, undo, signal) {
+  function press(event) {
+    const { key, target } = event;
+    const onControl = target.closest("button, a, summary, [type=checkbox]") && (key === "Enter" || key === " ");
+    if (composing(event) || onControl || key === "Tab" || document.querySelector("dialog")) return;
+    const chord = event.ctrlKey || event.metaKey;
+    if (key.length === 1 && !chord) picker.focus();
+    if (picker.press(event) || picker.typing() || event.altKey) return;
+    const act = chord ? key === "z" && undo : shortcut(event);
+    if (!act) return;
+    event.preventDefault();
+    if (!event.repeat) act();
+  }
+  document.addEventListener("keydown", press, { signal });
 }

@@ -21,8 +21,9 @@ export function evidence({ evidence: spans }) {
   return spans.length > 0 && h("div.grounds", [...new Set(spans.map(({ label }) => label))].map(line));
 }
 
-/** A label, or a list of any number of them. */
+/** A label, or a list of any number of them. Feedback with null withdraws its example. */
 export function named(given) {
+  if (given === null) return t.feedback.withdrawn;
   const labels = [given].flat();
   return labels.length ? labels.map((label, at) => [at > 0 && h("span.plus", " + "), own(label)]) : t.noLabel;
 }
@@ -38,8 +39,9 @@ export const parentLine = (parent) =>
   );
 
 /** A rule answered, or else the model flags it. Nothing where the model is sure. */
-export function why({ rule, review_reason: reason, scores, multi_label: multi }) {
+export function why({ model, rule, review_reason: reason, scores, multi_label: multi }) {
   if (rule) return { tag: badge(t.why.rule(number(rule.number)), "accent"), says: t.why.ruled(own(rule.phrase), own(rule.label)) };
+  if (!model) return { tag: badge(t.review.varied, "accent"), says: t.why.varied };
   if (!reason) return null;
   const cause = !scores.length ? "unknown" : reason;
   return { tag: badge(t.review[cause], "warn"), says: t.why[multi && cause === "uncertain" ? "uncertainSet" : cause] };
