@@ -7,6 +7,7 @@ finds the processor's caches cold; the passes after it are what a busy process s
 """
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -74,6 +75,9 @@ def measure(name):
 def main(names):
     if not RIVALS_PYTHON.exists():
         sys.exit("fastText is not installed; run benchmarks/rivals/setup")
+    if sys.platform == "linux":
+        # Both on one core, since a virtual machine's cores can differ in speed for minutes.
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     streamclf.train(["to load the kernels", "before the clock starts"] * 2, [*"abab"]).classify(["a", "b"])
     streamclf.train(["and those for sets", "of labels"] * 2, [["a", "b"], []] * 2).classify(["a", "b"])
     print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
