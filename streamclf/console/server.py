@@ -119,7 +119,7 @@ class Console:
         calls["GET"] += models.overview, models.models, models.scores, subjects.subjects
         calls["GET"] += labels.labels, labels.example, labels.rules, dead.dead_letter, dead.dead_letter_file
         calls["POST"] += models.move, models.feedback, models.settle, subjects.ignore
-        calls["POST"] += labels.describe, labels.rename, labels.merge, labels.examples
+        calls["POST"] += labels.describe, labels.rename, labels.merge, labels.drop, labels.examples
         calls["POST"] += labels.doubts, labels.rule_on, labels.reopen, dead.dead_letters, dead.close_letters
         return (self._route(method, call) for method, some in calls.items() for call in some)
 

@@ -35,9 +35,10 @@ def test_from_an_empty_topology_to_a_live_model_in_the_browser_alone(topology, a
 
     page.get_by_role("link", name="开始").click()
     page.get_by_label("标签及其关键词").fill(
-        "体育：足球，球队、冠军\n\n财经\t股市,银行\t利率\n 科技: 芯片；软件;手机"
+        '标签\t关键词\n体育：足球，球队\n\n财经\t"股市\n银行"\t利率\n 科技: 芯片；软件;手机\n体育\t冠军'
     )
-    expect(page.locator(".namer .badge")).to_have_text(["体育", "财经", "科技"])
+    named = ["体育 足球，球队, 冠军", "财经 股市, 银行, 利率", "科技 芯片；软件;手机"]
+    expect(page.locator(".preview li")).to_have_text(named)
     page.get_by_role("button", name="保存标签").click()
     expect(steps.last).to_contain_text("第一个模型已上线")
     page.get_by_role("link", name="试一试").click()
@@ -72,8 +73,11 @@ def test_new_subjects_are_named_or_waved_away(topology, apache_kafka, visit):
 
     # Only the ticked documents that are on show get the label.
     groups.first.get_by_role("checkbox").first.uncheck()
-    groups.first.get_by_role("combobox").fill("新话题")
-    press(page, "Enter")
+    page.get_by_role("button", name="中文").click()
+    page.get_by_role("button", name="English").click()
+    groups.first.get_by_role("button", name="Label 19 documents").click()
+    page.get_by_role("combobox").fill("新话题")
+    press(page, "Enter", "ArrowDown", "Enter")
     expect(groups.first).to_contain_text("19 documents labelled 新话题")
     assert examples(topology) == dict.fromkeys(texts[0][1:], "新话题")
     groups.first.get_by_role("button", name="Undo").click()

@@ -21,7 +21,7 @@ def test_the_labels_page(topology, apache_kafka, visit):
     documents = dict(news(20, ["天气"], seed=1))
     topology.produce("documents", *({"text": text} for text in documents), partition=0)
     topology.start("trainer")
-    page = visit(start_console(topology), "labels")
+    page = visit(console := start_console(topology), "labels")
     expect(row(page, "财经")).to_contain_text(re.compile(r"财经31[\d.]+%"))
     page.get_by_role("searchbox").fill("cj")
     expect(page.locator("tbody tr")).to_have_count(1)
@@ -40,14 +40,22 @@ def test_the_labels_page(topology, apache_kafka, visit):
     first = sheet.inner_text()
     [second] = WRONG.keys() - {first}
     right = {"财经": "体育", "美食": "科技"}[WRONG[first]]
-    for keys, now, label in [
-        (["1", "Enter"], second, right),
-        (["ArrowLeft"], first, WRONG[first]),
-        (["1", "Enter"], second, right),
+    other = visit(console, "labels?tab=doubts", "wei")
+    expect(other.locator(".sheet .text")).to_have_text(first)
+    for keys, now, said, label in [
+        (["1", "Enter"], second, f"Changed to {right}", right),
+        (["ArrowLeft"], first, "Undone", WRONG[first]),
+        (["Space", "=", "Enter"], second, f"Changed to {right}", right),
     ]:
         press(page, *keys)
         expect(sheet).to_have_text(now)
+        expect(outcome).to_have_text(said)
         assert examples(topology)[first] == label
+    # A second operator, who still sees the old label, cannot bring it back by confirming it.
+    press(other, "Enter")
+    expect(other.locator(".outcome")).to_have_text("Not saved")
+    other.close()
+    assert examples(topology)[first] == right
     press(page, "Enter")
     expect(outcome).to_have_text(f"Confirmed as {WRONG[second]}")
     page.reload()
@@ -67,14 +75,15 @@ def test_the_labels_page(topology, apache_kafka, visit):
 
     def confirm(then):
         page.locator("dialog button.primary").click()
+        expect(page.locator("dialog")).to_have_count(0)
         expect(page.locator(".label")).to_contain_text(then)
 
     change("天气", "Keywords", "Keywords", "暴雨，寒潮")
     confirm("Keywords暴雨寒潮")
-    change("天气", "Rename", "New name", "体育")
+    change("天气", "Rename", "New name", "體育")
     page.locator("dialog button.primary").click()
-    expect(page.locator(".toast.bad")).to_contain_text("There is a label 体育 already")
-    change("天气", "Rename", "New name", "气象")
+    expect(page.locator("dialog")).to_contain_text("There is a label 体育 already")
+    page.get_by_label("New name").fill("气象")
     confirm("气象")
     for label in ("气象", "美食"):
         change(label, "Parent", "Parent", "生活")
@@ -85,7 +94,10 @@ def test_the_labels_page(topology, apache_kafka, visit):
     change("生活 > 美食", "Parent", "Parent", "日常")
     page.get_by_role("checkbox").check()
     confirm("日常 > 美食")
-    assert set(examples(topology).values()) == {"体育", "财经", "日常 > 美食", "日常 > 气象"}
+    page.get_by_role("button", name="Delete").click()
+    page.locator("dialog button.primary").click()
+    expect(row(page, "体育")).to_be_visible()
+    assert set(examples(topology).values()) == {"体育", "财经", "日常 > 气象"}
     [rule], [described] = client.rules.rules(), client.training_set.descriptions()
     assert (rule.label, described.label, described.keywords) == (
         "日常 > 气象",

@@ -18,10 +18,13 @@ from streamclf.console.monitor import Monitor
 from streamclf.corpus.descriptions import LabelDescription, keywords_in
 from streamclf.corpus.label_sets import all_as_given, joined, members
 from streamclf.corpus.rules import Rule
+from streamclf.errors import RequestError
 from streamclf.learning.dataset import MOST_LABELS
 from streamclf.learning.evaluation import weak_labels
 from streamclf.topology.client.pool import TriedRules
+from streamclf.topology.client.training_set import Change
 from streamclf.topology.examples import Example
+from streamclf.topology.labels import LabelNames
 from streamclf.topology.messages import Name
 
 _SHOWN_CHARS = 20_000
@@ -41,8 +44,11 @@ class Wordings(BaseModel):
     labels: list[Wording] = Field(min_length=1, max_length=MOST_LABELS)
 
 
-class Renaming(BaseModel):
+class LabelRequest(BaseModel):
     label: Name
+
+
+class Renaming(LabelRequest):
     to: Name
 
 
@@ -56,7 +62,8 @@ class ExampleRequest(BaseModel):
 
 
 class Ruling(Labelling, ExampleRequest):
-    pass
+    shown: list[Name]
+    """The labels that the example had on the page."""
 
 
 class AuditRequest(BaseModel):
@@ -114,11 +121,18 @@ class LabelCalls:
 
     def rename(self, asked: Renaming) -> Json:
         self._monitor.need_kafka()
-        return self._client.training_set.rename(asked.label, asked.to)._asdict()
+        # A new name may differ from the label's own in spelling alone, but not from another label's.
+        to = LabelNames((), {}, set(self._monitor.labels.ranked()) - {asked.label}).meant(asked.to)
+        change = Change(0, True) if to == asked.label else self._client.training_set.rename(asked.label, to)
+        return change._asdict() | {"to": to}
 
     def merge(self, asked: Renaming) -> Json:
         self._monitor.need_kafka()
-        return self._client.training_set.merge([asked.label], asked.to)._asdict()
+        return self._client.training_set.merge([asked.label], asked.to)._asdict() | {"to": asked.to}
+
+    def drop(self, asked: LabelRequest) -> Json:
+        self._monitor.need_kafka()
+        return self._client.training_set.drop([asked.label])._asdict()
 
     def examples(self, asked: ExampleSearch) -> Json:
         """Those of a label that hold every word of the query, newest first."""
@@ -160,8 +174,13 @@ class LabelCalls:
 
     def rule_on(self, asked: Ruling) -> Json:
         """Confirm an example's label, or give it another. Either way it is in doubt no more."""
+        self._monitor.need_kafka()
+        self._client.training_set.catch_up()
         example, labels, receipt = self._example(asked.key), self._monitor.labels, None
-        if joined(label := labels.meant(asked.label)) != example.label:
+        label, shown = labels.meant(asked.label), joined(asked.shown)
+        if example.label not in (shown, joined(label)):
+            raise RequestError("it has another label by now, so your choice was not saved", code="relabelled")
+        if joined(label) != shown:
             receipt = self._annotation.teach(asked.annotator, label, example.text, asked.receipt)
             labels.used(label)
         self._client.marks.confirm(asked.key)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from streamclf.console.annotation import GoneError
 from streamclf.console.background import Background
-from streamclf.console.calls.shapes import Handle, Json, Nothing, excerpt
+from streamclf.console.calls.shapes import EXCERPT_CHARS, Handle, Json, Nothing, excerpt
 from streamclf.console.monitor import Monitor
 from streamclf.console.queue import remember
 from streamclf.errors import SettingsError
@@ -61,6 +61,7 @@ class SubjectCalls:
             "id": name,
             "ignored": bool(self._client.marks.ignoring(subject.terms, keys)),
             "documents": [
-                {"source": x.source, "text": excerpt(x.text)} for x in islice(open_, _DOCUMENTS_SHOWN)
+                {"source": x.source, "text": excerpt(x.text), "cut": len(x.text) > EXCERPT_CHARS}
+                for x in islice(open_, _DOCUMENTS_SHOWN)
             ],
         }

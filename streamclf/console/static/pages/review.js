@@ -1,7 +1,8 @@
 // Review: one document at a time, labelled from the keyboard.
 
-import { events, get, repeat, store } from "../parts/api.js";
-import { annotator, askName, complain, dialog } from "../parts/dialogs.js";
+import { events, repeat, store } from "../parts/api.js";
+import { showWhole } from "../parts/choosing.js";
+import { annotator, askName } from "../parts/dialogs.js";
 import { badge, button, command, empty, fill, h, own } from "../parts/dom.js";
 import { number, t, when } from "../parts/language.js";
 import { labelPicker, listen } from "../parts/picker.js";
@@ -11,21 +12,6 @@ import { attend, chosenSources, label, refill, save, showSkipped, skip, stack, u
 
 const SHORT = 200;
 const opening = (card) => card.pieces.map(([words]) => words).join("");
-
-async function showWhole(title, source) {
-  try {
-    const reading = await get("document", { source });
-    const body = h(
-      "div.whole",
-      { tabindex: 0 },
-      marked(reading),
-      reading.cut && h("p.note", t.review.startOnly(number(reading.length))),
-    );
-    await dialog(title, body, null, "wide");
-  } catch (error) {
-    complain(error);
-  }
-}
 
 function twinRow(twin, at, card, changed) {
   const toggle = () => {

@@ -1,6 +1,7 @@
 // New subjects: groups of documents that no label covers, to name in one step or to wave away.
 
-import { get, insist, newReceipt, post, store } from "../parts/api.js";
+import { events, get, insist, newReceipt, post, store } from "../parts/api.js";
+import { askLabel, showWhole } from "../parts/choosing.js";
 import { annotator, askName, complain } from "../parts/dialogs.js";
 import { badge, button, empty, fill, h, own } from "../parts/dom.js";
 import { follow } from "../parts/follow.js";
@@ -10,34 +11,42 @@ import { noModel } from "../parts/stages.js";
 
 // Only documents that are on show get the label.
 const SHOWN_AT_ONCE = 20;
+// By group: what was unticked, how many are on show, and the label that was saved. It outlasts the page.
+const work = new Map();
+events.addEventListener("locked", () => work.clear());
 
 function group(subject, touch) {
   const words = t.subjects;
   const { terms, size, share, trend, documents } = subject;
   const [list, footer] = [h("ul.members"), h("footer")];
-  const chosen = () => [...list.querySelectorAll(":checked")].map(({ value }) => value);
-  const name = h("input", {
-    required: true,
-    pattern: ".*\\S.*",
-    maxlength: 200,
-    list: "known-labels",
-    placeholder: words.name,
-    "aria-label": words.name,
-  });
-  const go = h("button.primary");
-  const more = button(words.more, extend, "link");
-  const form = h("form.inline", { onsubmit: teach }, name, go, button(words.notOurs, () => ignore(true)));
+  if (!work.has(subject.id)) work.set(subject.id, { strays: new Set(), shown: SHOWN_AT_ONCE, saved: null });
+  const mine = work.get(subject.id);
+  const chosen = () => documents.slice(0, mine.shown).map(({ source }) => source).filter((source) => !mine.strays.has(source));
+  const go = button("", teach, "primary");
+  const more = button(words.more, () => extend(SHOWN_AT_ONCE), "link");
+  const form = h("div.choice", go, button(words.notOurs, () => ignore(true)));
 
   function count() {
     fill(go, words.label(number(chosen().length)));
     go.disabled = !chosen().length;
   }
 
-  function extend() {
-    const row = ({ source, text }) =>
-      h("li", h("label", h("input", { type: "checkbox", checked: true, value: source, onchange: count }), own(text)));
-    list.append(...documents.slice(list.children.length).slice(0, SHOWN_AT_ONCE).map(row));
-    more.hidden = list.children.length >= documents.length;
+  function row({ source, text, cut }) {
+    const onchange = () => {
+      if (!mine.strays.delete(source)) mine.strays.add(source);
+      count();
+    };
+    return h(
+      "li",
+      h("label", h("input", { type: "checkbox", checked: !mine.strays.has(source), onchange }), own(text)),
+      cut && button(t.review.whole, () => showWhole(source, source), "link"),
+    );
+  }
+
+  function extend(by) {
+    mine.shown += by;
+    fill(list, documents.slice(0, mine.shown).map(row));
+    more.hidden = mine.shown >= documents.length;
     count();
   }
 
@@ -47,28 +56,29 @@ function group(subject, touch) {
     fill(footer, outcome ? h("p.outcome", { role: "status" }, outcome, undo && button(t.review.undo, undo, "link")) : form);
   }
 
-  async function change(work, otherwise) {
+  async function change(write, otherwise) {
     const waiting = () => show(h("span.warn", t.review.states.unconfirmed));
     show(h("span", t.review.states.saving));
     try {
-      await work(waiting);
+      await write(waiting);
     } catch (error) {
       complain(error);
       otherwise();
     }
   }
 
-  async function teach(event) {
-    event.preventDefault();
+  async function teach() {
     const by = annotator() ?? (await askName());
-    if (!by) return;
-    const label = store.state.multi_label ? [name.value] : name.value;
+    const label = by && (await askLabel(t.review.labelAs(chosen().length), { multi_label: store.state.multi_label }));
+    if (!label) return;
     const asked = { annotator: by, label, sources: chosen(), receipt: newReceipt() };
     change(async (waiting) => taught(await insist("label", asked, waiting)), show);
   }
 
   function taught(answer) {
-    const takeBack = (waiting) => insist("undo", { session: "subjects", receipt: answer.receipt }, waiting).then(() => show());
+    mine.saved = answer;
+    if (!answer) return show();
+    const takeBack = (waiting) => insist("undo", { session: "subjects", receipt: answer.receipt }, waiting).then(() => taught(null));
     show(h("span.good", words.named(number(answer.count), named(answer.label))), () => change(takeBack, () => taught(answer)));
   }
 
@@ -77,8 +87,9 @@ function group(subject, touch) {
     change(() => post("ignore", { subject: subject.id, ignored }).then(() => settle(ignored)), () => settle(!ignored));
 
   const body = h("div.body", h("p.note", words.untick), list, more);
-  extend();
-  settle(subject.ignored);
+  extend(0);
+  if (mine.saved) taught(mine.saved);
+  else settle(subject.ignored);
   return h(
     "section.panel.subject",
     { onclick: touch, oninput: touch },
@@ -97,8 +108,7 @@ export function subjects(root, signal) {
   const words = t.subjects;
   const [note, groups] = [h("span.note"), h("div.stack")];
   const again = button(words.again, () => show());
-  const known = h("datalist", { id: "known-labels" });
-  const page = h("div.stack", h("div.heading", h("h2", t.pages.subjects), h("span.note", words.why), note, again), groups, known);
+  const page = h("div.stack", h("div.heading", h("h2", t.pages.subjects), h("span.note", words.why), note, again), groups);
   let latest;
   let touched = false;
 
@@ -112,7 +122,6 @@ export function subjects(root, signal) {
       !open.length && h("section.panel", fresh ? empty(words.none, words.noneWhy) : empty(words.looking, words.lookingWhy)),
       [...open, ...found.filter(({ ignored }) => ignored)].map((subject) => group(subject, () => (touched = true))),
     );
-    fill(known, store.state.labels.map(({ name }) => h("option", { value: name })));
   }
 
   function draw(answer) {

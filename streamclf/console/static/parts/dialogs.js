@@ -1,7 +1,7 @@
 // Questions and notices that stand above the page.
 
 import { events } from "./api.js";
-import { button, h } from "./dom.js";
+import { button, fill, h } from "./dom.js";
 import { explained, t } from "./language.js";
 
 export function toast(headline, detail, tone = "good") {
@@ -12,12 +12,24 @@ export function toast(headline, detail, tone = "good") {
 
 export const complain = (error) => toast(...explained(error), "bad");
 
-/** Resolves to whether the person agreed. Without `yes` there is nothing to agree to. */
-export function dialog(title, body, yes, kind = "question") {
-  const submit = (event) => {
+/** Resolves to whether the person agreed. Without `yes` there is nothing to agree to.
+ *  With `work`, the dialog stays until that has succeeded, so that a refusal loses nothing that was typed. */
+export function dialog(title, body, yes, kind = "question", work = null) {
+  const refusal = h("p.refusal", { role: "alert" });
+  async function submit(event) {
     event.preventDefault();
-    box.close("yes");
-  };
+    if (!yes) return;
+    const go = answers.lastChild;
+    try {
+      go.disabled = true;
+      if (work) await work();
+      box.close("yes");
+    } catch (error) {
+      if (box.open) fill(refusal, explained(error).join(t.colon));
+      else complain(error);
+      go.disabled = false;
+    }
+  }
   const answers = h(
     "footer",
     button(yes ? t.cancel : t.close, () => box.close()),
@@ -26,7 +38,7 @@ export function dialog(title, body, yes, kind = "question") {
   const box = h(
     `dialog.${kind}`,
     { "aria-label": title },
-    h("form", { onsubmit: submit }, h("h2", title), body, answers),
+    h("form", { onsubmit: submit }, h("h2", title), body, refusal, answers),
   );
   document.body.append(box);
   box.showModal();
@@ -39,16 +51,8 @@ export function dialog(title, body, yes, kind = "question") {
 }
 
 /** Ask, then do, then say how it went. */
-export async function act({ title, why, go, kind }, work, done) {
-  if (!(await dialog(title, typeof why === "string" ? h("p", why) : why, go, kind))) return;
-  document.body.classList.add("busy");
-  try {
-    toast(done(await work()));
-  } catch (error) {
-    complain(error);
-  }
-  document.body.classList.remove("busy");
-}
+export const act = ({ title, why, go, kind }, work, done) =>
+  dialog(title, typeof why === "string" ? h("p", why) : why, go, kind, async () => toast(done(await work())));
 
 export const annotator = () => localStorage.getItem("streamclf.annotator");
 

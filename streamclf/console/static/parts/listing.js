@@ -22,16 +22,16 @@ export function pager({ offset, step, count }, go) {
 /** `load` is given an offset. Only the latest call's answer is drawn. */
 export function pagedTable(load, headings, row, nothing) {
   const element = h("div.paged");
-  let [asked, shown] = [0, 0];
-  async function show(offset = shown) {
+  let [asked, shown, drawn] = [0, 0, null];
+  async function show(offset = shown, failed = complain) {
     const turn = ++asked;
     try {
       const page = await load(offset);
-      if (turn !== asked) return;
+      if (turn !== asked || drawn === (drawn = JSON.stringify(page))) return;
       shown = page.offset;
       fill(element, page.count ? table(headings, page.rows.map(row)) : h("p.note.nothing", nothing), pager(page, show));
     } catch (error) {
-      complain(error);
+      failed(error);
     }
   }
   return { element, show };

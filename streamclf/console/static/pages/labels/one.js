@@ -1,12 +1,12 @@
 // One label: its figures, the ways to change it, and its examples.
 
-import { get, newReceipt, post } from "../../parts/api.js";
-import { act, annotator, askName, complain, dialog, toast } from "../../parts/dialogs.js";
+import { get, insist, newReceipt, post, repeat } from "../../parts/api.js";
+import { askLabel } from "../../parts/choosing.js";
+import { act, annotator, askName, complain, toast } from "../../parts/dialogs.js";
 import { button, empty, fill, h, own } from "../../parts/dom.js";
 import { follow } from "../../parts/follow.js";
 import { number, percent, t, when } from "../../parts/language.js";
 import { pagedTable, search, who } from "../../parts/listing.js";
-import { labelPicker } from "../../parts/picker.js";
 import { marked, named } from "../../parts/reading.js";
 import { levels } from "../../parts/search.js";
 import { labelLink, weakBadge } from "./list.js";
@@ -15,12 +15,12 @@ const field = (title, control) => h("label.field", h("span", title), control);
 const nameInput = (value, more) => h("input", { value, maxlength: 200, required: true, pattern: ".*\\S.*", ...more });
 const changed = ({ examples, applied }) => (applied ? t.changed(number(examples)) : t.waits);
 
-/** `asked` gives what to send once the person has agreed, and the name that the label has then. */
+/** `asked` gives what to send once the person has agreed, with the `child` if it is the parent that changes. */
 function relabel(call, words, body, asked) {
   const send = async () => {
-    const { then, ...change } = asked();
+    const [{ child, ...change }, here] = [asked(), location.hash];
     const answer = await post(call, change);
-    if (answer.applied) location.replace(labelLink(then ?? change.to));
+    if (answer.applied && location.hash === here) location.replace(labelLink(child ? `${answer.to} > ${child}` : answer.to));
     return answer;
   };
   return act({ title: words.title, why: [h("p", words.why), body], go: words.go, kind: "form" }, send, changed);
@@ -52,8 +52,7 @@ function reparent({ name }, all) {
   ];
   relabel("rename", words, body, () => {
     const to = input.value.trim();
-    const then = to ? `${to} > ${child}` : child;
-    return together.checked ? { label: parent, to, then } : { label: name, to: then };
+    return together.checked ? { label: parent, to, child } : { label: name, to: to ? `${to} > ${child}` : child };
   });
 }
 
@@ -66,22 +65,22 @@ function describe({ name, keywords, description }) {
   act({ title: words.title, why, go: words.go, kind: "form" }, send, ({ applied }) => (applied ? t.start.saved : t.waits));
 }
 
+function remove({ name, examples }) {
+  const send = async () => {
+    const answer = await post("drop", { label: name });
+    location.replace("#labels");
+    return answer;
+  };
+  act({ ...t.labels.drop, why: t.labels.drop.why(number(examples)), kind: "form" }, send, changed);
+}
+
 async function mend(key) {
   const by = annotator() ?? (await askName());
   const reading = by && (await get("example", { key }));
-  if (!reading) return;
-  let label;
-  const picker = labelPicker((chosen) => {
-    label = chosen;
-    picker.element.closest("dialog").close();
-  });
-  picker.input.autofocus = true;
-  picker.input.addEventListener("keydown", (event) => (event.key === "Escape" && !picker.typing()) || picker.press(event));
-  picker.show(reading, reading.given);
-  await dialog(t.try.correct, h("div.mending", h("div.whole", marked(reading)), picker.element), null, "wide");
+  const label = reading && (await askLabel(t.try.correct, reading, reading.given, h("div.whole", marked(reading))));
   if (!label) return;
-  const answer = await post("rule-on", { key, label, annotator: by, receipt: newReceipt() });
-  toast(t.try.saved(named(answer.label)));
+  const asked = { key, label, shown: reading.given, annotator: by, receipt: newReceipt() };
+  toast(t.try.saved(named((await insist("rule-on", asked, () => {})).label)));
 }
 
 export function oneLabel(root, name, signal) {
@@ -99,14 +98,13 @@ export function oneLabel(root, name, signal) {
   const load = (offset) => post("examples", { label: name, query: query.value, offset });
   const examples = pagedTable(load, words.exampleColumns, row, words.noExamples);
   const page = h("div.stack", top, h("section.panel", h("header", h("h2", words.examples), h("span.note"), query), examples.element));
-  let counted;
 
   function draw({ labels }) {
     const label = labels.find((each) => each.name === name);
     if (!label) return void fill(root, h("section.panel", empty(own(name), words.gone, h("a.button", { href: "#labels" }, words.all))));
     const { scores, keywords, description } = label;
     const figures = [number(label.examples), ...[scores?.precision, scores?.recall, scores?.f1].map((share) => percent(share))];
-    const ways = [[words.rename, rename], [words.merge, labels.length > 1 && merge], [words.parent, reparent], [words.describe, describe]];
+    const ways = [[words.rename, rename], [words.merge, labels.length > 1 && merge], [words.parent, reparent], [words.describe, describe], [words.drop, remove]];
     fill(
       top,
       h("header", h("h2", own(name)), h("span.note", label.weak && weakBadge()), ways.map(([{ open }, way]) => way && button(open, () => way(label, labels)))),
@@ -115,9 +113,10 @@ export function oneLabel(root, name, signal) {
       description && h("p.note", own(description)),
       keywords.length > 0 && h("p.note.chips", words.describe.keywords, keywords.map((word) => h("mark", { "--strength": 0.2 }, own(word)))),
     );
-    if (counted !== (counted = label.examples)) examples.show();
     if (!page.isConnected) fill(root, page);
   }
 
   follow(root, () => get("labels"), draw, 1000, signal);
+  // The rest of the page says when the console cannot be reached.
+  repeat(() => document.hidden || examples.show(undefined, () => {}), 2000, signal);
 }

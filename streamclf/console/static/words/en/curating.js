@@ -23,6 +23,8 @@ export default {
   naming: {
     field: "Labels and their keywords",
     how: "One label a line. After a colon, a few words that its documents use. You can paste two columns from a spreadsheet.",
+    oneALine: "Put each label on a line of its own. If this is one name, end it with a colon.",
+    tooLong: (start, most) => `The name that starts “${start}” is over ${most} characters long.`,
     example: "Sport: football, league, coach\nFinance: shares, bank, interest rate",
   },
   start: {
@@ -62,8 +64,7 @@ export default {
     trend: (recent, earlier) => `${recent} lately, ${earlier} before`,
     untick: "Untick those that do not belong. Only the ticked ones get the label.",
     more: "Show more",
-    name: "A new label, or one that exists",
-    label: (count) => `Label ${some(count, "document")}`,
+    label: (count) => `Label ${some(count, "document")}…`,
     named: (count, label) => [`${some(count, "document")} labelled `, label, ". The next model learns them."],
     notOurs: "None of ours",
     ignored: "None of ours. Its documents are still flagged in the results, but nobody is asked to label these.",
@@ -111,6 +112,12 @@ export default {
       together: (count) => `Rename the parent of its ${some(count, "other label")} too`,
       go: "Save",
     },
+    drop: {
+      open: "Delete",
+      title: "Delete the label",
+      why: (count) => `Its keywords and its ${some(count, "example")} are deleted for good. To keep the examples, merge it instead.`,
+      go: "Delete",
+    },
     describe: {
       open: "Keywords",
       title: "Keywords and description",
@@ -137,9 +144,16 @@ export default {
     mended: (label) => ["Changed to ", label],
     keys: [
       ["Enter", "confirm"],
-      ["1", "go to the suggestion"],
-      ["↑ ↓", "move"],
+      ["=", "go to the suggestion"],
+      ["1–9", "go to that row"],
     ],
+    setKeys: [
+      ["Enter", "save"],
+      ["=", "tick the suggestion"],
+      ["1–9", "tick or untick"],
+    ],
+    suggest: "Choose the suggestion",
+    undone: "Undone",
   },
   rules: {
     none: "No rules",

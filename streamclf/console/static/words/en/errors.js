@@ -32,6 +32,7 @@ export default {
     no_match: "Nothing was changed",
     long_descriptions: "Too long",
     gone: "No longer there",
+    relabelled: "Someone else has changed it",
     no_such_example: "No longer there",
     not_in_review: "No longer there",
     too_old: "It cannot be undone",

@@ -15,6 +15,8 @@ export default {
   naming: {
     field: "标签及其关键词",
     how: "每行一个标签，冒号后面写几个这类文档常用的词。也可以从表格里复制两列粘贴进来。",
+    oneALine: "请每行写一个标签。如果这本来就是一个名称，请在末尾加上冒号。",
+    tooLong: (start, most) => `以“${start}”开头的名称超过了 ${most} 个字符。`,
     example: "体育：足球，联赛，教练\n财经：股市，银行，利率",
   },
   start: {
@@ -54,8 +56,7 @@ export default {
     trend: (recent, earlier) => `最近 ${recent}，此前 ${earlier}`,
     untick: "不属于这一组的请取消勾选。只有勾选的文档会被标注。",
     more: "显示更多",
-    name: "新标签或已有标签的名称",
-    label: (count) => `标注这 ${count} 篇`,
+    label: (count) => `标注这 ${count} 篇…`,
     named: (count, label) => [`已将 ${count} 篇标为「`, label, "」，下一个模型就会学到。"],
     notOurs: "与我们无关",
     ignored: "与我们无关。结果中仍会标记为待审核，但不再请人标注这些文档。",
@@ -103,6 +104,12 @@ export default {
       together: (count) => `同一大类下的另外 ${count} 个标签也一起改`,
       go: "保存",
     },
+    drop: {
+      open: "删除",
+      title: "删除标签",
+      why: (count) => `它的关键词和 ${count} 条样本会被永久删除。如果要保留样本，请改用「合并」。`,
+      go: "删除",
+    },
     describe: {
       open: "关键词",
       title: "关键词和说明",
@@ -129,9 +136,16 @@ export default {
     mended: (label) => ["已改为「", label, "」"],
     keys: [
       ["回车", "确认"],
-      ["1", "移到建议的标签"],
-      ["↑ ↓", "移动"],
+      ["=", "移到建议的标签"],
+      ["1–9", "移到该行"],
     ],
+    setKeys: [
+      ["回车", "保存"],
+      ["=", "按建议勾选"],
+      ["1–9", "勾选或取消"],
+    ],
+    suggest: "选中建议",
+    undone: "已撤销",
   },
   rules: {
     none: "没有规则",
