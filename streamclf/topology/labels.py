@@ -57,7 +57,8 @@ class LabelNames:
         """A new child of a known parent is written as its siblings are, however it was typed."""
         parent, mark, child = label.partition(LEVELS)
         if levels := (parent, child) if mark else loose_levels(label):
-            for known in filter(None, map(parent_of, self._exact.values())):
-                if plain(known) == plain(levels[0]):
+            parents = {plain(known): known for known in filter(None, map(parent_of, self._exact.values()))}
+            for name in (levels[0], self._exact.get(levels[0], "")):  # the second, if it was renamed
+                if known := parents.get(plain(name)):
                     return known + LEVELS + levels[1]
         return label

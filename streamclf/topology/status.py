@@ -47,6 +47,8 @@ class Heartbeat(BaseModel):
     tombstones: int = 0
     deleted_unread: int = 0
     waiting_feedback: int = 0
+    judged: dict[int, int] = {}
+    """By partition, the feedback offset up to which the trainer has finished training."""
     training: Summary | None = None
 
     @property

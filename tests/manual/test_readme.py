@@ -49,6 +49,11 @@ def test_the_commands(topology, tmp_path):
     vain = topology.run("wait", "untaught", "--timeout", 0, check=False)
     assert vain.returncode == 1 and not vain.stdout
 
+    # A correction to a label that the model has already is waited for too.
+    topology.client.feedback("财经", text="国足二比一战胜对手")
+    version = topology.run("wait", "財經").stdout.split()[-1].rstrip(".")
+    assert topology.client.models.load(version).classify(["国足二比一战胜对手"]).labels == ["财经"]
+
 
 def test_the_chinese_readme_has_the_same_commands_links_and_figures():
     def facts(page):

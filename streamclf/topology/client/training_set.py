@@ -11,13 +11,13 @@ import msgspec
 from pydantic import ValidationError
 
 from streamclf.corpus.descriptions import LabelDescription
-from streamclf.corpus.label_sets import LEVELS, Given, all_as_given, count_labels, joined, parent_of
+from streamclf.corpus.label_sets import LEVELS, Given, all_as_given, count_labels, joined, members, parent_of
 from streamclf.errors import RequestError
 from streamclf.kafka.source import Source
 from streamclf.topology.client.sender import Sender
 from streamclf.topology.codec.decoder import DecodedDocument, Decoder
 from streamclf.topology.examples import Example, Opinion, key_of, matches, revised, with_opinion
-from streamclf.topology.labels import LabelNames
+from streamclf.topology.labels import LabelNames, plain
 from streamclf.topology.messages import (
     DESCRIPTIONS_BYTES,
     AnyCommand,
@@ -182,7 +182,7 @@ class TrainingSetClient:
 
     def rename(self, label: str, to: str) -> Change:
         """A parent's name changes in all of its labels. Rules follow, as they do after `merge`."""
-        examples, to = self._present(), to.strip()
+        examples, to = self._present(), _valid(Relabel, labels=[label], to=to).to or ""
         known = self._labels(examples, of_rules=True)
         names = {name: to + name.removeprefix(label) for name in known if parent_of(name) == label}
         if label in known or not names:
@@ -191,13 +191,16 @@ class TrainingSetClient:
             raise RequestError(
                 f"labels have two levels at most, so {to} is no parent", code="no_parent", label=to
             )
-        if taken := sorted(self._labels(examples).intersection(names.values())):
+        others, wanted = self._labels(examples) - names.keys(), set(map(plain, names.values()))
+        if taken := sorted(name for name in others if plain(name) in wanted) or [to] * (to == label):
             raise RequestError(
                 f"the label {taken[0]} exists; `streamclf labels merge` joins labels",
                 code="label_exists",
                 label=taken[0],
             )
-        return self._relabel(examples, *(_valid(Relabel, labels=[old], to=new) for old, new in names.items()))
+        # A parent's own former name is recorded too, so that a new child under it joins the others.
+        moves = (names | {label: to}).items()
+        return self._relabel(examples, *(_valid(Relabel, labels=[old], to=new) for old, new in moves))
 
     def merge(self, labels: Sequence[str], into: str) -> Change:
         return self._relabel(self._present(), _valid(Relabel, labels=list(labels), to=into))
@@ -244,13 +247,14 @@ class TrainingSetClient:
         known = self._labels(examples, of_rules=not dropping) | (
             self._renames().keys() if dropping else set()
         )
-        if missing := [label for command in commands for label in command.labels if label not in known]:
+        if missing := [label for label in commands[0].labels if label not in known]:
             raise RequestError(
                 f"no example has the label {missing[0]}; `streamclf labels list` shows them",
                 code="no_such_label",
                 label=missing[0],
             )
-        affected = sum(any(revised(x, command) != x for command in commands) for x in examples)
+        changed = {label for command in commands for label in command.labels}
+        affected = sum(_has_any(x, changed) for x in examples)
         for command in commands:
             if command.to:
                 self._rules().relabel(command.labels, command.to)
@@ -275,6 +279,10 @@ class TrainingSetClient:
             sender.command(command)
         sender.flush()
         return Change(affected, self.catch_up())
+
+
+def _has_any(example: Example, labels: set[str]) -> bool:
+    return any(not labels.isdisjoint(members(opinion.label)) for opinion in example.opinions)
 
 
 def _settle(verb: str, which: FeedbackFilter, set_aside_only: bool) -> Settle:

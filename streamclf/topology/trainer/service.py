@@ -52,6 +52,7 @@ class _Job:
     feedback: FeedbackHandler
     changes: int
     snapshot: Snapshot
+    offsets: dict[int, int]
 
 
 def _forgotten(feedback: FeedbackHandler) -> frozenset[str]:
@@ -83,6 +84,7 @@ class Trainer(Service):
         self._term = -1
         self._trained: tuple[FeedbackHandler, int] | None = None
         self._marked = ""
+        self._judged: dict[int, int] = {}
         self._passed: int | None = None
         self._chunks_id: str | None = None
         self._summarised: tuple[FeedbackHandler, int] | None = None
@@ -139,6 +141,7 @@ class Trainer(Service):
         return {
             "training": self._summary and self._summary.model_copy(update=sampled),
             "waiting_feedback": len(feedback.pending.messages),
+            "judged": self._judged,
         }
 
     def _current(self) -> FeedbackHandler | None:
@@ -176,7 +179,9 @@ class Trainer(Service):
             if self._marked != catalogue.trained.fingerprint:
                 # A trainer that we replaced may still have published its last round.
                 self._marked, self._trained = catalogue.trained.fingerprint, None
-            feedback.maintain(retrained=self._trained == (feedback, feedback.training_set.changes))
+            if retrained := self._trained == (feedback, feedback.training_set.changes):
+                self._judged = feedback.bookmark.place.offsets
+            feedback.maintain(retrained)
             self.metrics.waiting.set(len(feedback.pending.messages))
 
     def _repair_chunks(self) -> None:
@@ -297,6 +302,8 @@ class Trainer(Service):
             if not await self.batch_loop.call(lambda: self._conclude(job, outcome)):
                 return
         self._trained = job.feedback, job.changes
+        if not (outcome and outcome.aside):  # then another round follows, without what was set aside
+            self._judged = job.offsets
 
     def _load(self, version: str) -> Model:
         model = self._live.model
@@ -346,6 +353,7 @@ class Trainer(Service):
                 self._guesser.latest,
                 _forgotten(feedback),
             ),
+            feedback.bookmark.place.offsets,
         )
 
     def _conclude(self, job: _Job, outcome: Round) -> bool:

@@ -71,3 +71,18 @@ def test_what_the_program_leaves_is_parsed():
     for data in (first + second, second + first, unknown + first + second):
         [record] = map(json.loads, READER.as_json([b"\0" + data]))
         assert (record["string"], record["int32"], record["enum"]) == ("a", 1, 7)
+
+
+def test_a_time_that_json_cannot_spell_keeps_its_fields():
+    kind = protobuf_class(
+        "Event",
+        """name: "event.proto" syntax: "proto3" dependency: "google/protobuf/timestamp.proto"
+        message_type { name: "Event"
+          field { name: "at" number: 1 type: TYPE_MESSAGE type_name: ".google.protobuf.Timestamp" } }""",
+    )
+    reader = ProtobufReader(base64.b64encode(kind.DESCRIPTOR.file.serialized_pb).decode(), {}, 2**20)
+    batch = [b"\0" + kind(at={"seconds": seconds}).SerializeToString() for seconds in (17 * 10**11, 60)]
+    assert list(map(json.loads, reader.as_json(batch))) == [
+        {"at": {"seconds": 1_700_000_000_000, "nanos": 0}},
+        {"at": "1970-01-01T00:01:00Z"},
+    ]

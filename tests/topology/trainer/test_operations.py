@@ -7,8 +7,10 @@ import sys
 import time
 
 import psutil
+import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
+from streamclf.errors import RequestError
 from streamclf.topology.examples import key_of
 from tests.support import samples
 from tests.support.news import WORDS, news, news_model
@@ -48,6 +50,14 @@ def test_spellings_of_a_label_and_its_former_name_are_one_label(topology):
     client.training_set.drop(["Sport"])
     client.feedback("Sport", text="freed")
     assert taught(topology)["freed"] == "Sport" and taught(topology)["later"] == "Games"
+
+    client.teach([("milk", "food > dairy"), ("pear", "food > fruit")])
+    for label, to, cause in [("food", " ", "at least 1"), ("Games", "SPORT", "the label Sport exists")]:
+        with pytest.raises(RequestError, match=cause):
+            client.training_set.rename(label, to)
+    assert client.training_set.rename("food", "grocery").examples == 2
+    client.feedback("food > meat", text="ham")
+    assert [taught(topology)[text] for text in ("milk", "ham")] == ["grocery > dairy", "grocery > meat"]
 
 
 def test_lost_offsets_replay_nothing_and_lost_examples_ruin_nothing(apache_kafka, topology):

@@ -105,12 +105,15 @@ class ProtobufReader:
                 # Its content's schema is not among the references.
                 return {"type_url": message.type_url, "value": message.value}
             if is_well_known(kind):
-                return json_format.MessageToDict(message, preserving_proto_field_name=True)
+                # A value that the mapping cannot spell, such as a time past the year 9999, keeps its fields.
+                with suppress(json_format.Error, ValueError):
+                    return json_format.MessageToDict(message, preserving_proto_field_name=True)
             fields = [
                 (field.name, field.has_presence, self._field(field, wanted.field(field.name)))
                 for field in in_order(kind)
             ]
-            self._fields[kind.full_name, wanted] = fields
+            if not is_well_known(kind):
+                self._fields[kind.full_name, wanted] = fields
         return {
             name: convert(getattr(message, name)) if convert else getattr(message, name)
             for name, optional, convert in fields
