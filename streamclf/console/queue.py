@@ -54,8 +54,10 @@ class Item:
 
     def fill(self, text: str) -> None:
         """Take in the whole text."""
-        self.text, self.whole = text[:HELD_CHARS], len(text) <= HELD_CHARS
-        self.signature, self.key = similarity.signature(self.text), key_of(text)
+        held = text[:HELD_CHARS]
+        # In this order, another thread that finds it whole finds its key too.
+        self.signature, self.key = similarity.signature(held), key_of(text)
+        self.text, self.whole = held, len(text) <= HELD_CHARS
 
 
 @dataclass(slots=True)

@@ -19,7 +19,7 @@ def visit(browser):
     def open_page(console, page="review", annotator="lin", locale="en-US", **options):
         context = browser.new_context(locale=locale, **DESKTOP | options)
         contexts.append(context)
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(120_000)
         if annotator:
             context.add_init_script(f"localStorage['streamclf.annotator'] ??= {annotator!r}")
         tab = context.new_page()

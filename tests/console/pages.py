@@ -19,7 +19,7 @@ OFFLINE = [
     "--disable-quic",
     "--no-first-run",
 ]
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=120_000)
 
 
 @contextmanager

@@ -45,7 +45,7 @@ def test_keys_and_an_input_method(topology, firefox):
     topology.client.models.publish(news_model())
     ask_review(topology, "球队股市暴雨", "芯片基金台风，寒潮", "霜冻大雾")
     console = start_console(topology)
-    console.settled(lambda state: state["model"] and state["queued"] == 3)
+    console.settled(lambda state: state["model"] and state["labels"] and state["queued"] == 3)
 
     def text(selector):
         return firefox.execute_script(

@@ -38,10 +38,13 @@ def test_copies_of_a_long_text_share_a_card(topology):
 def test_two_annotators_behind_a_tls_proxy(topology, apache_kafka, tmp_path, visit):
     topology.client.teach(news(30))
     topology.start("trainer")
-    console = start_console(topology, console_token="operator", annotator_token="annotator")
     text = "暴雨台风寒潮雷电" * 30
     ask_review(topology, text)
     topology.client.send("a document that nobody was asked about")
+    console = start_console(topology, console_token="operator", annotator_token="annotator")
+    console.headers = {"Authorization": "Bearer annotator"}
+    console.settled(lambda state: state["model"] and state["labels"])
+    console.headers = {}
     with tls_proxy(console, tmp_path) as proxy:
         lin, wei = (visit(proxy, "models", name, ignore_https_errors=True) for name in ("lin", "wei"))
         sign_in(lin, "annotator")

@@ -112,7 +112,10 @@ async function readState() {
   if (locked) return;
   try {
     const before = store.state;
-    store.state = await get("state", annotator() && { annotator: annotator() });
+    const labels = before?.labels;
+    const state = await get("state", annotator() && { annotator: annotator() });
+    // A label that was saved meanwhile has brought a newer list.
+    store.state = before?.labels === labels ? state : { ...state, labels: before.labels };
     store.offline = false;
     if (before && !before.model && store.state.model && firstAwaited) toast(t.start.live, t.start.liveWhy);
     firstAwaited = unstarted() || (firstAwaited && !store.state.model);

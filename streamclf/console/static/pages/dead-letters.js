@@ -20,7 +20,7 @@ async function open(letter) {
     original(letter.message),
     h("p.note", [letter.id, letter.key !== letter.id && letter.key, source].filter(Boolean).map((name) => h("code.under", own(name)))),
     text === null ? h("p.note", words.binary) : h("pre.whole", { tabindex: 0 }, text, cut && "…"),
-    h("div", button(words.download, save)),
+    h("div", Object.assign(button(words.download, save), { autofocus: true })),
   ];
   await dialog(nameOf(letter) ?? source, body, null, "wide");
 }

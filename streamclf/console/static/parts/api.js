@@ -26,9 +26,17 @@ async function request(path, options = {}, type) {
   throw Object.assign(new Error(), { code, passing }, said?.code && said);
 }
 
+// An answer that redrew a button between the press and the release would lose the click, so it waits.
+const LONGEST_CLICK = 1000;
+let pressedUntil = 0;
+addEventListener("pointerdown", () => (pressedUntil = performance.now() + LONGEST_CLICK), true);
+for (const name of ["click", "pointercancel"]) addEventListener(name, () => (pressedUntil = 0), true);
+
 async function call(...given) {
-  const response = await request(...given);
-  return response.json().catch(() => Promise.reject(Object.assign(new Error(), { code: "offline", passing: true })));
+  const answer = await (await request(...given)).json().catch(() => null);
+  if (!answer) throw Object.assign(new Error(), { code: "offline", passing: true });
+  while (performance.now() < pressedUntil) await new Promise((resume) => setTimeout(resume, 20));
+  return answer;
 }
 
 export const get = (path, query) => call(query ? `${path}?${new URLSearchParams(query)}` : path);
