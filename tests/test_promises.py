@@ -26,9 +26,9 @@ found = {}
 for recipe in given["recipes"]:
     model = streamclf.Model.load(recipe)
     out = model.classify(given["texts"])
-    arrays = (out.top, out.top_scores, out.review, out.human)
+    arrays = (out.top, out.review, out.human)
     found[recipe] = [model.version, model.threshold, out.labels, *(a.tolist() for a in arrays)]
-    found[recipe].append(model.explain(given["texts"][0]))
+    found[recipe] += model.explain(given["texts"][0]), out.top_scores.ravel().tolist()
 """
 LOOK = """
 with streamclf.Client(**given) as client:
@@ -68,7 +68,11 @@ def test_a_model_of_each_recipe(run):
     where = run(TRAIN, {"recipes": RECIPES, "texts": texts, "labels": labels}, released.variables())
     assert where.startswith(released.variables()["PYTHONPATH"])
     asked = {"recipes": RECIPES, "texts": [*muddled_news(200, seed=1)[0], *texts[:20], "hello", ""]}
-    assert run(ANSWER, asked) == run(ANSWER, asked, released.variables())
+    ours, theirs = run(ANSWER, asked), run(ANSWER, asked, released.variables())
+    # The scores are sums of 32-bit numbers, which are added in another order.
+    assert ours == {
+        name: [*exact, pytest.approx(scores, abs=1e-5)] for name, (*exact, scores) in theirs.items()
+    }
 
 
 def test_a_topology(apache_kafka, topology, run):

@@ -88,7 +88,9 @@ def from_kubernetes(image):
         for source in container["envFrom"]:
             if not source.get("secretRef", {}).get("optional"):
                 variables |= maps[source["configMapRef"]["name"]]
-        variables |= {given["name"]: given.get("value", "a-secret") for given in container.get("env", [])}
+        variables |= {
+            given["name"]: given.get("value", f"secret-{given['name']}") for given in container.get("env", [])
+        }
         ports = {port["name"]: port["containerPort"] for port in container["ports"]}
         pages = [container[f"{kind}Probe"]["httpGet"] for kind in ("startup", "liveness", "readiness")]
         urls = [f"http://127.0.0.1:{ports[page['port']]}{page['path']}" for page in pages]
