@@ -88,9 +88,9 @@ def from_kubernetes(image):
         for source in container["envFrom"]:
             if not source.get("secretRef", {}).get("optional"):
                 variables |= maps[source["configMapRef"]["name"]]
-        variables |= {
-            given["name"]: given.get("value", f"secret-{given['name']}") for given in container.get("env", [])
-        }
+        for given in container.get("env", []):
+            secret = given.get("valueFrom", {}).get("secretKeyRef", {})
+            variables[given["name"]] = given.get("value", "another" if secret.get("optional") else "a-secret")
         ports = {port["name"]: port["containerPort"] for port in container["ports"]}
         pages = [container[f"{kind}Probe"]["httpGet"] for kind in ("startup", "liveness", "readiness")]
         urls = [f"http://127.0.0.1:{ports[page['port']]}{page['path']}" for page in pages]
