@@ -1,8 +1,10 @@
 """The compiled Protobuf program against Protobuf's own parser."""
 
 import base64
+import itertools
 import json
 
+from google.protobuf import json_format
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -71,6 +73,33 @@ def test_what_the_program_leaves_is_parsed():
     for data in (first + second, second + first, unknown + first + second):
         [record] = map(json.loads, READER.as_json([b"\0" + data]))
         assert (record["string"], record["int32"], record["enum"]) == ("a", 1, 7)
+
+
+def test_of_a_oneofs_members_the_last_on_the_wire_wins():
+    kind = protobuf_class(
+        "Note",
+        """name: "note.proto" syntax: "proto3"
+        message_type { name: "Note" oneof_decl { name: "body" } oneof_decl { name: "sender" }
+          field { name: "text" number: 1 type: TYPE_STRING oneof_index: 0 }
+          field { name: "quoted" number: 2 type: TYPE_MESSAGE type_name: "Note" oneof_index: 0 }
+          field { name: "user" number: 3 type: TYPE_INT32 oneof_index: 1 }
+          field { name: "replies" number: 4 type: TYPE_MESSAGE type_name: "Note" label: LABEL_REPEATED }
+          field { name: "html" number: 5 type: TYPE_STRING oneof_index: 0 }
+          field { name: "robot" number: 6 type: TYPE_BOOL oneof_index: 1 } }""",
+    )
+    reader = ProtobufReader(base64.b64encode(kind.DESCRIPTOR.file.serialized_pb).decode(), {}, 2**20)
+    inner = {"html": "c", "user": 2}
+    values = {"text": "a", "quoted": inner, "user": 1, "replies": [inner] * 2, "html": "b", "robot": True}
+    for names in itertools.permutations(values, 3):
+        merged = b"".join(kind(**{name: values[name]}).SerializeToString() for name in names)
+        parsed = kind.FromString(merged)
+        expected = json_format.MessageToDict(parsed, always_print_fields_with_no_presence=True)
+        as_reply = b"\x22%c%b" % (len(merged), merged)
+        records = reader.as_json([b"\0" + merged, b"\0" + as_reply])
+        assert list(map(json.loads, records)) == [expected, {"replies": [expected]}]
+        records = reader.as_json([b"\0" + parsed.SerializeToString()] * 2)
+        assert isinstance(records, Packed), "the parser was needed"
+        assert list(map(json.loads, records)) == [expected] * 2
 
 
 def test_a_time_that_json_cannot_spell_keeps_its_fields():

@@ -30,6 +30,8 @@ BEGIN_ITEMS, NEXT_ITEM = 11, 12  # Avro's blocks; after the last item, go there
 EXPECT = 13  # go there, unless that number comes next
 ENTER, LEAVE = 14, 15  # a stretch that starts with its size
 IF_ENDED = 16  # go there at the stretch's end
+BEGIN_ONEOFS, END_ONEOFS = 17, 18
+MEMBER = 19  # of the oneof that has this bit; give up if it has had one
 COUNTED = -1
 ZIGZAG, SIGNED, UNSIGNED = range(3)
 
@@ -114,7 +116,8 @@ def _run(
     """One message. Gives its outcome, and how much of `out` and of `gaps` is then filled.
 
     For each open record, the stack holds the step to return to. For each open array, it holds how many items
-    are left in the block, and for each open stretch, the end of the one around it.
+    are left in the block, and for each open stretch, the end of the one around it. For a record with oneofs,
+    it also holds a bit for each that has had a member.
     """
     (steps, literals, zigzag), (out, gaps) = code, found
     here, depth, earlier = 0, 0, count
@@ -180,8 +183,14 @@ def _run(
             if at != end:
                 break
             end, depth = U(stack[depth - 1]), depth - 1
-        elif action == BEGIN_ITEMS:
+        elif action == BEGIN_ITEMS or action == BEGIN_ONEOFS:  # noqa: SIM109
             stack[depth], depth = 0, depth + 1
+        elif action == MEMBER:
+            if stack[depth - 1] & first:
+                break
+            stack[depth - 1] |= first
+        elif action == END_ONEOFS:
+            depth -= 1
         elif action == NEXT_ITEM:
             if not stack[depth - 1]:
                 value, at = _read_long(data, at, end, zigzag)

@@ -65,6 +65,8 @@ class ProtobufProgram(Program):
 
     def _fields(self, kind: Any, wanted: ReadPaths) -> None:
         self.literal(b"{")
+        if has_oneofs := any(map(_oneof_bit, kind.fields)):
+            self.add(op.BEGIN_ONEOFS)
         for field in in_order(kind):
             inner = wanted.field(field.name)
             if field.type == Field.TYPE_GROUP:
@@ -75,6 +77,8 @@ class ProtobufProgram(Program):
                 self._repeated(field, inner.item())
             else:
                 self._single(field, inner)
+        if has_oneofs:
+            self.add(op.END_ONEOFS)
         self.literal(b"}")
 
     def _name(self, field: Any, start: bytes = b"") -> None:
@@ -83,6 +87,9 @@ class ProtobufProgram(Program):
 
     def _single(self, field: Any, wanted: ReadPaths) -> None:
         absent = self._expect(field, _wire_type(field))
+        if bit := _oneof_bit(field):
+            # A second member overrides the first, which is already written.
+            self.add(op.MEMBER, bit)
         self._name(field)
         self._value(field, wanted)
         if not field.has_presence:
@@ -140,6 +147,12 @@ class ProtobufProgram(Program):
             self.add(op.STRING)
         else:
             self.gap(op.COUNTED, BASE64, wanted)
+
+
+def _oneof_bit(field: Any) -> int:
+    """0 for a field that excludes no other. Oneofs that share a bit only leave more to the parser."""
+    oneof = field.containing_oneof
+    return 1 << oneof.index % 63 if oneof and len(oneof.fields) > 1 else 0
 
 
 def _zero(field: Any) -> Any:
