@@ -12,12 +12,14 @@ from streamclf.errors import ExtractionError
 @dataclass
 class Parsing:
     limits: Limits
-    # Hands over text that is to be the answer if the process then hangs or dies.
+    # Hands over text that is to be the answer if the process then hangs or dies, unless it is slight.
     secure: Callable[[str], None]
     # Called before OCR reads a page.
     announce_page: Callable[[], None]
     depth: int = 0
     pages_scanned: int = 0
+    # The refusal of the first attached document that could not be read.
+    unread: ExtractionError | None = None
 
     def read(self, kind: str, data: bytes) -> str:
         return require_text(import_module(f"streamclf.documents.formats.{kind}").read(data, self))

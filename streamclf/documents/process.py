@@ -27,6 +27,7 @@ from streamclf.documents.child import (
     UNAVAILABLE,
 )
 from streamclf.documents.limits import Limits, too_large
+from streamclf.documents.pages import is_slight
 from streamclf.errors import ExtractionError, Reason, StreamclfError
 
 _START_SECONDS = 60
@@ -94,8 +95,9 @@ class ParserProcess:
         except BaseException as error:
             # After any interruption, Ctrl-C too, the pipes hold half a conversation.
             self.stop()
-            if secured and isinstance(error, TimeoutError | EOFError):
-                return b"\n".join(secured).decode()
+            text = b"\n".join(secured).decode()
+            if isinstance(error, TimeoutError | EOFError) and not is_slight(text):
+                return text
             if isinstance(error, TimeoutError):
                 seconds = self._limits.seconds
                 raise ExtractionError("timeout", f"parsing took more than {seconds:g} seconds") from None

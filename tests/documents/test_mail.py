@@ -1,6 +1,8 @@
 """Mail as mail programs write it. The samples are model-written."""
 
 import base64
+import io
+import zipfile
 
 import pytest
 
@@ -9,6 +11,10 @@ from streamclf.documents import Extractor, Limits
 from tests.support import samples
 
 HEAD = b"Received: from a.example\r\n\tby b.example; 1 Jan 2027 09:00:00 +0800\r\nFrom: a@example.com\r\n"
+LETTER = (
+    "我上个月在贵店订购的洗衣机至今没有送到，客服三次答应回电都没有下文。"
+    "请在本周内安排送货，否则请取消订单，把全部货款退回原来的银行账户，并书面说明延误的原因。"
+)
 
 
 def part(kind, content, more=b""):
@@ -74,9 +80,47 @@ def test_line_ends(line_end):
 
 def test_an_unreadable_attachment_does_not_cost_the_mail():
     bad = [samples.docx("坏")[:99], samples.doc("密", encrypted=True), bytes(range(256)), b""]
-    assert extract(samples.mail("正文", *bad, samples.ofd("好"))) == "正文\n好"
+    assert extract(samples.mail(LETTER, *bad, samples.ofd("好"))) == f"{LETTER}\n好"
+    assert extract(samples.mail("见附件", *bad, samples.ofd("好"), samples.docx(LETTER))).endswith(LETTER)
+    assert extract(samples.mail(LETTER, samples.mail("见附件", *bad))) == f"{LETTER}\n见附件"
     with Extractor(Limits(seconds=3)) as extractor:
-        assert extractor.extract(samples.mail("正文", samples.docx("好"), samples.slow_pdf())) == "正文\n好"
+        slow = samples.mail("正文", samples.docx(LETTER), samples.slow_pdf())
+        assert extractor.extract(slow) == f"正文\n{LETTER}"
+
+
+def test_a_cover_note_does_not_stand_for_a_document_that_cannot_be_read():
+    locked = samples.doc("密", encrypted=True)
+    with Extractor(Limits(text_bytes=2 * len(LETTER))) as extractor:
+        for attached, reason in [
+            (locked, "encrypted"),
+            (samples.mail("请查收", locked), "encrypted"),
+            (samples.pdf(LETTER)[:300], "corrupt"),
+            (samples.docx(LETTER), "too_large"),
+        ]:
+            with pytest.raises(ExtractionError, match="its attachment “file” cannot be read") as caught:
+                extractor.extract(samples.mail("见附件", attached, subject="合同"))
+            assert caught.value.reason == reason
+    with Extractor(Limits(seconds=0.5)) as extractor, pytest.raises(ExtractionError, match="took more than"):
+        extractor.extract(samples.mail("见附件", samples.slow_pdf()))
+
+
+def test_a_cover_note_does_not_stand_for_a_scan():
+    with Extractor(Limits(ocr=False)) as extractor, pytest.raises(ExtractionError, match="OCR") as caught:
+        extractor.extract(samples.mail("见附件", samples.scanned_pdf(["合同"])))
+    assert caught.value.reason == "no_text"
+
+
+def test_what_is_no_document_does_not_cost_even_a_short_mail():
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as files:
+        files.writestr("log.txt", "started")
+    others = [
+        b"\x89PNG\r\n\x1a\n a damaged logo",
+        archive.getvalue(),
+        bytes(range(256)),
+        samples.docx(""),
+        b"",
+    ]
+    assert extract(samples.mail("请退款", *others)) == "请退款"
 
 
 def test_a_mail_that_is_only_a_locked_file_says_so():
@@ -86,10 +130,10 @@ def test_a_mail_that_is_only_a_locked_file_says_so():
 
 def test_depth_is_limited():
     mail = samples.mail("第四")
-    for text in ("第三", "第二", "第一"):
+    for text in ("第三", "第二", LETTER):
         mail = samples.mail(text, mail)
     with Extractor(Limits(depth=2)) as extractor:
-        assert extractor.extract(mail).split() == ["第一", "第二", "第三"]
+        assert extractor.extract(mail).split() == [LETTER, "第二", "第三"]
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from email import errors
-from email.header import decode_header
+from email.header import Header, decode_header
 from email.message import Message
 
 from streamclf.documents.formats import html, txt
-from streamclf.documents.kinds import is_jis, is_utf8, unsupported
+from streamclf.documents.kinds import IMAGE, is_jis, is_utf8, unsupported
+from streamclf.documents.limits import too_large
+from streamclf.documents.pages import is_slight
 from streamclf.documents.parsing import Parsing
 from streamclf.errors import ExtractionError
 
@@ -63,7 +65,11 @@ def read(data: bytes, parsing: Parsing) -> str:
         _content(message)  # which finds the defects of Base64
     if any(isinstance(defect, _CUT_OFF) for defect in message.defects):
         raise ExtractionError("corrupt", "the mail or MHTML file is cut off")
-    return _text(message, parsing)
+    text = _text(message, parsing)
+    # "See attached" must not stand for the document. A forwarded mail is judged with the one around it.
+    if parsing.unread and not parsing.depth and is_slight(text):
+        raise parsing.unread
+    return text
 
 
 def _text(message: Message, parsing: Parsing) -> str:
@@ -72,7 +78,7 @@ def _text(message: Message, parsing: Parsing) -> str:
     parts = list(_shown(message))
     # A page that a wiki exports has a subject such as "Exported", and no sender.
     is_page = message.get_content_type() == "multipart/related" and "From" not in message
-    subject = "" if is_page else _subject(message)
+    subject = "" if is_page else _field(message.get("Subject", ""), message)
     body = [_body(part) for part in parts if _is_body(part)]
     has_body = any(body)
     files = [part for part in parts if not _is_body(part) and not (has_body and _is_decoration(part))]
@@ -83,7 +89,9 @@ def _text(message: Message, parsing: Parsing) -> str:
     def add(text: str) -> None:
         nonlocal room
         size = len(text.encode(errors="ignore")) + 1
-        if text and (size <= room or not texts):
+        if text:
+            if texts and size > room:
+                raise too_large("the mail's text", parsing.limits.text_bytes)
             texts.append(text)
             room -= size
             # An attachment that hangs the parser or kills it must not take the mail along.
@@ -96,6 +104,10 @@ def _text(message: Message, parsing: Parsing) -> str:
             add(_attachment(part, parsing).strip())
         except ExtractionError as error:
             refusal = refusal or error
+            if not parsing.unread and _is_document(part, error):
+                name = _field(part.get_filename() or part.get_content_type(), message)[:100]
+                said = f"the mail says little, and its attachment “{name}” cannot be read: {error}"
+                parsing.unread = ExtractionError(error.reason, said, error.code, **error.values)
     if refusal and not texts:
         raise refusal
     return "\n".join(texts)
@@ -138,15 +150,21 @@ def _is_decoration(part: Message) -> bool:
     return called_for and part.get_content_disposition() != "attachment"
 
 
-def _subject(message: Message) -> str:
-    written = message.get("Subject", "")
+def _is_document(part: Message, refusal: ExtractionError) -> bool:
+    """Whether a refused attachment has writing that is missed. A picture may be a mere logo."""
+    if refusal.reason in ("unsupported", "invalid_message") or refusal.code == "no_text":
+        return False
+    return not IMAGE.match(_content(part))
+
+
+def _field(written: str | Header, message: Message) -> str:
     if isinstance(written, str):
         written = _FIELD_END.sub("", written)
     try:
         words = decode_header(written)
     except errors.HeaderParseError:
         return ""
-    # A subject in raw bytes is in the body's encoding.
+    # A field in raw bytes is in the body's encoding.
     usual = next(filter(None, message.get_charsets()), None)
     pieces = (
         word if isinstance(word, str) else _decoded(word, usual if name == "unknown-8bit" else name)
