@@ -64,13 +64,13 @@ class Replay(BaseModel):
 
 
 class _Open(NamedTuple):
-    letter: DeadLetter
     copy: Message
-    fingerprint: str | None
+    source: str
+    headers: dict[str, str]
 
     @property
     def mark(self) -> str:
-        return _CLOSED + "/".join(filter(None, [self.letter.source, self.fingerprint]))
+        return _CLOSED + "/".join(filter(None, [self.source, self.headers.get(FINGERPRINT)]))
 
 
 class DeadLetterClient:
@@ -90,13 +90,13 @@ class DeadLetterClient:
             writable.add(settings.documents_topic)
 
         def resend(publisher: Publisher, found: _Open) -> bool:
-            source = Source.parse(found.letter.source)
+            source = Source.parse(found.source)
             if source and source.topic not in writable:
-                outcome.attached.append(found.letter.source)
+                outcome.attached.append(found.source)
             elif source and self._resend(publisher, found, source):
                 return True
             else:
-                outcome.lost.append(found.letter.source)
+                outcome.lost.append(found.source)
             return False
 
         outcome.replayed = self._close(reason, sources, resend)
@@ -110,12 +110,8 @@ class DeadLetterClient:
         self, reason: str | None, sources: Collection[str], handle: Callable[[Publisher, _Open], bool]
     ) -> list[str]:
         """Mark those for which `handle` is true, once what it sent is in Kafka."""
-        topic, publisher, state = (
-            self._topology.settings.state_topic,
-            self._topology.publisher(),
-            self._state(),
-        )
-        closed = []
+        topic, publisher = self._topology.settings.state_topic, self._topology.publisher()
+        state, closed = self._state(), []
         for step in _steps(self._open(state, reason, sources, None)):
             with locked("replaying", topic, state, publisher):
                 handled = [
@@ -125,7 +121,7 @@ class DeadLetterClient:
                 for found in handled:
                     publisher.send(topic, found.mark, b"{}")
                 publisher.flush()
-            closed += [found.letter.source for found in handled]
+            closed += [found.source for found in handled]
         return closed
 
     def _resend(self, publisher: Publisher, found: _Open, source: Source) -> bool:
@@ -152,8 +148,10 @@ class DeadLetterClient:
         for message in self._topology.reader.latest(
             self._topology.settings.dead_letters_topic, last or 2**62
         ):
-            found = _parse(message, self._topology.settings.id_field)
-            wanted = reason in (None, found.letter.reason) and (not sources or found.letter.source in sources)
+            found = _parse(message)
+            wanted = reason in (None, found.headers.get(REASON, "")) and (
+                not sources or found.source in sources
+            )
             if wanted and found.mark not in seen and found.mark not in state.rows:
                 seen.add(found.mark)
                 yield found
@@ -163,42 +161,44 @@ class DeadLetterClient:
         at, reader = Source.parse(place), self._topology.reader
         if at and at.topic == self._topology.settings.dead_letters_topic:
             for copy in list(reader.pick([at])):
-                message = self._original(_parse(copy, self._topology.settings.id_field))
+                message = self._original(_parse(copy))
                 return None if message is None else message.value() or b""
         return None
 
     def _original(self, found: _Open) -> Message | None:
-        if found.letter.size is not None:
+        if OMITTED not in found.headers:
             return found.copy
-        picked = list(self._topology.reader.pick(filter(None, [Source.parse(found.letter.source)])))
-        return picked[0] if picked and found.fingerprint in (None, fingerprint(picked[0])) else None
+        picked = list(self._topology.reader.pick(filter(None, [Source.parse(found.source)])))
+        return (
+            picked[0] if picked and found.headers.get(FINGERPRINT) in (None, fingerprint(picked[0])) else None
+        )
 
     def list(self, *, reason: str | None = None, last: int | None = None) -> Iterator[DeadLetter]:
         """Those neither replayed nor dismissed, oldest first, once each. `last` bounds how many are read."""
-        return (found.letter for found in self._open(self._state(), reason, (), last))
+        id_field = self._topology.settings.id_field
+        return (_letter(*found, id_field) for found in self._open(self._state(), reason, (), last))
 
 
-def _parse(message: Message, id_field: str) -> _Open:
+def _parse(message: Message) -> _Open:
     headers = {name: (data or b"").decode(errors="replace") for name, data in headers_of(message)}
-    key, cause, record = (
-        message.key(),
-        _record(headers.get(CODE, "").encode()),
-        _record(message.value() or b""),
-    )
-    letter = DeadLetter(
-        source=headers.get(SOURCE, ""),
+    return _Open(message, headers.get(SOURCE, ""), headers)
+
+
+def _letter(message: Message, source: str, headers: dict[str, str], id_field: str) -> DeadLetter:
+    cause, record = _record(headers.get(CODE, "").encode()), _record(message.value() or b"")
+    return DeadLetter(
+        source=source,
         reason=headers.get(REASON, ""),
         message=headers.get(MESSAGE, ""),
         code=str(cause.get("code", headers.get(REASON, ""))),
         values=values if isinstance(values := cause.get("values"), dict) else {},
-        key=key[:_NAME_CHARS].decode(errors="replace") if key else None,
+        key=key[:_NAME_CHARS].decode(errors="replace") if (key := message.key()) else None,
         id=_name(value_at(record, id_field)),
         filename=_name(record.get("filename")),
         size=None if OMITTED in headers else len(message.value() or b""),
         time=datetime.fromtimestamp(max(0, message.timestamp()[1]) / 1000, UTC),
         place=str(Source.of(message)),
     )
-    return _Open(letter, message, headers.get(FINGERPRINT))
 
 
 def _record(value: bytes) -> dict[str, Any]:
@@ -217,7 +217,7 @@ def _steps(letters: Iterator[_Open]) -> Iterator[Sequence[_Open]]:
     for found in letters:
         step.append(found)
         # One that was not copied is large, and has yet to be fetched.
-        size += _STEP_BYTES if found.letter.size is None else found.letter.size
+        size += _STEP_BYTES if OMITTED in found.headers else len(found.copy.value() or b"")
         if len(step) >= _STEP_LETTERS or size >= _STEP_BYTES:
             yield step
             step, size = [], 0
