@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from streamclf.console.queue import Item, remember
 from streamclf.kafka.table import ChangeLog
 from streamclf.kafka.tail import Tail
-from streamclf.topology.client.marks import Marks
 from streamclf.topology.examples import Example, key_of
+from streamclf.topology.marks import Marks
 from streamclf.topology.messages import Feedback
 from streamclf.topology.topics import Topology
 from streamclf.topology.trainer.state import FORGOTTEN, state_table

@@ -18,11 +18,11 @@ from streamclf.kafka.cluster import OffsetRange
 from streamclf.kafka.source import Source
 from streamclf.model.results import Result, Review, read_result, read_review
 from streamclf.topology.client.dead_letters import DeadLetterClient
-from streamclf.topology.client.marks import Marks
 from streamclf.topology.client.pool import PoolClient
 from streamclf.topology.client.sender import Sender
 from streamclf.topology.client.training_set import TrainingSetClient
 from streamclf.topology.codec.decoder import DecodedDocument, Decoder
+from streamclf.topology.marks import Marks
 from streamclf.topology.registry import Registry
 from streamclf.topology.rules import RuleStore
 from streamclf.topology.settings import Settings, parse_time

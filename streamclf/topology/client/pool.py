@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from streamclf.corpus.rules import Rule
-from streamclf.topology.client.marks import Marks
+from streamclf.topology.marks import Marks
 from streamclf.topology.registry import Registry
 from streamclf.topology.sampling import Trend
 from streamclf.topology.topics import Topology

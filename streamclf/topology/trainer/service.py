@@ -17,6 +17,7 @@ from streamclf.kafka.source import Source
 from streamclf.model import Model
 from streamclf.topology.labels import LabelNames
 from streamclf.topology.live_model import LiveModel
+from streamclf.topology.marks import Marks
 from streamclf.topology.registry import Point, Registry
 from streamclf.topology.runtime.service import Service, Task
 from streamclf.topology.sampling import Trend
@@ -29,6 +30,7 @@ from streamclf.topology.trainer.guesser import Guessed, Guesser
 from streamclf.topology.trainer.pending import FeedbackMessage
 from streamclf.topology.trainer.pool import Pool
 from streamclf.topology.trainer.retraining import Retraining, Round, Snapshot, passed_serial
+from streamclf.topology.trainer.survey import unfamiliar_trend
 from streamclf.topology.training_set import Summary, summarise
 
 log = logging.getLogger(__name__)
@@ -99,6 +101,7 @@ class Trainer(Service):
     def connected(self) -> None:
         self._registry = Registry(self.topology, self.publisher)
         self._live = LiveModel(self._registry, lambda _: None)
+        self._marks = Marks(self.topology)
 
     def tasks(self) -> list[Task]:
         return [
@@ -209,9 +212,10 @@ class Trainer(Service):
             self._pool = None
 
     def _survey(self, pool: Pool) -> None:
-        if (model := self._live.model) and self._surveyed != (mark := (model.version, pool.changes)):
-            unfamiliar = model.classify(pool.texts.values()).unfamiliar
-            self._unfamiliar, self._surveyed = Trend.of(unfamiliar, list(pool.times.values())), mark
+        self._marks.refresh()
+        model, ignored = self._live.model, self._marks.ignored_keys
+        if model and self._surveyed != (mark := (model.version, pool.changes, ignored)):
+            self._unfamiliar, self._surveyed = unfamiliar_trend(pool, model, self._marks), mark
             self.metrics.unfamiliar.set(self._unfamiliar.recent if self._unfamiliar else 0)
             self.metrics.unfamiliar_rising.set(bool(self._unfamiliar and self._unfamiliar.rising))
 

@@ -59,8 +59,8 @@ def test_a_first_model_follows_from_keywords_and_the_stream(topology, tmp_path):
 
 
 def test_a_new_subject_is_flagged_and_shown_as_rising(topology):
-    client = topology.client
-    topology.start("trainer"), topology.start("worker")
+    client, trainer = topology.client, topology.start("trainer")
+    topology.start("worker")
     client.teach(news(100))
     stream(topology, (text for text, _ in news(200, seed=1)))
     topology.results(600)
@@ -76,6 +76,16 @@ def test_a_new_subject_is_flagged_and_shown_as_rising(topology):
     assert first["trend"]["rising"] and first["size"] > 100
     assert any(term in WORDS["天气"] for term in first["terms"])
     assert client.document(first["sources"][0]).text in dict(news(150, ["天气"], 2))
+
+    # None of ours silences the alert, also for documents that the mark does not name, until it is undone.
+    def follows(ignored):
+        for subject in client.pool.subjects(ignored=True):
+            client.marks.ignore(subject.terms, subject.keys[:10], ignored)
+        trend = (training := client.status().training) and training.unfamiliar
+        return trend and trend.rising == trainer.metric("streamclf_unfamiliar_rising") != ignored
+
+    topology.until(lambda: follows(ignored=True), "the alert to end")
+    topology.until(lambda: follows(ignored=False), "the alert to come back")
 
 
 def test_no_model_goes_live_without_the_guesses_after_a_restart_or_a_retraction(topology):
