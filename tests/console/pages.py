@@ -81,6 +81,11 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
+def switch_language_and_back(page):
+    for name in ("中文", "English"):
+        page.get_by_role("button", name=name).click()
+
+
 def row(page, text):
     return page.get_by_role("row").filter(has_text=text)
 

@@ -4,7 +4,15 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.console.pages import Console, feedback, is_refused, press, shown, start_console
+from tests.console.pages import (
+    Console,
+    feedback,
+    is_refused,
+    press,
+    shown,
+    start_console,
+    switch_language_and_back,
+)
 from tests.support import samples
 from tests.support.kafka import Kafka
 from tests.support.news import news, news_model
@@ -177,6 +185,8 @@ def test_the_keys_of_the_review_page(topology, apache_kafka, visit):
     page.keyboard.press("Shift+Digit2")
     page.keyboard.press("2")
     page.get_by_role("button", name="Light or dark").click()
+    switch_language_and_back(page)
+    expect(page.get_by_role("option", selected=True).locator("bdi")).to_have_text(second)
     page.keyboard.press("Enter")
     expect(latest).to_contain_text("Saved")
     expect(page.locator(".sheet .text")).to_have_text(twins[1])

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 import streamclf
-from tests.console.pages import examples, feedback, press, shown, start_console
+from tests.console.pages import examples, feedback, press, shown, start_console, switch_language_and_back
 from tests.support.news import news
 from tests.support.subjects import written
 
@@ -73,8 +73,7 @@ def test_new_subjects_are_named_or_waved_away(topology, apache_kafka, visit):
 
     # Only the ticked documents that are on show get the label.
     groups.first.get_by_role("checkbox").first.uncheck()
-    page.get_by_role("button", name="中文").click()
-    page.get_by_role("button", name="English").click()
+    switch_language_and_back(page)
     groups.first.get_by_role("button", name="Label 19 documents").click()
     page.get_by_role("combobox").fill("新话题")
     press(page, "Enter", "ArrowDown", "Enter")

@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 import streamclf
 from streamclf.corpus.rules import Rule
-from tests.console.pages import feedback, press, shown, start_console, text_of
+from streamclf.topology.examples import key_of
+from tests.console.pages import feedback, press, shown, start_console, switch_language_and_back, text_of
 from tests.console.test_review import ask_review
 from tests.support import samples
 from tests.support.news import FILLER, WORDS, headline
@@ -22,6 +23,7 @@ LABELS = {
 SPORT, MONEY, TECH, FOOD, WEATHER = LABELS.values()
 BOTH = "球队教练联赛冠军，央行利率股市基金"
 NEITHER = "今天记者表示最新消息"
+MISLABELLED = "球队教练芯片手机"
 FOREIGN = "Η γάτα κοιμάται"
 
 
@@ -125,6 +127,11 @@ def test_sets_are_reviewed_by_keyboard(topology, apache_kafka, visit):
         page.locator("[type=file]").set_input_files(file)
         expect(page.locator(".sheet .text")).to_contain_text(text)
         expect(page.locator(".verdict strong")).to_have_text(f"{best} + {second}")
+    page.get_by_role("option", name=TECH).click()
+    page.get_by_role("combobox").fill("tq")
+    switch_language_and_back(page)
+    expect(ticked(page)).to_have_text([best, second, TECH])
+    expect(page.get_by_role("option", selected=True)).to_contain_text(WEATHER)
     page.locator("textarea").fill(f"{FOREIGN * 20}球队")
     expect(page.locator(".verdict")).to_contain_text("unlike anything that the model was taught")
 
@@ -155,7 +162,7 @@ def test_a_topology_becomes_multi_label(topology, apache_kafka, visit):
     expect(reviewer.locator(".ticked")).to_have_count(0)
 
     # Sets wait for a person, who is told what accepting them does.
-    sets = [*corpus(199, [2, 2, 3]), ("球队教练芯片手机", [FOOD, WEATHER])]
+    sets = [*corpus(199, [2, 2, 3]), (MISLABELLED, [FOOD, WEATHER])]
     topology.client.teach(sets, annotator="wang")
     topology.client.feedback([], text=NEITHER, annotator="zhao")
     page = visit(console, "models", locale="zh-CN")
@@ -195,3 +202,20 @@ def test_a_topology_becomes_multi_label(topology, apache_kafka, visit):
     press(page, "Control+z")
     topology.until(lambda: labels() == sorted(taught), "the earlier set")
     assert sum(one.get("annotator") == "lin" and "text" in one for one in feedback(topology)) == 1
+
+    # The audit suggests a whole set, which takes the place of the ticks.
+    def first_doubt():
+        return [doubt["key"] for doubt in console.post("doubts")["doubts"][:1]]
+
+    topology.until(lambda: first_doubt() == [key_of(MISLABELLED)], "the audit")
+    operator = visit(console, "labels?tab=doubts")
+    expect(operator.locator(".sheet .text")).to_have_text(MISLABELLED)
+    expect(ticked(operator)).to_have_text([WEATHER, FOOD])
+    expect(operator.locator(".why")).to_contain_text(f"suggest “{SPORT} + {TECH}”")
+    press(operator, "=")
+    expect(ticked(operator)).to_have_text([SPORT, TECH])
+    switch_language_and_back(operator)
+    expect(ticked(operator)).to_have_text([SPORT, TECH])
+    press(operator, "Enter")
+    expect(operator.locator(".outcome")).to_have_text(f"Changed to {SPORT} + {TECH}")
+    assert feedback(topology)[-1] == {"labels": [SPORT, TECH], "annotator": "lin", "text": MISLABELLED}

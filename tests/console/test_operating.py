@@ -9,6 +9,7 @@ from streamclf.corpus.rules import Rule
 from tests.console.pages import examples, press, row, start_console
 from tests.support import samples
 from tests.support.news import WORDS, news, news_model
+from tests.support.ports import free_ports
 from tests.support.subjects import written
 
 WRONG = {"足球联赛冠军球队教练进球": "财经", "芯片手机软件算法卫星网络": "美食"}
@@ -21,7 +22,7 @@ def test_the_labels_page(topology, apache_kafka, visit):
     documents = dict(news(20, ["天气"], seed=1))
     topology.produce("documents", *({"text": text} for text in documents), partition=0)
     topology.start("trainer")
-    page = visit(console := start_console(topology), "labels")
+    page = visit(console := start_console(topology, console_port=free_ports(1)[0]), "labels")
     expect(row(page, "财经")).to_contain_text(re.compile(r"财经31[\d.]+%"))
     page.get_by_role("searchbox").fill("cj")
     expect(page.locator("tbody tr")).to_have_count(1)
@@ -58,6 +59,22 @@ def test_the_labels_page(topology, apache_kafka, visit):
     assert examples(topology)[first] == right
     press(page, "Enter")
     expect(outcome).to_have_text(f"Confirmed as {WRONG[second]}")
+
+    # After a restart a confirmation is still undone. A correction stands, and its card shows it.
+    console.process.kill()
+    start_console(topology, console_port=console.port)
+    press(page, "ArrowLeft")
+    expect(outcome).to_have_text("Undone")
+    expect(page.locator(".heading")).to_contain_text("1 in doubt")
+    press(page, "ArrowLeft")
+    expect(outcome).to_have_text("Not undone")
+    expect(page.locator(".sheet .banner")).to_contain_text("can no longer undo this label")
+    expect(page.get_by_role("option", selected=True)).to_contain_text(right)
+    assert (sheet.inner_text(), examples(topology)[first]) == (first, right)
+    for text, label in [(first, right), (second, WRONG[second])]:
+        expect(sheet).to_have_text(text)
+        press(page, "Enter")
+        expect(outcome).to_have_text(f"Confirmed as {label}")
     page.reload()
     expect(page.locator(".sheet")).to_contain_text("Nothing is in doubt")
     assert examples(topology)[second] == WRONG[second]

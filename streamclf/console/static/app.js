@@ -12,6 +12,7 @@ import { events, get, repeat, store, token } from "./parts/api.js";
 import { annotator, askName, toast } from "./parts/dialogs.js";
 import { badge, button, empty, fill, h, own } from "./parts/dom.js";
 import { explained, language, number, original, switchLanguage, t } from "./parts/language.js";
+import { keepChoice } from "./parts/picker.js";
 import { told } from "./parts/told.js";
 
 const PAGES = new Map([
@@ -43,6 +44,7 @@ function drawBar() {
   const link = (name) =>
     h("a", { href: `#${name}`, "aria-current": name === current() && "page" }, t.pages[name], counts[name]);
   const other = () => {
+    keepChoice();
     switchLanguage();
     open();
   };

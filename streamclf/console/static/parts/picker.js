@@ -14,6 +14,15 @@ const ROWS = 40;
 // Safari ends the composition before it reports the key that ended it, but still gives that key's code as 229.
 const composing = (event) => event.isComposing || event.keyCode === 229;
 
+const textOf = (reading) => reading.pieces?.map(([words]) => words).join("");
+let latestChoice = () => null;
+let kept = null;
+
+/** Call it before the page is built anew. The next picker takes the choice up, if it shows the same text. */
+export function keepChoice() {
+  kept = latestChoice() ?? kept;
+}
+
 /** `choose` is given a label, or for a multi-label model a list of them. */
 export function labelPicker(choose) {
   let scores = [];
@@ -52,7 +61,7 @@ export function labelPicker(choose) {
   function typed(event) {
     const whole = run && !searching && !event.isComposing && run.digits + input.value;
     if (whole && input.value && known.some(({ name }) => plain(name).startsWith(plain(whole)))) {
-      run.back();
+      ticked.restore(run.before);
       run = null;
       input.value = whole;
     }
@@ -131,10 +140,10 @@ export function labelPicker(choose) {
       input.value = key;
       return list();
     }
-    const { digits = "", back = ticked.mark() } = run ?? {};
+    const { digits = "", before = ticked.state() } = run ?? {};
     if (key === "0") ticked.toggleNone();
     else pick(key - 1);
-    run = { digits: digits + key, back };
+    run = { digits: digits + key, before };
   }
 
   /** Returns whether the key was one of the picker's. */
@@ -171,6 +180,23 @@ export function labelPicker(choose) {
     fill(above, parentLine(reading?.parent));
     fill(below, ticked?.element);
     clear();
+    latestChoice = () => (reading && element.isConnected ? choice(reading) : null);
+    if (!reading) return;
+    if (kept?.text === textOf(reading) && kept?.several === Boolean(ticked)) resume(kept);
+    kept = null;
+  }
+
+  function choice(reading) {
+    const [text, several, name] = [textOf(reading), Boolean(ticked), rows[active]?.name];
+    return { text, several, name, searching, query: input.value, ticks: ticked?.state() };
+  }
+
+  function resume(earlier) {
+    [searching, input.value] = [earlier.searching, earlier.query];
+    ticked?.restore(earlier.ticks);
+    list();
+    highlight(rows.findIndex(({ name }) => name === earlier.name));
+    box.children[active]?.scrollIntoView({ block: "nearest" });
   }
 
   // On a touch screen, focus would raise the keyboard over the document.

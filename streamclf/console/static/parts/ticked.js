@@ -43,11 +43,8 @@ export function tickedSet(start, startsAtNone, changed, choose) {
     saveButton.classList.toggle("primary", next && (none || ticks.size > 0));
   }
 
-  /** Returns a way back to what is ticked now. */
-  function mark() {
-    const before = [ticks, none];
-    return () => ([ticks, none] = before);
-  }
+  const state = () => [ticks, none];
+  const restore = (earlier) => ([ticks, none] = earlier);
 
-  return { element: h("div.ticked", chips, hint, noneButton, saveButton), labels, toggle, toggleNone, save, draw, mark };
+  return { element: h("div.ticked", chips, hint, noneButton, saveButton), labels, toggle, toggleNone, save, draw, state, restore };
 }

@@ -52,16 +52,17 @@ export function doubts(root, signal) {
   /** The rows are the suggestion, then what people said, so that a digit reaches each. */
   function offer({ suggested, reading }, labels) {
     const first = [suggested ?? [], reading.opinions.flatMap((each) => each.labels ?? []).reverse()].flat();
-    picker.show({ multi_label: reading.multi_label, scores: first.map((label) => ({ label })) }, labels);
+    picker.show({ multi_label: reading.multi_label, pieces: reading.pieces, scores: first.map((label) => ({ label })) }, labels);
     picker.focus();
   }
 
   const suggest = () => cards[0]?.suggested && offer(cards[0], cards[0].suggested);
 
-  function view({ suggested, reading }) {
+  function view({ suggested, reading, stands }) {
+    const why = suggested ? words.suspectWhy(named(reading.given), named(suggested)) : words.disputedWhy;
     return [
       h("header", suggested ? badge(words.suspect, "warn") : badge(words.disputed, "bad")),
-      h("p.why.note", suggested ? words.suspectWhy(named(reading.given), named(suggested)) : words.disputedWhy),
+      stands ? h("p.banner.warn", t.review.stands) : h("p.why.note", why),
       h("div.body", marked(reading)),
       h("footer", h("div", reading.opinions.map(opinion)), suggested && button([words.suggest, h("kbd", "=")], suggest)),
     ];
@@ -130,9 +131,10 @@ export function doubts(root, signal) {
         fill(outcome, h("span", words.undone));
       } catch (error) {
         // The correction stands, so the card must show it.
-        const reading = await get("example", { key: entry.key });
-        cards = cards.map((other) => (other === card ? { ...card, reading } : other));
-        throw error;
+        const [reading, stands] = [await get("example", { key: entry.key }), error.code === "too_old"];
+        cards = cards.map((other) => (other === card ? { ...card, reading, stands } : other));
+        fill(outcome, h("span.bad", t.try.notUndone));
+        if (!stands) throw error;
       }
     });
   }
