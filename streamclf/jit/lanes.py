@@ -27,6 +27,10 @@ class Lanes(types.Type):  # type: ignore[misc]
 register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
+def whole_lanes(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
 def spread(builder: Any, number: Any) -> Any:
     """For intrinsics: a vector with this number in every lane."""
     first = builder.insert_element(ir.VectorType(number.type, LANES)(None), number, ir.IntType(32)(0))
@@ -80,6 +84,18 @@ def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
         builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
 
     return types.none(array, types.intp, vector), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_product(typing: Any, base: Any, vector: Any, number: Any) -> Any:
+    """base + vector * number, in one instruction where the processor has it."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+        return builder.call(fused, [values[1], _vector(context, builder, number, values[2]), values[0]])
+
+    return Lanes()(base, vector, number), build
 
 
 @intrinsic  # type: ignore[untyped-decorator]

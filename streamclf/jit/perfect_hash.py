@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamclf.errors import ModelError
-from streamclf.jit.arrays import Array
+from streamclf.jit.arrays import Array, aligned_zeros
 from streamclf.jit.compiler import lean_kernel, step
 
 U = np.uint64
@@ -19,7 +19,6 @@ _HALF = U(32)
 _PILOTS = 1 << 16
 _KEYS_A_BUCKET = 3
 _FULLEST_BUCKET = 64
-CACHE_LINE = 64
 
 
 class HashTable(NamedTuple):
@@ -90,8 +89,6 @@ def build_table(keys: Array, width: int) -> tuple[HashTable, Array]:
     fullest_first = np.argsort(~sizes.astype(np.uint8), kind="stable")
     if sizes.max() > _FULLEST_BUCKET or not _place(keys, starts, fullest_first, pilots, taken, slots):
         raise ModelError("the model is damaged: its keys are not hashes")
-    words = (len(taken) + 1) * width
-    memory = np.zeros(words + CACHE_LINE // 8, np.uint64)
-    rows = memory[-memory.ctypes.data % CACHE_LINE // 8 :][:words].reshape(-1, width)
+    rows = aligned_zeros(len(taken) + 1, width, np.uint64)
     rows[slots, 0] = keys
     return HashTable(pilots, rows), slots

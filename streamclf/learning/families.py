@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from streamclf.jit.arrays import Array
+from streamclf.jit.arrays import Array, aligned_zeros
 from streamclf.jit.compiler import lean_kernel, step
 from streamclf.jit.lanes import prefetch
-from streamclf.learning.aligned import aligned_zeros
 from streamclf.learning.counting import Counts
 
 NEAR = 0.6  # the share of the longer text's terms, weighed by idf, that both texts hold

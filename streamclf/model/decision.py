@@ -6,7 +6,7 @@ import numpy as np
 
 from streamclf.jit.arrays import Array
 from streamclf.jit.compiler import lean_kernel, step
-from streamclf.jit.lanes import LANES, at_least, lanes, leading, load, multiplied, store, total
+from streamclf.jit.lanes import LANES, at_least, lanes, leading, load, multiplied, store, total, whole_lanes
 from streamclf.jit.perfect_hash import find
 from streamclf.jit.ranks import NUMBER, higher, highest, lower, ranks, under
 from streamclf.text.features import hash_each
@@ -15,10 +15,6 @@ U, F = np.uint64, np.float32
 
 TOP = 3
 _TINY = F(1e-24)
-
-
-def whole_lanes(classes: int) -> int:
-    return -(-classes // LANES) * LANES
 
 
 def in_lanes(scores: Array) -> Array:

@@ -1,7 +1,9 @@
 """The compiled scorer: keys, look-up, counts, rows of weights.
 
-A term's row in the table is its key, two floats (its weight in the document's vector, and the
-scale of what follows), then an int8 for each class. With up to 16 classes that is half a cache line.
+A term has a cell and a row. Its cell is the top of its key, above a count. Cells are small enough to stay
+in the processor's cache, and each thread has its own. Its row is an int8 for each class, and ends in two
+floats: its weight in the document's vector, and the scale of the int8s. Only a text's distinct known terms
+need their rows.
 """
 
 from typing import Any
@@ -9,28 +11,30 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from streamclf.jit.arrays import Array
+from streamclf.jit.arrays import CACHE_LINE, Array
 from streamclf.jit.compiler import lean_kernel, step
-from streamclf.jit.lanes import LANES, lanes, load, prefetch, store
-from streamclf.jit.perfect_hash import CACHE_LINE, propose
-from streamclf.text.features import scan
+from streamclf.jit.lanes import LANES, add_product, lanes, load, prefetch, store, whole_lanes
+from streamclf.jit.perfect_hash import propose
+from streamclf.text.features import LONGEST_TEXT, room, scan
 
 U, F = np.uint64, np.float32
 
 HIGHEST_COUNT = 0xFFFF
-TERM_WEIGHT, ROW_SCALE = 2, 3  # in a row seen as floats
-ROW_HEAD = 16  # bytes before the classes
+_COUNT = U((1 << room(LONGEST_TEXT).bit_length()) - 1)  # the bits of a cell that no text can overflow
+KEY_BITS = ~_COUNT
+TERM_WEIGHT, ROW_SCALE = -2, -1  # in a row seen as floats
+_FLOAT_BYTES = 8
 LEAST_SHRINK = 0.25
 GROUP_TEXTS, GROUP_KEYS = 128, 2000
-# A large model does not fit the processor's cache, so each loop asks for the rows that it will need this
-# many steps later, and computes while they come.
-AHEAD, _WIDE_AHEAD = 96, 24
+# A large model does not fit the processor's cache, so each loop asks for what it will need this many steps
+# later, and computes while it comes.
+AHEAD, _NEARER = 64, 32
 _AT_ONCE = 4  # wide rows that are added up before their sum is stored
 
 
-def row_bytes(lanes: int) -> int:
+def row_bytes(classes: int) -> int:
     """A row that ends 16 bytes short of a cache line is padded, or every other one would cross one more."""
-    size = ROW_HEAD + lanes
+    size = whole_lanes(classes + _FLOAT_BYTES)
     return size + LANES * (size % CACHE_LINE == CACHE_LINE - LANES)
 
 
@@ -50,7 +54,7 @@ def _read_group(codes: Array, sizes: Array, vocabulary: Any, scratch: Any) -> tu
     Short texts go in groups, so that one's rows are fetched while another is counted. Text i's keys and
     slots run from edges[i] to edges[i + 1].
     """
-    characters, flags, pilots, rows = vocabulary[:4]
+    characters, flags, pilots = vocabulary[:3]
     scanned, keys, edges, slots = scratch[0][0], scratch[0][1], scratch[1][0], scratch[2][0]
     texts = start = filled = 0
     while texts < min(len(sizes), GROUP_TEXTS) and filled < GROUP_KEYS:
@@ -61,111 +65,123 @@ def _read_group(codes: Array, sizes: Array, vocabulary: Any, scratch: Any) -> tu
         filled += high - low
         texts += 1
         edges[texts] = filled
-    propose(pilots, rows, keys[:filled], slots)
-    for j in range(min(filled, AHEAD)):
-        prefetch(rows, slots[j] * rows.shape[1])
+    propose(pilots, scratch[4], keys[:filled], slots)
     return texts, start
 
 
 @step
-def _count(text: int, rows: Array, scratch: Any, first: Any) -> tuple[Any, Any, Any]:
-    """Count a text's known keys by slot, and list each such slot once in `found`, from `first` on.
+def _count(text: int, scratch: Any, first: Any) -> tuple[Any, Any]:
+    """Count a text's known keys in their cells, and list each such slot once in `found`, from `first` on.
 
-    Gives (the list's end, known keys, all keys). No pass branches on a key, which could not be foreseen.
+    Gives the list's end, and how many keys the text has. A branch on a key could not be foreseen, so none is.
     """
-    keys, edges, slots, found, counts = scratch[0][1], scratch[1][0], scratch[2][0], scratch[2][1], scratch[4]
-    known = last = first
+    keys, edges, slots, found, cells = scratch[0][1], scratch[1][0], scratch[2][0], scratch[2][1], scratch[4]
+    last = first
     for i in range(edges[text], edges[text + 1]):
-        prefetch(rows, slots[i + U(AHEAD)] * rows.shape[1])
-        slot = found[known] = slots[i]
-        known += U(rows[slot, 0] == keys[i])
-    for i in range(first, known):
-        slot = found[last] = found[i]
-        count = counts[slot]
-        counts[slot] = count + (count < HIGHEST_COUNT)
+        prefetch(cells, slots[i + U(_NEARER)])
+        slot = found[last] = slots[i]
+        cell = cells[slot]
+        count = cell ^ (keys[i] & KEY_BITS)  # or more than any count, if this is another key's cell
+        cells[slot] = cell + U(count <= _COUNT)
         last += U(count == 0)
-    return last, np.int64(known - first), np.int64(edges[text + 1] - edges[text])
+    return last, np.int64(edges[text + 1] - edges[text])
 
 
 @step
-def _weigh(slot: Any, counts: Array, floats: Array, tf: Array) -> tuple[Any, Any]:
-    """Clear a term's count. Gives its squared weight in the text's vector, and its row's multiplier."""
-    frequency = tf[counts[slot]]
-    counts[slot] = 0
+def _take_count(cells: Array, slot: Any) -> Any:
+    """Leaves the cell ready for the next text."""
+    cell = cells[slot]
+    cells[slot] = cell & KEY_BITS
+    return cell & _COUNT
+
+
+@step
+def _weigh(floats: Array, slot: Any, frequency: Any) -> tuple[Any, Any, Any]:
+    """Where a term's row starts, its multiplier, and the term's squared weight in the text's vector."""
     weight = frequency * floats[slot, TERM_WEIGHT]
-    return weight * weight, frequency * floats[slot, ROW_SCALE]
+    return np.int64(slot) * floats.strides[0], frequency * floats[slot, ROW_SCALE], weight * weight
 
 
 @step
-def _term(found: Array, values: Array, width: int, at: Any, end: Any) -> tuple[Any, Any]:
-    """Where a term's weights start, and their multiplier. Past the end, the last term with none."""
+def _add_narrow(
+    found: Array, tfs: Array, start: Any, end: Any, rows: Array, floats: Array, sums: Array
+) -> Any:
+    """Set `sums` to these terms' rows, each times its multiplier. Gives the sum of their squared weights."""
+    # Two sums, as each must wait for its last addition.
+    square, one, other = F(0), lanes(0), lanes(0)
+    for j in range(start, end):
+        prefetch(rows, found[j + U(AHEAD)] * rows.shape[1])
+        row, multiplier, more = _weigh(floats, found[j], tfs[j])
+        square, one, other = square + more, other, add_product(one, load(rows, row), multiplier)
+    store(sums, 0, one + other)
+    return square
+
+
+@step
+def _term(found: Array, tfs: Array, floats: Array, at: Any, end: Any) -> tuple[Any, Any, Any]:
+    """Past the end, the last term with no weight."""
     place = min(at, end - U(1))
-    return np.int64(found[place]) * width + ROW_HEAD, values[place] * F(at < end)
+    return _weigh(floats, found[place], tfs[place] * F(at < end))
 
 
 @step
-def _add_wide(found: Array, values: Array, start: Any, end: Any, weights: Array, sums: Array) -> None:
-    """Add each of these terms' rows, times its value, to `sums`. A row is read once, from end to end."""
-    width = weights.shape[1]
+def _add_wide(found: Array, tfs: Array, start: Any, end: Any, rows: Array, floats: Array, sums: Array) -> Any:
+    """As `_add_narrow`, for more classes than lanes. A row is read once, from end to end."""
+    square, width = F(0), rows.shape[1]
+    for k in range(0, len(sums), LANES):
+        store(sums, k, lanes(0))
     while start < end:
         for later in range(_AT_ONCE):
-            row = np.int64(found[start + U(_WIDE_AHEAD + later)]) * width
-            prefetch(weights, row + width - 1)
-            for line in range(ROW_HEAD, width - LANES, CACHE_LINE):
-                prefetch(weights, row + line)
-        a, p = _term(found, values, width, start, end)
-        b, q = _term(found, values, width, start + U(1), end)
-        c, r = _term(found, values, width, start + U(2), end)
-        d, s = _term(found, values, width, start + U(3), end)
+            row = np.int64(found[start + U(_NEARER + later)]) * width
+            prefetch(rows, row + width - 1)
+            for line in range(0, width - LANES, CACHE_LINE):
+                prefetch(rows, row + line)
+        a, p, first = _term(found, tfs, floats, start, end)
+        b, q, second = _term(found, tfs, floats, start + U(1), end)
+        c, r, third = _term(found, tfs, floats, start + U(2), end)
+        d, s, fourth = _term(found, tfs, floats, start + U(3), end)
+        square += (first + second) + (third + fourth)
         for k in range(0, len(sums), LANES):
-            one = load(weights, a + k) * p + load(weights, b + k) * q
-            other = load(weights, c + k) * r + load(weights, d + k) * s
-            store(sums, k, load(sums, k) + (one + other))
+            half = add_product(add_product(load(sums, k), load(rows, a + k), p), load(rows, b + k), q)
+            store(sums, k, add_product(add_product(half, load(rows, c + k), r), load(rows, d + k), s))
         start += U(_AT_ONCE)
+    return square
 
 
 @lean_kernel
 def score_linear(
-    codes: Array, sizes: Array, vocabulary: Any, linear: Any, scratch: Any, scores: Array, shares: Array
+    codes: Array, sizes: Array, vocabulary: Any, bias: Array, scratch: Any, scores: Array, shares: Array
 ) -> None:
     """Each text's scores, and the share of its features that are known.
 
     scores = bias + the sum of each term's row times its multiplier / the vector's length
     """
     rows, floats, tf, unknown_weight, normalise = vocabulary[3:]
-    weights, bias = linear
-    ends, found, values, counts = scratch[1][1], scratch[2][1], scratch[3], scratch[4]
-    wide, start, done = len(bias) > LANES, 0, 0
+    ends, found, tfs, cells = scratch[1][1], scratch[2][1], scratch[3], scratch[4]
+    start = done = 0
     while done < len(sizes):
         texts, characters = _read_group(codes[start:], sizes[done:], vocabulary, scratch)
         for i in range(texts):
-            first = ends[i] if wide else U(0)
-            last, known, features = _count(i, rows, scratch, first)
-            # Two sums, as each must wait for its last addition.
-            square, one, other = F(0), lanes(0), lanes(0)
-            for j in range(first, last):
-                more, value = _weigh(found[j], counts, floats, tf)
-                square += more
-                if wide:
-                    values[j] = value
-                else:
-                    one, other = other, one + load(weights, found[j] * weights.shape[1] + ROW_HEAD) * value
-            square += unknown_square(known, np.int64(last - first), features, unknown_weight)
-            shrink = F(1) / np.sqrt(F(square)) if normalise and square > 0 else F(1)
+            last, features = _count(i, scratch, ends[i])
+            known = np.int64(0)
+            for j in range(ends[i], last):
+                count = _take_count(cells, found[j])
+                known, tfs[j] = known + np.int64(count), tf[min(count, U(HIGHEST_COUNT))]
             ends[i + 1], shares[done + i] = last, known / features if known else 0.0
-            if wide:
-                scores[done + i, 0] = shrink
-            else:
-                store(scores[done + i], 0, (one + other) * shrink + load(bias, 0))
-        # Wide rows wait for the whole group, so that fetching can run on into the next text's.
-        for i in range(texts if wide else 0):
+            scores[done + i, 0] = unknown_square(known, np.int64(last - ends[i]), features, unknown_weight)
+        # Rows wait for the whole group, so that fetching can run on into the next text's.
+        for j in range(min(ends[texts], U(AHEAD))):
+            prefetch(rows, found[j] * rows.shape[1])
+        for i in range(texts):
             sums = scores[done + i]
-            shrink = sums[0]
+            square = sums[0]
+            if len(bias) > LANES:
+                square += _add_wide(found, tfs, ends[i], ends[i + 1], rows, floats, sums)
+            else:
+                square += _add_narrow(found, tfs, ends[i], ends[i + 1], rows, floats, sums)
+            shrink = F(1) / np.sqrt(square) if normalise and square > 0 else F(1)
             for k in range(0, len(sums), LANES):
-                store(sums, k, lanes(0))
-            _add_wide(found, values, ends[i], ends[i + 1], weights, sums)
-            for k in range(0, len(sums), LANES):
-                store(sums, k, load(sums, k) * shrink + load(bias, k))
+                store(sums, k, add_product(load(bias, k), load(sums, k), shrink))
         start, done = start + characters, done + texts
 
 
@@ -198,15 +214,14 @@ def count_terms(
     totals: Array,
 ) -> None:
     """Each text's slots and their counts, as a sparse matrix, and how many features it has in all."""
-    found, counts = scratch[2][1], scratch[4]
+    found, cells = scratch[2][1], scratch[4]
     start = done = filled = 0
     while done < len(sizes):
         texts, characters = _read_group(codes[start:], sizes[done:], vocabulary, scratch)
         for i in range(texts):
-            last, _, features = _count(i, vocabulary[3], scratch, U(0))
+            last, features = _count(i, scratch, U(0))
             for slot in found[:last]:
-                terms[filled], tallies[filled] = slot, counts[slot]
+                terms[filled], tallies[filled] = slot, min(_take_count(cells, slot), U(HIGHEST_COUNT))
                 filled += 1
-                counts[slot] = 0
             ends[done + i], totals[done + i] = filled, features
         start, done = start + characters, done + texts

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamclf.jit.arrays import Array
 from streamclf.model.file import Header, take
-from streamclf.model.kernels import ROW_HEAD, ROW_SCALE, mark_unfamiliar, score_linear
+from streamclf.model.kernels import ROW_SCALE, mark_unfamiliar, score_linear
 from streamclf.model.vocabulary import Vocabulary
 from streamclf.text.features import CHUNK
 
@@ -28,28 +28,27 @@ class LinearScorer:
         terms = len(take(arrays, "keys", np.uint64, None))
         weights = take(arrays, "weights", np.int8, terms, classes)
         self.vocabulary = vocabulary = Vocabulary(header, arrays, classes)
-        rows = vocabulary.table.rows.view(np.int8)
-        rows[vocabulary.slots, ROW_HEAD : ROW_HEAD + classes] = weights
+        vocabulary.rows[vocabulary.slots, :classes] = weights
         with np.errstate(over="ignore"):
             scales = take(arrays, "scales", np.float32, terms) * vocabulary.term_weights
         vocabulary.floats[vocabulary.slots, ROW_SCALE] = scales
         bias = np.full(vocabulary.lanes, -np.inf, np.float32)
         bias[:classes] = take(arrays, "bias", np.float32, classes)
-        self._arguments, self._classes = (rows, bias), len(header.labels)
+        self._bias, self._classes = bias, len(header.labels)
         self._clear_lead = header.added.clear_lead
 
     def score(self, codes: Array, sizes: Array) -> tuple[Array, Array]:
         vocabulary, count = self.vocabulary, len(sizes)
         scores, known = np.empty((count, vocabulary.lanes), np.float32), np.empty(count)
         scratch = vocabulary.scratch(len(codes) if len(codes) <= CHUNK else sizes.max())
-        score_linear(codes, sizes, vocabulary.arguments, self._arguments, scratch, scores, known)
+        score_linear(codes, sizes, vocabulary.arguments, self._bias, scratch, scores, known)
         if self._clear_lead:
             mark_unfamiliar(scores, known, self._classes, self._clear_lead)
         return scores, known
 
     def support(self, text: str, slots: Array, label: int) -> Array:
         """How much more these terms of the table add to the label's score than to the mean class's."""
-        weights = self._arguments[0][slots, ROW_HEAD : ROW_HEAD + self._classes]
+        weights = self.vocabulary.rows[slots, : self._classes]
         return np.asarray(
             (weights[:, label] - weights.mean(axis=1)) * self.vocabulary.floats[slots, ROW_SCALE]
         )

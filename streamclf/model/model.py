@@ -13,10 +13,11 @@ from msgspec.structs import replace
 from streamclf.corpus.label_sets import parent_of
 from streamclf.errors import ModelError
 from streamclf.jit.arrays import Array
+from streamclf.jit.lanes import whole_lanes
 from streamclf.jit.perfect_hash import build_table
 from streamclf.model import file
 from streamclf.model.decider import Decider
-from streamclf.model.decision import recall, whole_lanes
+from streamclf.model.decision import recall
 from streamclf.model.explanation import Span, explain
 from streamclf.model.predictions import Predictions
 from streamclf.model.scorers import SCORERS

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from streamclf.jit.arrays import Array
+from streamclf.jit.arrays import Array, aligned_zeros
+from streamclf.jit.lanes import whole_lanes
 from streamclf.jit.perfect_hash import build_table
-from streamclf.model.decision import whole_lanes
 from streamclf.model.file import Header, Tf, take, take_folding
 from streamclf.model.kernels import (
     AHEAD,
     GROUP_KEYS,
     GROUP_TEXTS,
     HIGHEST_COUNT,
+    KEY_BITS,
     TERM_WEIGHT,
     count_terms,
     row_bytes,
@@ -32,8 +33,18 @@ def tf_table(tf: Tf) -> Array:
     return np.concatenate([[0], weights[tf]]).astype(np.float32)
 
 
+def _buffers(characters: int) -> tuple[Array, ...]:
+    size = room(characters) + GROUP_KEYS + AHEAD
+    return (
+        np.empty((2, size), np.uint64),
+        np.zeros((2, GROUP_TEXTS + 1), np.uint64),
+        np.zeros((2, size), np.uint32),
+        np.empty(size, np.float32),
+    )
+
+
 class Vocabulary:
-    """Term i of the file's arrays is row `slots[i]` of the table, which has room for `classes` weights."""
+    """Term i of the file's arrays has the row `slots[i]`, with room for `classes` weights."""
 
     def __init__(self, header: Header, arrays: dict[str, Array], classes: int = 0) -> None:
         keys = take(arrays, "keys", np.uint64, None, ascending=True)
@@ -41,12 +52,13 @@ class Vocabulary:
         self.folding = take_folding(arrays)
         self.characters = character_table(self.folding, header.features)
         self.lanes = whole_lanes(classes)
-        self.table, self.slots = build_table(keys, row_bytes(self.lanes) // 8)
-        self.floats = self.table.rows.view(np.float32)
+        self.table, self.slots = build_table(keys, 1)
+        self.rows = aligned_zeros(len(self.table.rows), row_bytes(classes), np.int8)
+        self.floats = self.rows.view(np.float32)
         self.floats[self.slots, TERM_WEIGHT] = self.term_weights
         self.tf = tf_table(header.tf)
         self.arguments = (
-            *(self.characters, header.features.flags, *self.table, self.floats),
+            *(self.characters, header.features.flags, self.table.pilots, self.rows, self.floats),
             *(self.tf, header.unknown_weight, header.normalise),
         )
         self.header = header
@@ -54,25 +66,15 @@ class Vocabulary:
 
     def scratch(self, characters: int) -> tuple[Array, ...]:
         """Working arrays for a chunk: this thread's own, or for one long text some that are not kept."""
-        kept: tuple[Array, ...] | None = getattr(self._local, "scratch", None)
-        if kept and characters <= CHUNK:
-            return kept
-        size = room(max(characters, CHUNK)) + GROUP_KEYS + AHEAD
-        made: tuple[Any, ...] = (
-            np.empty((2, size), np.uint64),
-            np.zeros((2, GROUP_TEXTS + 1), np.uint64),
-            np.zeros((2, size), np.uint32),
-            np.empty(size, np.float32),
-            np.zeros(len(self.table.rows), np.uint16),
-        )
-        if characters <= CHUNK:
-            self._local.scratch = made
-        return made
+        if not hasattr(self._local, "scratch"):
+            self._local.scratch = (*_buffers(CHUNK), self.table.rows[:, 0] & KEY_BITS)
+        kept: tuple[Array, ...] = self._local.scratch
+        return kept if characters <= CHUNK else (*_buffers(characters), kept[-1])
 
     def vectors(self, texts: Sequence[str]) -> tuple[Array, Array, Array, Array]:
         """For scorers that are not linear: the weighted vectors as CSR (values, terms, row starts), and
         the share of each text's features that are known."""
-        term_of = np.zeros(len(self.table.rows), np.int32)
+        term_of = np.zeros(len(self.rows), np.int32)
         term_of[self.slots] = np.arange(len(self.slots))
         totals, lengths = np.zeros(len(texts), np.int64), np.zeros(len(texts), np.int64)
         parts: list[Any] = [np.empty((2, 0), np.int32)]

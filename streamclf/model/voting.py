@@ -26,7 +26,7 @@ class VotingScorer:
     def support(self, text: str, slots: Array, label: int) -> Array:
         vector = Vectors(*self.vocabulary.vectors([text])[:3])
         weights = self.vocabulary.term_weights[vector.indices]
-        by_slot = np.zeros(len(self.vocabulary.table.rows))
+        by_slot = np.zeros(len(self.vocabulary.rows))
         credits = self._voter.credits(vector, label) * weights / np.where(vector.data, vector.data, 1)
         by_slot[self.vocabulary.slots[vector.indices]] = credits
         return np.asarray(by_slot[slots])

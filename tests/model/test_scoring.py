@@ -26,7 +26,7 @@ def awkward_model(classes):
     return model, twins.Scorer(model)
 
 
-@pytest.mark.parametrize("classes", [2, 16, 17, 40])
+@pytest.mark.parametrize("classes", [2, 8, 9, 16, 17, 40])
 @given(texts=st.lists(twins.texts, max_size=6))
 def test_the_scorer_matches_its_twin(classes, texts):
     model, twin = awkward_model(classes)
@@ -68,6 +68,13 @@ def test_long_and_hostile_texts_leave_no_trace_in_the_next():
     out = model.classify([text, *long, text])
     assert out.labels == ["体育", None, "体育", None, None, None, None, "体育"]
     assert out.top_scores[0].tolist() == out.top_scores[-1].tolist()
+
+
+def test_a_term_repeated_past_the_highest_count_scores_as_its_twin():
+    model, twin = awkward_model(2)
+    text = max(twins.AWKWARD, key=lambda one: model.scores([one])[1][0]) * 70_000
+    expected, _ = twin.probabilities(text)
+    assert model.classify([text]).confidence[0] == pytest.approx(max(expected), abs=1e-3)
 
 
 def test_batches_threads_and_single_texts_agree():

@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from streamclf.jit.arrays import Array
+from streamclf.jit.arrays import Array, aligned_zeros
 from streamclf.jit.compiler import lean_kernel
 from streamclf.jit.lanes import LANES, at_least, lanes, load, prefetch, store, total
-from streamclf.learning.aligned import aligned_zeros
 from streamclf.learning.linear import Linear
 
 F = np.float32
