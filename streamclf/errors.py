@@ -1,6 +1,6 @@
 """Every error that streamclf raises for a cause outside itself."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 Reason = Literal[
     "invalid_message",
@@ -30,6 +30,12 @@ class StreamclfError(Exception):
     def as_json(self) -> dict[str, Any]:
         return {"code": self.code, "values": self.values, "message": str(self)}
 
+    def detached(self) -> Self:
+        """A copy to keep. The traceback would hold on to every frame, and so to a batch and its model."""
+        copy = type(self).__new__(type(self), *self.args)
+        vars(copy).update(vars(self))
+        return copy
+
 
 class ExtractionError(StreamclfError):
     """A document or message was refused; `reason` is what its dead letter carries."""
@@ -37,10 +43,6 @@ class ExtractionError(StreamclfError):
     def __init__(self, reason: Reason, message: str, code: str | None = None, **values: str | float) -> None:
         super().__init__(message, code or reason, **values)
         self.reason: Reason = reason
-
-    def detached(self) -> "ExtractionError":
-        """A copy to keep. The traceback would hold on to every frame, and so to a batch and its model."""
-        return ExtractionError(self.reason, str(self), self.code, **self.values)
 
 
 class CorpusError(StreamclfError):

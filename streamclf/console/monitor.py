@@ -37,7 +37,7 @@ class Monitor:
         self.status: Status | None = None
         self._live: LiveClassifier | None = None
         self.census, self._counted = Census({}), threading.Event()
-        self.away: StreamclfError | None = None
+        self.away: BrokerError | None = None
         """Why Kafka cannot be reached."""
         self._retries = Retries()
         self._looked_for_model = threading.Event()
@@ -61,7 +61,7 @@ class Monitor:
     def need_kafka(self) -> Status:
         """Fail at once: calls that each wait for a dead broker would use up the threads."""
         if away := self.away:
-            raise BrokerError(str(away), away.code, **away.values)
+            raise away.detached()
         if not self.status:
             raise BrokerError("connecting to Kafka", code="connecting")
         return self.status
@@ -105,7 +105,7 @@ class Monitor:
             status = self.client.status()
             self.traffic.refresh()
         except BrokerError as error:
-            self.away = StreamclfError(str(error), error.code, **error.values)
+            self.away = error.detached()
             raise
         if self.away or not self.status:
             log.info("connected to Kafka at %s", status.brokers)

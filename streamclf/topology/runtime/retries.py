@@ -24,8 +24,7 @@ class Retries:
         try:
             yield
         except StreamclfError as error:
-            # A copy, since the traceback would hold on to every frame.
-            self.problems[task] = StreamclfError(str(error), error.code, **error.values)
+            self.problems[task] = error.detached()
             self.say(task, f"{error}; trying again", logging.ERROR)
         except Exception as error:
             self.problems[task] = StreamclfError(f"an unexpected {type(error).__name__}; the log has more")
