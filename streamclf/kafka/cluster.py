@@ -2,10 +2,11 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicCollection, TopicPartition
@@ -65,10 +66,11 @@ class Cluster:
         if token:
             login = {"security.protocol": "SASL_SSL", "sasl.mechanism": "OAUTHBEARER"}
             self._properties = login | self._properties | {"oauth_cb": lambda _: token()}
-        self._trouble: KafkaError | None = None
+        self._troubles = deque[KafkaError](maxlen=1)
         self._askers: dict[str, Consumer] = {}
         self._asking = threading.Lock()
-        self.admin = self.client(AdminClient, {"error_cb": self._note})
+        # A method as the callback would make a cycle, and the clients would outlive their last user.
+        self.admin = self.client(AdminClient, {"error_cb": partial(_note, self._troubles)})
         cap = self._properties.get("message.max.bytes", "")
         self.most_bytes = int(cap) if cap.isdigit() else None
         """The user's own limit on a message that is written."""
@@ -93,15 +95,17 @@ class Cluster:
     def metadata(self, topic: str | None = None) -> ClusterMetadata:
         deadline = time.monotonic() + CONNECT_SECONDS
         self.admin.poll(0)
-        self._trouble, patience = None, 0.5
+        self._troubles.clear()
+        patience = 0.5
         while True:
             try:
                 return self.admin.list_topics(topic, timeout=patience)
             except KafkaException:
                 self.admin.poll(0)
                 patience = min(2 * patience, deadline - time.monotonic())
-                if patience <= 0 or (self._trouble and self._trouble.code() in _REFUSALS):
-                    raise self._unreachable() from None
+                trouble = next(iter(self._troubles.copy()), None)
+                if patience <= 0 or (trouble and trouble.code() in _REFUSALS):
+                    raise self._unreachable(trouble) from None
 
     @cached_property
     def embedded(self) -> bool:
@@ -217,12 +221,7 @@ class Cluster:
                     raise KafkaException(error)
             return asker.committed(partitions, timeout=REQUEST_SECONDS)
 
-    def _note(self, error: KafkaError) -> None:
-        if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._trouble = error
-
-    def _unreachable(self) -> BrokerError:
-        trouble = self._trouble
+    def _unreachable(self, trouble: KafkaError | None) -> BrokerError:
         advice = (
             "start a broker (`make kafka`), or name yours with --brokers or STREAMCLF_BROKERS; "
             "if it needs TLS or a login, set kafka.security.protocol"
@@ -232,6 +231,11 @@ class Cluster:
         return BrokerError(
             f"cannot reach Kafka at {self.brokers}: {advice}", code="unreachable", brokers=self.brokers
         )
+
+
+def _note(troubles: deque[KafkaError], error: KafkaError) -> None:
+    if error.code() != KafkaError._ALL_BROKERS_DOWN:
+        troubles.append(error)
 
 
 def milliseconds(moment: datetime) -> int:

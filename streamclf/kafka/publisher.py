@@ -166,8 +166,7 @@ class Publisher:
         """Drop what is not yet delivered. The next message gets a new producer, as this one may be broken."""
         producer, self._producer = self._producer, None
         if producer is not None:
-            producer.purge(blocking=False)
-            producer.poll(0)
+            _close(producer)
 
     def _open(self, topic: str) -> Producer:
         if self._producer is not None and topic in self._topics:
@@ -203,6 +202,17 @@ class Publisher:
             # Without a connection already up, librdkafka asks for its producer id half a second late.
             producer.list_topics(first_topic, timeout=1)
         return producer
+
+
+def _close(producer: Producer) -> None:
+    """Now, since an error's traceback may hold on to it, and it keeps its threads and sockets until then."""
+    # `close` waits for every message, and one that was half sent comes back to the queue after a purge.
+    while len(producer):
+        producer.purge()
+        with suppress(KafkaException):
+            producer.flush(0.01)
+    with suppress(KafkaException):
+        producer.close()
 
 
 def _failure(topic: str, error: KafkaError) -> BrokerError:

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
 
@@ -44,10 +43,13 @@ class Client:
             brokers if isinstance(brokers, Settings) else Settings.load(brokers=brokers, **settings)
         )
         self.topology = Topology(self.settings)
-        self.training_set = TrainingSetClient(self.topology, lambda: self.rules)
+        # No part refers back to the client, so its connections end with it and wait for no collector.
+        self.models = Registry(self.topology, self.topology.publisher(patience=10.0))
+        self.rules = RuleStore(self.models)
+        self.training_set = TrainingSetClient(self.topology, self.rules)
         self.dead_letters = DeadLetterClient(self.topology)
         self.marks = Marks(self.topology)
-        self.pool = PoolClient(self.topology, lambda: self.models, self.training_set.records, self.marks)
+        self.pool = PoolClient(self.topology, self.models, self.training_set.records, self.marks)
         self._decoder = Decoder(self.settings)
         self._idle: list[Sender] = []
         self._lock = threading.Lock()
@@ -63,14 +65,6 @@ class Client:
         self.topology.reader.close()
         self._decoder.close()
         self.pool.close()
-
-    @cached_property
-    def models(self) -> Registry:
-        return Registry(self.topology, self.topology.publisher(patience=10.0))
-
-    @cached_property
-    def rules(self) -> RuleStore:
-        return RuleStore(self.models)
 
     @contextmanager
     def batch(self) -> Iterator[Sender]:

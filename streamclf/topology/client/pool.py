@@ -60,7 +60,7 @@ class PoolClient:
     def __init__(
         self,
         topology: Topology,
-        registry: Callable[[], Registry],
+        registry: Registry,
         examples: Callable[[], Container[str]],
         marks: Marks,
     ) -> None:
@@ -107,7 +107,7 @@ class PoolClient:
         """
         from streamclf.learning.pool.subjects import find_subjects
 
-        model, pool = self._registry().load(), self.documents()
+        model, pool = self._registry.load(), self.documents()
         texts, times = [document.text for document in pool], [document.time for document in pool]
         found = [
             NewSubject(
@@ -132,11 +132,11 @@ class PoolClient:
 
         texts = self.texts() if self._topology.settings.pool_size else []
         numbers = range(1, len(rules) + 1)
-        if not self._registry().catalogue().live:
+        if not self._registry.catalogue().live:
             matcher = RuleMatcher(rules, current_folding())
             takes = Counter(matcher.matches[at].number for at in matcher.match(texts).tolist() if at >= 0)
             return TriedRules(len(texts), [{"takes": takes[number]} for number in numbers], [])
-        model = self._registry().load()
+        model = self._registry.load()
         classifier = Classifier(model, rules)
         ruled = classifier.classify(texts)
         answers = zip(ruled.rule, ruled.answers, model.classify(texts).answers, strict=True)

@@ -67,7 +67,7 @@ class FeedbackFilter(TypedDict, total=False):
 
 
 class TrainingSetClient:
-    def __init__(self, topology: Topology, rules: Callable[[], RuleStore]) -> None:
+    def __init__(self, topology: Topology, rules: RuleStore) -> None:
         self._topology, self._rules = topology, rules
         self._silent_since: float | None = None
         self._table, self._reading = examples_table(topology), threading.Lock()
@@ -240,7 +240,7 @@ class TrainingSetClient:
     def _labels(self, examples: list[Example], of_rules: bool = False) -> set[str]:
         known = set(count_labels(opinion.label for example in examples for opinion in example.opinions))
         known |= {each.label for each in self.descriptions()}
-        return known | {rule.label for rule in self._rules().rules()} if of_rules else known
+        return known | {rule.label for rule in self._rules.rules()} if of_rules else known
 
     def _relabel(self, examples: list[Example], *commands: Relabel) -> Change:
         dropping = commands[0].to is None
@@ -257,7 +257,7 @@ class TrainingSetClient:
         affected = sum(_has_any(x, changed) for x in examples)
         for command in commands:
             if command.to:
-                self._rules().relabel(command.labels, command.to)
+                self._rules.relabel(command.labels, command.to)
         return self._issue(affected, *commands)
 
     def _present(self) -> list[Example]:

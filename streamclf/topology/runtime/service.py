@@ -249,11 +249,14 @@ class Service(ABC):
             publisher.send(self.settings.status_topic, self._instance, beat.model_dump_json().encode())
             publisher.flush()
             self._unreachable = None
+            return
         except StreamclfError as error:
-            self._unreachable = str(error)
-            if not stopped:
-                self.topology.cluster.metadata(self.settings.status_topic)
-            raise
+            self._unreachable, failure = str(error), error.detached()
+        # This names the cause better. It is not asked in the handler: on Python 3.11, a call of
+        # confluent-kafka that fails there keeps the error being handled, and its frames, for ever.
+        if not stopped:
+            self.topology.cluster.metadata(self.settings.status_topic)
+        raise failure
 
     def _measure_lag(self) -> None:
         self.metrics.lag.set(self.topology.cluster.lag(self._topic, self._group))
