@@ -9,7 +9,14 @@ from datetime import datetime
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka import (
+    OFFSET_INVALID,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, ClusterMetadata, OffsetSpec, TopicMetadata  # type: ignore[attr-defined]
 
 from streamclf.errors import BrokerError, SettingsError
@@ -150,8 +157,14 @@ class Cluster:
             for number, (_, end) in spans.items()
         }
 
+    def offset_at(self, topic: str, partition: int, instant: int) -> int | None:
+        """Of the first message of that time in milliseconds, or later."""
+        [found] = self._list_offsets(topic, [partition], OffsetSpec.for_timestamp(instant))
+        return found[partition] if found[partition] >= 0 else None
+
     def _list_offsets(self, topic: str, partitions: Collection[int], *specs: Any) -> list[dict[int, int]]:
-        with explained(f"cannot read the offsets of {topic}", Right("Describe", "topic", topic)):
+        action = f"cannot read the offsets of {topic}"
+        with explained(action, Right("Describe", "topic", topic)):
             asked = [
                 self.admin.list_offsets(
                     {TopicPartition(topic, partition): spec for partition in partitions},
@@ -159,7 +172,15 @@ class Cluster:
                 )
                 for spec in specs
             ]
-            return [{at.partition: answer.result().offset for at, answer in each.items()} for each in asked]
+            found = [{at.partition: answer.result().offset for at, answer in each.items()} for each in asked]
+        # For a leader that dies or is silent, librdkafka gives this and no error, as if the topic were empty.
+        if any(OFFSET_INVALID in offsets.values() for offsets in found):
+            raise BrokerError(
+                f"{action}: the leader of a partition did not answer",
+                code="unreachable",
+                brokers=self.brokers,
+            )
+        return found
 
     def _ask(self, topic: str, ask: Callable[[str], _Answer], unmade: _Answer) -> _Answer:
         if topic not in self.awaited:

@@ -5,7 +5,9 @@ import warnings
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
+    OFFSET_INVALID,
     Consumer,
+    KafkaError,
     KafkaException,
     Producer,
     TopicPartition,
@@ -115,7 +117,10 @@ class Topics:
     def ends(self, topic, partitions=None):
         asked = {TopicPartition(topic, n): OffsetSpec.latest() for n in partitions or self.leaders(topic)}
         found = self.admin.list_offsets(asked, request_timeout=TIMEOUT) if asked else {}
-        return {partition.partition: answer.result().offset for partition, answer in found.items()}
+        ends = {partition.partition: answer.result().offset for partition, answer in found.items()}
+        if OFFSET_INVALID in ends.values():  # librdkafka reports a leader's silence so, and not as an error
+            raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
+        return ends
 
     def count(self, topic):
         return sum(self.ends(topic).values())

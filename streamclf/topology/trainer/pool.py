@@ -8,10 +8,7 @@ import hashlib
 import time
 from collections.abc import Container, Mapping
 
-from confluent_kafka import TopicPartition
-from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
-
-from streamclf.kafka.cluster import REQUEST_SECONDS, OffsetRange, explained
+from streamclf.kafka.cluster import OffsetRange
 from streamclf.kafka.source import Source
 from streamclf.topology.codec.decoder import DecodedDocument, Decoder
 from streamclf.topology.examples import key_of
@@ -136,14 +133,9 @@ class Pool:
         return [oldest, *((n, run) for n, run in found if n in runs and run >= runs[n].start)]
 
     def _run_at(self, instant: int, partitions: list[int]) -> Run | None:
-        at = TopicPartition(self._topic, partitions[_draw(instant) % len(partitions)])
-        with explained(f"cannot read the offsets of {self._topic}"):
-            asked = {at: OffsetSpec.for_timestamp(instant)}
-            [answer] = self._topology.cluster.admin.list_offsets(
-                asked, request_timeout=REQUEST_SECONDS
-            ).values()
-            offset = answer.result().offset
-        return (at.partition, offset // self._run) if offset >= 0 else None
+        partition = partitions[_draw(instant) % len(partitions)]
+        offset = self._topology.cluster.offset_at(self._topic, partition, instant)
+        return None if offset is None else (partition, offset // self._run)
 
     def _fetch(self, sources: list[Source]) -> None:
         deadline = time.monotonic() + _STEP_SECONDS
