@@ -350,6 +350,7 @@ class FeedbackHandler:
             ]
             self._describe([*moved, *(d for d in self.descriptions if d.label not in command.labels)])
         if isinstance(command, Relabel) and command.to:
+            self._allowance.move(command.labels, command.to)
             # What was right under the old name needs no new result.
             for key, example in list(self.training_set.examples.items()):
                 self.training_set.put(key, examples.revised(example, command))

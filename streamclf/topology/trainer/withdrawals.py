@@ -5,6 +5,7 @@ back. So withdrawals are counted instead, over any span of time, and those past 
 """
 
 from collections import Counter
+from collections.abc import Iterable
 
 from streamclf.corpus.label_sets import WITHDRAWN, members
 from streamclf.kafka.table import WritableTable
@@ -49,15 +50,23 @@ class Allowance:
     def take(self, answer: str, sizes: Counter[str], examples: int) -> bool:
         """Count an example with this answer as withdrawn, if it may be. `sizes` are the labels'."""
         left = {_ALL: examples} | {label: sizes[label] for label in members(answer)}
-        gone = {
-            label: state.record(self._table, state.WITHDRAWN + label, state.Tally).count for label in left
-        }
+        gone = {label: self._gone(label) for label in left}
         spent = any(gone[label] >= ALLOWED_SHARE * (gone[label] + left[label]) for label in left)
         if spent and gone[_ALL] >= ALWAYS_ALLOWED:
             return False
         for label, count in gone.items():
             self._table.put(state.WITHDRAWN + label, state.Tally(count + 1))
         return True
+
+    def move(self, labels: Iterable[str], to: str) -> None:
+        """The counts follow a rename or a merge."""
+        for label in labels:
+            if label != to and (count := self._gone(label)):
+                self._table.put(state.WITHDRAWN + to, state.Tally(self._gone(to) + count))
+                self._table.put(state.WITHDRAWN + label, None)
+
+    def _gone(self, label: str) -> int:
+        return state.record(self._table, state.WITHDRAWN + label, state.Tally).count
 
     def renew(self) -> None:
         for label in state.under(self._table, state.WITHDRAWN):
