@@ -1,7 +1,7 @@
 """The results that follow people's labels, and those that follow when such a label no longer holds."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 
 from confluent_kafka import Message
@@ -20,6 +20,7 @@ from streamclf.topology.examples import Example, key_of
 from streamclf.topology.messages import CORRECTION_HEADER
 from streamclf.topology.topics import Topology, label_topic
 from streamclf.topology.trainer.state import (
+    ANSWERED,
     RESTATE,
     REVISION,
     LastRevision,
@@ -30,6 +31,48 @@ from streamclf.topology.trainer.state import (
 )
 
 _AT_ONCE, _SLICE_SECONDS = 2000, 2.0
+
+
+class OlderSources:
+    """The documents that were given an example's label, and that its record no longer has room to list."""
+
+    def __init__(self, topology: Topology, state: WritableTable[StateRecord]) -> None:
+        self._topology, self._state = topology, state
+        self._sources: dict[str, set[str]] = {}
+        for name in under(state, ANSWERED):
+            key, _, source = name.partition("/")
+            self._sources.setdefault(key, set()).add(source)
+
+    def of(self, key: str) -> Collection[str]:
+        return self._sources.get(key, ())
+
+    def follow(self, key: str, before: Example | None, after: Example | None) -> None:
+        """To be told of each change to an example."""
+        if after is None:
+            self._remove(key, list(self.of(key)))
+        elif before and before.sources != after.sources:
+            for source in set(before.sources).difference(after.sources):
+                self._state.put(f"{ANSWERED}{key}/{source}", StateRecord())
+                self._sources.setdefault(key, set()).add(source)
+
+    def prune(self) -> None:
+        """A document that Kafka has deleted can get no new result."""
+        if not self._sources:
+            return
+        spans = self._topology.cluster.spans(self._topology.settings.documents_topic)
+
+        def is_held(source: Source | None) -> bool:
+            return bool(source and (span := spans.get(source.partition)) and source.offset in range(*span))
+
+        for key, sources in list(self._sources.items()):
+            self._remove(key, [source for source in sources if not is_held(Source.parse(source))])
+
+    def _remove(self, key: str, sources: list[str]) -> None:
+        for source in sources:
+            self._state.put(f"{ANSWERED}{key}/{source}", None)
+            self._sources[key].remove(source)
+        if not self.of(key):
+            self._sources.pop(key, None)
 
 
 class Announcer:

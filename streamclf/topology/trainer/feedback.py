@@ -37,7 +37,7 @@ from streamclf.topology.runtime.dead_letters import DeadLetterWriter, Refused
 from streamclf.topology.runtime.metrics import Metrics
 from streamclf.topology.topics import Topology
 from streamclf.topology.trainer import state
-from streamclf.topology.trainer.announcer import Announcer
+from streamclf.topology.trainer.announcer import Announcer, OlderSources
 from streamclf.topology.trainer.evidence import first_answers
 from streamclf.topology.trainer.pending import FeedbackMessage, PendingFeedback
 from streamclf.topology.trainer.place import Bookmark
@@ -79,6 +79,7 @@ class FeedbackHandler:
         )
         self.bookmark = Bookmark(topology, publisher, self.state)
         self._announcer = Announcer(topology, publisher, decoder, self.state)
+        self.older_sources = OlderSources(topology, self.state)
         self._allowance = Allowance(self.state)
         self._names: LabelNames | None = None
         self._has_sets: bool | None = None
@@ -244,7 +245,7 @@ class FeedbackHandler:
             or self._allowance.take(example.label, known.sizes, len(known.examples))
         ):
             self._note_deletion(key, sent)
-            return self._put(key, None)
+            return self._put(key, None, taken_back=True)
         opinion = held_withdrawal(annotator, sent, known.next_serial())
         self._put(key, examples.with_opinion(example, example.text, opinion, None, False))
 
@@ -335,6 +336,7 @@ class FeedbackHandler:
             if command.key:
                 # No new result follows: it could be one more copy of the text.
                 self.training_set.put(command.key, None)
+                self.older_sources.follow(command.key, None, None)
                 self._note_deletion(command.key, sent)
                 self.state.put(state.FORGOTTEN + command.key, state.StateRecord())
             return
@@ -371,17 +373,23 @@ class FeedbackHandler:
 
     def _revise(self, change: Callable[[Example], Example | None]) -> None:
         for key, example in list(self.training_set.examples.items()):
-            self._put(key, change(example))
+            self._put(key, change(example), taken_back=True)
 
-    def _put(self, key: str, example: Example | None, revision: int = 0) -> None:
-        """Documents that were given the example's former label are owed a new result."""
+    def _put(self, key: str, example: Example | None, revision: int = 0, taken_back: bool = False) -> None:
+        """Documents that were given the example's former label are owed a new result.
+
+        The older ones keep theirs until a label is `taken_back`. Otherwise every disagreement over a common
+        text would answer all of its documents again.
+        """
         before = self.training_set.examples.get(key)
-        if before and before.sources and before.label != (example and example.label):
+        older = self.older_sources.of(key) if taken_back and example != before else ()
+        if before and before.sources and (older or before.label != (example and example.label)):
             revision = revision or self.training_set.next_serial()
-            for source in before.sources:
+            for source in (*older, *before.sources):
                 self._announcer.owe(source, state.Restatement(key, revision))
             example = example and replace(example, revision=revision)
         self.training_set.put(key, example)
+        self.older_sources.follow(key, before, example)
 
     def _refuse(self, received: FeedbackMessage, error: ExtractionError) -> None:
         self._dead_letters.send([Refused(received.message, error, received.source)])

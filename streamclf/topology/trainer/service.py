@@ -174,6 +174,7 @@ class Trainer(Service):
             if time.monotonic() > self._compact_at:
                 self.topology.prompt_compaction(self.publisher)
                 self._compact_at = time.monotonic() + _COMPACTION_SECONDS
+                feedback.older_sources.prune()
             self._repair_chunks()
             self._live.refresh()
             catalogue = self._registry.catalogue()

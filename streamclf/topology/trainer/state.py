@@ -16,7 +16,7 @@ FORMAT = 1
 PLACE, RENAMES, DESCRIPTIONS = "trainer/place", "trainer/renames", "trainer/descriptions"
 RESTATE, FORGOTTEN = "trainer/restate/", "trainer/forgotten/"
 REVISION, WITHDRAWN = "trainer/revision", "trainer/withdrawn/"
-DELETED = "trainer/deleted/"
+DELETED, ANSWERED = "trainer/deleted/", "trainer/answered/"
 
 
 class StateRecord(Struct, frozen=True, kw_only=True):
@@ -75,6 +75,7 @@ _KINDS: dict[str, type[StateRecord]] = {
     REVISION: LastRevision,
     WITHDRAWN: Tally,
     DELETED: Deletion,
+    ANSWERED: StateRecord,
 }
 _Kind = TypeVar("_Kind", bound=StateRecord)
 
