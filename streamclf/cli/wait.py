@@ -1,7 +1,7 @@
 """`streamclf wait`"""
 
 import time
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,18 +11,11 @@ from streamclf.errors import RequestError
 
 if TYPE_CHECKING:
     from streamclf.topology.client import Client
+    from streamclf.topology.client.sent import Sent
     from streamclf.topology.settings import Settings
     from streamclf.topology.status import Status
 
 _POLL_SECONDS = 0.5
-_LAST_FEEDBACK = 10
-
-
-class Sent(NamedTuple):
-    """The offsets to reach, by partition."""
-
-    documents: dict[int, int]
-    feedback: dict[int, int]
 
 
 @with_settings()
@@ -35,11 +28,13 @@ def wait(
 ) -> None:
     """Wait until the workers have answered the documents sent so far, and have the feedback's model."""
     from streamclf.topology.client import Client
+    from streamclf.topology.client.sent import Sent
 
     deadline = time.monotonic() + timeout
     with Client(settings) as client, progress("Waiting"):
-        sent = _sent(client)
-        while obstacle := _obstacle(client, status := client.status(), sent, labels or []):
+        topics, cluster = client.status().topics, client.topology.cluster
+        documents, feedback = (Sent(cluster, topics[name].name) for name in ("documents", "feedback"))
+        while obstacle := _obstacle(client, status := client.status(), documents, feedback, labels or []):
             if time.monotonic() >= deadline:
                 raise RequestError(f"after {timeout:g} seconds, {obstacle}; `streamclf status` says more")
             time.sleep(_POLL_SECONDS)
@@ -48,19 +43,9 @@ def wait(
     print(f"Ready: the workers use model {status.workers[0].model}.")
 
 
-def _sent(client: "Client") -> Sent:
-    """A busy topic always has some lag, so only what is there at the start counts."""
-    topics, topology = client.status().topics, client.topology
-    spans = topology.cluster.spans(topics["documents"].name)
-    # The last offsets may mark a transaction, which no trainer reads.
-    latest = topology.reader.latest(topics["feedback"].name, _LAST_FEEDBACK)
-    return Sent(
-        {number: span.end for number, span in spans.items()},
-        {message.partition() or 0: (message.offset() or 0) + 1 for message in latest},
-    )
-
-
-def _obstacle(client: "Client", status: "Status", sent: Sent, labels: list[str]) -> str | None:
+def _obstacle(
+    client: "Client", status: "Status", documents: "Sent", feedback: "Sent", labels: list[str]
+) -> str | None:
     from streamclf.corpus.label_sets import with_parents
     from streamclf.topology.labels import plain
 
@@ -73,13 +58,11 @@ def _obstacle(client: "Client", status: "Status", sent: Sent, labels: list[str])
         return f"the live model has no label {missing[0]}"
     if status.trainers or status.topics["feedback"].lag:
         judged = next((trainer.judged for trainer in status.trainers if trainer.judged), {})
-        if any(judged.get(number, 0) < end for number, end in sent.feedback.items()):
+        if feedback.behind(judged):
             return "no trainer has learned the feedback"
     rules = status.rules and status.rules.version
     if any((worker.model, worker.rules) != (status.model.version, rules) for worker in status.workers):
         return "a worker does not use the live model and rules"
-    topic = status.topics["documents"].name
-    backlog = client.topology.cluster.backlog(topic, client.settings.workers_group)
-    if any(span.start < min(sent.documents.get(number, 0), span.end) for number, span in backlog.items()):
-        return f"{topic} has documents that are not answered"
+    if documents.uncommitted(client.settings.workers_group):
+        return f"{status.topics['documents'].name} has documents that are not answered"
     return None

@@ -124,6 +124,11 @@ class BatchConsumer:
         """Of the topic that this term's offsets belong to."""
         return self._watch.topic_id
 
+    @property
+    def reached(self) -> dict[int, int]:
+        """What a commit would say now."""
+        return {number: max(position.committed, 0) for number, position in self._positions.items()}
+
     def poll(self, wait: float) -> Batch | None:
         if self.active and self._watch.recreated():
             log.warning("the topic %s was deleted and made anew; reading it from its start", self._topic)

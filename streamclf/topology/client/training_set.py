@@ -15,6 +15,7 @@ from streamclf.corpus.label_sets import LEVELS, Given, all_as_given, count_label
 from streamclf.errors import RequestError
 from streamclf.kafka.source import Source
 from streamclf.topology.client.sender import Sender
+from streamclf.topology.client.sent import Sent
 from streamclf.topology.codec.decoder import DecodedDocument, Decoder
 from streamclf.topology.examples import Example, Opinion, key_of, matches, revised, with_opinion
 from streamclf.topology.labels import LabelNames, plain
@@ -86,18 +87,15 @@ class TrainingSetClient:
 
         It waits as long as the trainer advances, and a few seconds for one that may only be starting.
         """
-        cluster, settings = self._topology.cluster, self._topology.settings
-        sent, reached, deadline = cluster.spans(settings.feedback_topic), None, 0.0
-        while True:
-            backlog = cluster.backlog(settings.feedback_topic, settings.trainers_group)
-            unread = {n: backlog[n].start for n, span in sent.items() if backlog[n].start < span.end}
-            if not unread:
-                return True
+        settings = self._topology.settings
+        sent, reached, deadline = Sent(self._topology.cluster, settings.feedback_topic), None, 0.0
+        while unread := sent.uncommitted(settings.trainers_group):
             if unread != reached:
                 reached, deadline = unread, time.monotonic() + _STUCK_SECONDS
             if time.monotonic() > deadline or self._no_trainer():
                 return False
             time.sleep(0.1)
+        return True
 
     def _no_trainer(self) -> bool:
         """The silence counts across calls, so that a command waits for a start only once."""

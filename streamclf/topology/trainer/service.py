@@ -184,7 +184,7 @@ class Trainer(Service):
                 # A trainer that we replaced may still have published its last round.
                 self._marked, self._trained = catalogue.trained.fingerprint, None
             if retrained := self._trained == (feedback, feedback.training_set.changes):
-                self._judged = feedback.bookmark.place.offsets
+                self._judged = self.consumer.reached
             feedback.maintain(retrained)
             self.metrics.waiting.set(len(feedback.pending.messages))
 
@@ -358,7 +358,7 @@ class Trainer(Service):
                 self._guesser.latest,
                 _forgotten(feedback),
             ),
-            feedback.bookmark.place.offsets,
+            self.consumer.reached,
         )
 
     def _conclude(self, job: _Job, outcome: Round) -> bool:

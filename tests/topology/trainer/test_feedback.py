@@ -6,6 +6,7 @@ import time
 import pytest
 
 from streamclf.topology.client import training_set
+from streamclf.topology.client.sent import Sent
 from streamclf.topology.topics import label_topic
 from tests.support import samples
 from tests.support.news import news, news_model
@@ -57,6 +58,23 @@ def test_a_command_waits_for_a_trainer_that_is_still_starting(topology, monkeypa
     first_beat, first_example = topology.read("status", 1)[0], topology.read("examples", 1)[0]
     assert json.loads(first_beat.value())["state"] == "starting" and "active" in trainer.said()
     assert first_beat.timestamp() <= first_example.timestamp()
+
+
+def test_feedback_that_ends_in_a_transactions_marker_is_waited_for(apache_kafka, topology):
+    client, topic = topology.client, f"{topology.prefix}.feedback"
+    client.topology.connect()
+    producer = topology.topics.producer({"transactional.id": topic})
+    producer.init_transactions(120)
+    producer.begin_transaction()
+    for text, label in news(2):
+        producer.produce(topic, json.dumps({"text": text, "label": label}))
+    producer.commit_transaction(120)
+    topology.until(lambda: topology.topics.count(topic) == 7, "the marker")
+    sent = Sent(client.topology.cluster, topic)
+    assert sent.behind({0: 6}) == {0: 6} and sent.uncommitted(client.settings.trainers_group) == {0: 0}
+    topology.start("trainer", pool_size=0)
+    topology.until(lambda: any(not sent.behind(t.judged) for t in client.status().trainers), "the training")
+    assert client.models.load().examples == len(taught(topology)) == 6
 
 
 def test_bad_and_unresolvable_feedback_is_dead_lettered(topology):
