@@ -39,6 +39,9 @@ _COMMON = {
     # Failures come back as errors that name the cause; librdkafka's own log would only repeat them.
     "log_level": 2,
 }
+# For a consumer that waits, unpolled, between uses, and is replaced when a use fails. Otherwise it would
+# start over from the bootstrap servers twenty times a second in an outage, and queue an error each time.
+REPLACEABLE = {"metadata.recovery.strategy": "none"}
 _REFUSALS = {
     KafkaError._AUTHENTICATION: "it refused the login; check the user name, the password and sasl.mechanism",
     KafkaError._SSL: "TLS failed; check security.protocol and ssl.ca.location",
@@ -197,6 +200,8 @@ class Cluster:
         return found
 
     def _topic_id(self, topic: str) -> str | None:
+        # In an outage this may be the only request, and the client's errors pile up until they are polled.
+        self.admin.poll(0)
         try:
             asked = self.admin.describe_topics(TopicCollection([topic]), request_timeout=REQUEST_SECONDS)
             found = asked[topic].result().topic_id
@@ -229,18 +234,13 @@ class Cluster:
             explained(f"cannot read the offsets of the group {group}", Right("Describe", "group", group)),
         ):
             if group not in self._askers:
-                self._askers[group] = self.client(Consumer, {"group.id": group, "enable.auto.commit": False})
-            asker = self._askers[group]
-            with suppress(KafkaException):
-                commits = asker.committed(partitions, timeout=1)
-                asker.consume(100, 0)
-                return commits
-            # A missing right is only told as an event, once to each client, while the request times out.
-            for event in asker.consume(100, 0):
-                if (error := event.error()) and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
-                    self._askers.pop(group).close()
-                    raise KafkaException(error)
-            return asker.committed(partitions, timeout=REQUEST_SECONDS)
+                own = {"group.id": group, "enable.auto.commit": False, **REPLACEABLE}
+                self._askers[group] = self.client(Consumer, own)
+            try:
+                return _ask_for_commits(self._askers[group], partitions)
+            except KafkaException:
+                self._askers.pop(group).close()
+                raise
 
     def _unreachable(self, trouble: KafkaError | None) -> BrokerError:
         advice = (
@@ -252,6 +252,18 @@ class Cluster:
         return BrokerError(
             f"cannot reach Kafka at {self.brokers}: {advice}", code="unreachable", brokers=self.brokers
         )
+
+
+def _ask_for_commits(asker: Consumer, partitions: list[TopicPartition]) -> list[TopicPartition]:
+    with suppress(KafkaException):
+        commits = asker.committed(partitions, timeout=1)
+        asker.consume(100, 0)
+        return commits
+    # A missing right is only told as an event, once to each client, while the request times out.
+    for event in asker.consume(100, 0):
+        if (error := event.error()) and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+            raise KafkaException(error)
+    return asker.committed(partitions, timeout=REQUEST_SECONDS)
 
 
 def _note(troubles: deque[KafkaError], error: KafkaError) -> None:

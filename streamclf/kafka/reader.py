@@ -5,12 +5,12 @@ import time
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from streamclf.errors import BrokerError
-from streamclf.kafka.cluster import REQUEST_SECONDS, Cluster, OffsetRange, explained
+from streamclf.kafka.cluster import REPLACEABLE, REQUEST_SECONDS, Cluster, OffsetRange, explained
 from streamclf.kafka.rights import Right, refusal
 from streamclf.kafka.source import Source
 
@@ -150,8 +150,9 @@ class Reader:
         return is_end(message, topic, self._group_right)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        with suppress(IndexError):  # another thread may take the last one
+            while True:
+                self._idle.pop().close()
 
     def _pass_over(self, consumer: Consumer, error: Message) -> None:
         source, span = Source.of(error), self.unreadable_span(error)
@@ -188,6 +189,7 @@ class Reader:
                     "queued.min.messages": 5000,
                     "queued.max.messages.kbytes": 4096,
                     **UNPACKING,
+                    **REPLACEABLE,
                 },
             )
         sound = True
@@ -206,6 +208,8 @@ class Reader:
                 self._idle.append(consumer)
             else:
                 consumer.close()
+                # The others may know only brokers that have gone, as this one may have.
+                self.close()
 
 
 def is_end(message: Message, topic: str, group_right: Right) -> bool:
