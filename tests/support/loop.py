@@ -44,6 +44,8 @@ class Loop:
         hints = self.descriptions, self.guesser.latest, self.forgotten
         snapshot = Snapshot(self.examples, self.serial, self.catalogue, self.sample, None, *hints)
         outcome = self.retraining.run(snapshot, lambda _: self.live)
+        if outcome is None:
+            return None
         if outcome.verdict == "passed":
             self.live = outcome.model
             live = Manifest.model_construct(

@@ -37,6 +37,8 @@ class Guessed(NamedTuple):
     sizes: Counter[str]
     """Of the labels, among those examples."""
     pool: frozenset[str]
+    blind: bool
+    """Whether the pool has been too small to guess from ever since this trainer started."""
 
     def holds(
         self,
@@ -99,4 +101,5 @@ class Guesser:
                 )
         elif old and old.guesses and len(texts) < SMALLEST_POOL and old.descriptions == descriptions:
             return  # a stream that has gone quiet takes nothing from what it taught
-        self.latest = Guessed(guesses or None, descriptions, times, sizes, frozenset(pool))
+        blind = len(texts) < SMALLEST_POOL and (self.latest is None or self.latest.blind)
+        self.latest = Guessed(guesses or None, descriptions, times, sizes, frozenset(pool), blind)

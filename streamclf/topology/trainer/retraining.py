@@ -261,9 +261,14 @@ def _is_ours(current: Manifest, snapshot: Snapshot) -> bool:
 
 
 def _outdates(guessed: Guessed | None, catalogue: Catalogue) -> bool:
-    """New guesses alone replace the trainer's latest model, and never one that a person chose."""
+    """New guesses alone replace the trainer's latest model, and never one that a person chose.
+
+    Having seen no pool is no news, so a restart on a quiet stream leaves the model what it has learned.
+    """
+    if not guessed or guessed.blind:
+        return False
     chosen = next((m for m in catalogue.versions if m.verdict in ("passed", "published")), None)
-    if not (guessed and chosen and chosen.verdict == "passed" and catalogue.pointer):
+    if not (chosen and chosen.verdict == "passed" and catalogue.pointer):
         return False
     had = chosen.judgement.guesses if chosen.judgement else None
     return chosen.version == catalogue.pointer.version and had != (

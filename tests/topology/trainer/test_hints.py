@@ -9,7 +9,9 @@ from streamclf.corpus.descriptions import LabelDescription
 from streamclf.learning.evaluation import evaluate
 from streamclf.learning.pool.mix import fair_sample
 from streamclf.topology.examples import key_of
-from streamclf.topology.trainer.guesser import is_reserved
+from streamclf.topology.registry import Trained
+from streamclf.topology.settings import Settings
+from streamclf.topology.trainer.guesser import Guesser, is_reserved
 from tests.support.loop import Loop
 from tests.support.subjects import tagged, vocabulary, written
 
@@ -39,6 +41,16 @@ def test_guesses_outlast_a_stream_that_has_gone_quiet():
     loop = started(200).guess()
     loop.sample = {}
     assert loop.teach(zip(*written(100, seed=3), strict=True), "second").guess().train().model.guessed
+
+
+def test_a_restart_on_a_quiet_stream_replaces_no_model_until_there_is_a_pool_again():
+    loop = started(200).guess()
+    before = loop.train()
+    loop.catalogue = loop.catalogue.model_copy(update={"trained": Trained(fingerprint=before.fingerprint)})
+    loop.sample, loop.guesser = {}, Guesser(Settings())
+    assert before.model.guessed and loop.guess().train() is None
+    assert loop.stream(POOL[:20]).guess().train() is None
+    assert loop.stream(FRESH[0]).guess().train().model.guessed
 
 
 def test_reviewing_the_doubtful_texts_does_not_cost_the_guesses():
