@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamclf.cli.flags import with_settings
-from streamclf.cli.output import note, progress
+from streamclf.cli.output import note, printable, progress
 from streamclf.errors import RequestError
 
 if TYPE_CHECKING:
@@ -36,8 +36,11 @@ def wait(
         documents, feedback = (Sent(cluster, topics[name].name) for name in ("documents", "feedback"))
         while obstacle := _obstacle(client, status := client.status(), documents, feedback, labels or []):
             if time.monotonic() >= deadline:
-                raise RequestError(f"after {timeout:g} seconds, {obstacle}; `streamclf status` says more")
+                raise RequestError(f"after {timeout:g} s, {obstacle}; `streamclf status` says more")
             time.sleep(_POLL_SECONDS)
+    for trainer in status.trainers:
+        if trainer.state == "running" and trainer.detail:
+            note(printable(f"The trainer has not replaced the model: {trainer.detail}"))
     if status.training and status.training.set_aside:
         note("Some feedback is set aside; `streamclf feedback list` says why.")
     print(f"Ready: the workers use model {status.workers[0].model}.")

@@ -85,6 +85,8 @@ class Trainer(Service):
         """The pool and the guesses wait meanwhile, since their Python code would hold the round up."""
         self._term = -1
         self._trained: tuple[FeedbackHandler, int] | None = None
+        self._untrainable = False
+        """Whether the latest examples make no model, so that the one before them stays."""
         self._marked = ""
         self._judged: dict[int, int] = {}
         self._passed: int | None = None
@@ -185,7 +187,9 @@ class Trainer(Service):
                 self._marked, self._trained = catalogue.trained.fingerprint, None
             if retrained := self._trained == (feedback, feedback.training_set.changes):
                 self._judged = self.consumer.reached
-            feedback.maintain(retrained)
+            # A model from a file never learned a label that is taken back. Ours must be replaced to lose it.
+            outdated = self._untrainable and newest is not None and newest.verdict != "published"
+            feedback.maintain(retrained and not outdated)
             self.metrics.waiting.set(len(feedback.pending.messages))
 
     def _repair_chunks(self) -> None:
@@ -286,7 +290,8 @@ class Trainer(Service):
         try:
             outcome = await self.off_loop(self._retraining.run, job.snapshot, self._load)
         except TrainingError as error:
-            self._note, self._trained = f"cannot train yet: {error}", (job.feedback, job.changes)
+            self._note, self._untrainable = f"cannot train yet: {error}", True
+            self._trained = job.feedback, job.changes
             return
         if outcome is None:
             newest = next(iter(job.snapshot.catalogue.versions), None)
@@ -306,6 +311,7 @@ class Trainer(Service):
                 self._train_at = self._refresh_at
             if not await self.batch_loop.call(lambda: self._conclude(job, outcome)):
                 return
+        self._untrainable = not (job.snapshot.examples or job.snapshot.descriptions)
         self._trained = job.feedback, job.changes
         if not (outcome and outcome.aside):  # then another round follows, without what was set aside
             self._judged = job.offsets

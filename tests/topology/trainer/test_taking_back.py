@@ -82,3 +82,21 @@ def test_every_document_of_a_text_is_answered_again_when_its_label_is_taken_back
     handler.take(list(client.topology.reader.latest(client.settings.feedback_topic, 1)))
     assert not state.under(handler.state, state.ANSWERED)
     assert len(state.under(handler.state, state.RESTATE)) == count - 4
+
+
+def test_a_model_that_cannot_be_replaced_does_not_repeat_a_dropped_label(topology):
+    client = topology.client
+    topology.start("trainer")
+    topology.start("worker")
+    client.send("基金大涨", id="a")
+    client.teach([("股市基金", "财经"), ("球队比赛", "体育")])
+    topology.results(1)
+    client.feedback("体育", id="a")
+    topology.serving(1, lambda model: model.examples == 3)
+    topology.run("labels", "drop", "体育")
+    assert "every example has the label '财经'" in topology.run("wait").stderr
+
+    client.feedback("天气", text="台风登陆")
+    topology.serving(1, lambda model: "天气" in model.labels)
+    _, corrected, restated = topology.results(3)
+    assert (corrected["label"], restated["label"], restated["by"]) == ("体育", "财经", "model")
