@@ -1,8 +1,8 @@
 """Keeps the queue full of the review topic's best, however long that topic is.
 
 New reviews are read as they come. Older ones are swept from the newest back: at the start, when a new
-model changes which are the closest calls, and when the queue runs low. Before the first model nothing is
-flagged, so the queue gets a varied choice from the pool.
+model changes which are the closest calls, when a subject is no longer none of ours, and when the queue
+runs low. Before the first model nothing is flagged, so the queue gets a varied choice from the pool.
 """
 
 import math
@@ -58,6 +58,7 @@ class QueueFiller:
         self._worked = self._finished = self._draw_at = 0.0
         self._drawn_from: object = None
         self._has_reviews = False
+        self._ignored = frozenset[str]()
 
     @property
     def sweeping(self) -> bool:
@@ -76,7 +77,8 @@ class QueueFiller:
             )
         )
         self._offer(self._tail.read())
-        self._due |= self._tail.missed > 0
+        ignored, self._ignored = self._ignored, self._client.marks.ignored_keys
+        self._due |= self._tail.missed > 0 or (ignored is not self._ignored and not ignored <= self._ignored)
         self._sweep()
         if first_run and self._client.settings.pool_size:
             self._draw()

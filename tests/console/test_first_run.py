@@ -5,6 +5,8 @@ import re
 from playwright.sync_api import expect
 
 import streamclf
+from streamclf.console.queue_filler import QueueFiller
+from streamclf.topology.examples import key_of
 from tests.console.pages import examples, feedback, press, shown, start_console, switch_language_and_back
 from tests.support.news import news
 from tests.support.subjects import written
@@ -92,3 +94,20 @@ def test_new_subjects_are_named_or_waved_away(topology, apache_kafka, visit):
     groups.last.get_by_role("button", name="Undo").click()
     expect(groups.last.get_by_role("checkbox")).to_have_count(20)
     assert (len(topology.client.pool.subjects()), len(feedback(topology))) == (2, sent)
+
+
+def test_documents_come_back_to_review_when_their_subject_is_ours_after_all(topology):
+    client, texts = topology.client, ["storm", "rain", "ball"]
+    client.models.publish(streamclf.train(*written([20] * 3)))
+    topology.start("worker")
+    topology.produce("documents", *({"text": text} for text in texts))
+    filler = QueueFiller(client)
+
+    def queued():
+        filler.step(None, first_run=False)
+        return {item.text for item in filler.queue.items()}
+
+    topology.until(lambda: queued() == set(texts), "the reviews")
+    for ignored, left in [(True, {"ball"}), (False, set(texts))]:
+        client.marks.ignore(["weather"], [key_of("storm"), key_of("rain")], ignored)
+        topology.until(lambda left=left: queued() == left, f"the queue to hold {left}")
