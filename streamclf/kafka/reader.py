@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 UNPACKING = {"receive.message.max.bytes": 300 * 2**20}
 _UNREADABLE = (KafkaError._BAD_COMPRESSION, KafkaError._BAD_MSG, KafkaError._NOT_IMPLEMENTED)
 _STALL_SECONDS = 20.0
+_PARTITIONS_SECONDS = 5.0
 _ENDLESS = 2**62
 # Reading through a gap of this many messages is quicker than asking again beyond it.
 _NEAR = 500
@@ -107,12 +108,15 @@ class Reader:
                         yield message
 
     def follow(self, topic: str, starts: Mapping[int, int], idle: float | None) -> Iterator[Message]:
-        """Messages from `starts` on, as they come, until none has for `idle` seconds."""
+        """Messages from `starts` on, as they come, until none has for `idle` seconds.
+
+        It keeps its place through an outage. One that outlasts `idle` is an error, and no quiet topic.
+        """
         with self._assigned(
             topic, {n: OffsetRange(start, _ENDLESS) for n, start in starts.items()}
         ) as consumer:
             known, last = set(starts), time.monotonic()
-            checked = last
+            checked, away = last, False
             while idle is None or time.monotonic() - last < idle:
                 messages, unreadable = until_unreadable(take(consumer, 1000, 0.1))
                 for message in messages:
@@ -122,11 +126,20 @@ class Reader:
                 for error in unreadable.values():
                     self._pass_over(consumer, error)
                     last = time.monotonic()
-                if time.monotonic() - checked > 5:
-                    added = set(self.cluster.metadata(topic).topics[topic].partitions) - known
+                if time.monotonic() - checked > _PARTITIONS_SECONDS:
+                    try:
+                        added = set(self.cluster.metadata(topic).topics[topic].partitions) - known
+                    except BrokerError as error:
+                        if not away:
+                            log.warning("waiting to go on with %s: %s", topic, error)
+                        added, away = set(), True
+                    else:
+                        away = False
                     if added:
                         consumer.incremental_assign([TopicPartition(topic, number, 0) for number in added])
                     known, checked = known | added, time.monotonic()
+            if away:
+                raise self._stalled(topic)
 
     def unreadable_span(self, error: Message) -> OffsetRange:
         """The offsets of the batch that caused this error. Empty if it can be read after all."""

@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -10,14 +11,15 @@ from confluent_kafka import Producer
 
 from streamclf import Client
 from streamclf.errors import BrokerError
-from streamclf.kafka import cluster
+from streamclf.kafka import cluster, reader
 from streamclf.kafka.cluster import Cluster
 from streamclf.kafka.embedded import PARTITIONS, EmbeddedBroker
 from streamclf.kafka.publisher import Publisher
 from streamclf.topology.settings import Settings
 from streamclf.topology.worker.service import Worker
+from tests.support.kafka import Kafka
 from tests.support.needs import need
-from tests.support.topics import until
+from tests.support.topics import Topics, until
 
 
 def clients():
@@ -99,3 +101,26 @@ def test_a_leader_that_does_not_answer_in_time_gives_no_offsets(monkeypatch):
         # On a busy machine, the answer may be there before the time-out is noticed.
         with suppress(BrokerError):
             assert asked.offsets("topic") == empty
+
+
+def test_a_follower_keeps_its_place_through_an_outage(apache_kafka, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(reader, "_PARTITIONS_SECONDS", 0)
+    with Kafka(tmp_path) as kafka, Client(kafka.address) as client, ThreadPoolExecutor(1) as thread:
+
+        def write(value):
+            producer = Topics(kafka.address).producer({})
+            producer.produce("topic", value)
+            assert producer.flush(60) == 0
+
+        Topics(kafka.address).create("topic", 1)
+        patient, hasty = (client.tail("topic", last=0, timeout=seconds) for seconds in (120, 1))
+        write(b"before")
+        assert next(patient).value() == next(hasty).value() == b"before"
+        kafka.stop()
+        later = thread.submit(next, patient)
+        with pytest.raises(BrokerError, match="stopped answering"):
+            next(hasty)
+        until(lambda: caplog.text.count("waiting to go on with topic") == 2, "both to miss the broker")
+        kafka.start()
+        write(b"after")
+        assert later.result().value() == b"after"
