@@ -27,8 +27,8 @@ _FOREIGN = {
     rb"[\x81-\x8f][\xa2-\xbf][a-z_]{2}": "a MessagePack message",
     rb"JVBERi0|UEsDB|0M8R4KGx": 'a file in Base64, which belongs in a JSON message as "content_base64"',
     rb"%!PS-": "PostScript",
-    # A zero byte, then a 32-bit schema id. Big-endian UTF-16 has no second zero in that place.
-    rb"\0\0[^\xfe]..": "a message in Schema Registry framing (Avro, Protobuf or JSON Schema)",
+    # A zero byte, then a 32-bit schema id from 1 up. Big-endian UTF-16 has no second zero in that place.
+    rb"(?!\0{5})\0\0[^\xfe]..": "a message in Schema Registry framing (Avro, Protobuf or JSON Schema)",
 }
 _foreign = re.compile(b"|".join(b"(%b)" % pattern for pattern in _FOREIGN), re.DOTALL).match
 

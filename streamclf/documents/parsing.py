@@ -27,7 +27,9 @@ class Parsing:
     def embedded(self, data: bytes) -> str:
         """The text of a file of any format inside this one."""
         kind = recognise(data)
-        return data.decode("utf-8-sig") if kind == "utf8" else self.nested(lambda: self.read(kind, data))
+        if kind == "utf8":
+            return require_text(data.decode("utf-8-sig"))
+        return self.nested(lambda: self.read(kind, data))
 
     def nested(self, read: Callable[[], str]) -> str:
         if self.depth >= self.limits.depth:

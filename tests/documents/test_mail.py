@@ -104,6 +104,13 @@ def test_a_cover_note_does_not_stand_for_a_document_that_cannot_be_read():
         extractor.extract(samples.mail("见附件", samples.slow_pdf()))
 
 
+@pytest.mark.parametrize("remains", [b"", bytes(3000), bytes(range(256))])
+def test_a_cover_note_does_not_stand_for_a_document_that_only_its_name_shows(remains):
+    with pytest.raises(ExtractionError, match=r"its attachment “合同\.PDF” cannot be read") as caught:
+        extract(samples.mail("见附件", remains, name="合同.PDF"))
+    assert "Schema Registry" not in str(caught.value)
+
+
 def test_a_cover_note_does_not_stand_for_a_scan():
     with Extractor(Limits(ocr=False)) as extractor, pytest.raises(ExtractionError, match="OCR") as caught:
         extractor.extract(samples.mail("见附件", samples.scanned_pdf(["合同"])))

@@ -192,13 +192,13 @@ def doc(text, encrypted=False):
     return compound({"WordDocument": bytes(block) + characters, "1Table": pieces})
 
 
-def mail(text, *files, subject=""):
+def mail(text, *files, subject="", name="file"):
     message = EmailMessage()
     message["MIME-Version"], message["From"], message["Subject"] = "1.0", "office@example.com", subject
     message.set_content(text, charset="gb18030", cte="base64")
     message.make_mixed(boundary=f"part{len(text)}-{sum(map(len, files))}")
     for data in files:
-        message.add_attachment(data, "application", "octet-stream", filename="file")
+        message.add_attachment(data, "application", "octet-stream", filename=name)
     return message.as_bytes()
 
 

@@ -38,6 +38,7 @@ _BODIES = ("text/plain", "text/html")
 _NOT_WRITING = re.compile(
     r"signature|pgp-keys|vcard|calendar|/ics|-status|-notification|rfc822-headers"
 ).search
+_NAMES_A_DOCUMENT = re.compile(r"[./](?:docx?|wps|pdf|ofd|rtf|odt|pptx|xlsx?)$", re.IGNORECASE).search
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
 _NEXT_IN_MAILBOX = re.compile(rb"\n\r?\nFrom \S+ +\w{3} \w{3} [ \d]\d \d\d:[^\n]*\n[\w-]+:")
 _APPLE_LENGTH = re.compile(rb"\d+ *\r?\n")
@@ -104,8 +105,8 @@ def _text(message: Message, parsing: Parsing) -> str:
             add(_attachment(part, parsing).strip())
         except ExtractionError as error:
             refusal = refusal or error
-            if not parsing.unread and _is_document(part, error):
-                name = _field(part.get_filename() or part.get_content_type(), message)[:100]
+            if not parsing.unread and _is_document(part, message, error):
+                name = _file_name(part, message)[:100]
                 said = f"the mail says little, and its attachment “{name}” cannot be read: {error}"
                 parsing.unread = ExtractionError(error.reason, said, error.code, **error.values)
     if refusal and not texts:
@@ -150,11 +151,17 @@ def _is_decoration(part: Message) -> bool:
     return called_for and part.get_content_disposition() != "attachment"
 
 
-def _is_document(part: Message, refusal: ExtractionError) -> bool:
+def _is_document(part: Message, message: Message, refusal: ExtractionError) -> bool:
     """Whether a refused attachment has writing that is missed. A picture may be a mere logo."""
-    if refusal.reason in ("unsupported", "invalid_message") or refusal.code == "no_text":
-        return False
-    return not IMAGE.match(_content(part))
+    content = _content(part)
+    if refusal.reason in ("unsupported", "invalid_message") or not content:
+        # Damage can leave nothing but the name to know a document by.
+        return bool(_NAMES_A_DOCUMENT(_file_name(part, message)))
+    return refusal.code != "no_text" and not IMAGE.match(content)
+
+
+def _file_name(part: Message, message: Message) -> str:
+    return _field(part.get_filename() or part.get_content_type(), message)
 
 
 def _field(written: str | Header, message: Message) -> str:
