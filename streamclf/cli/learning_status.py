@@ -18,12 +18,12 @@ def learning_facts(status: "Status") -> Iterator[tuple[str, str]]:
         yield "Weak labels", describe_weak_labels(weak)
     if training := status.training:
         if training.pool is not None:
-            yield "Pool", f"{training.pool} documents from the stream"
+            yield "Pool", f"{counted(training.pool, 'document')} from the stream"
         if model and model.judgement and model.judgement.guessed:
             yield "Pool", f"the model has learned from {model.judgement.guessed} of them, without labels"
-        if (trend := training.unfamiliar) and (trend.recent or trend.earlier):
+        if (trend := training.unfamiliar) and round(trend.recent, 2):
             rising = f", rising from {trend.earlier:.0%}" if trend.rising else ""
-            shown = f"no label covers {trend.recent:.0%} of recent documents{rising}"
+            shown = f"{trend.recent:.0%} of recent documents fit no label{rising}"
             yield "New subjects", f"{shown}; `streamclf subjects` shows them"
         labels = len(training.labels) + training.unlisted_labels
         yield "Training set", f"{counted(training.examples, 'example')} of {counted(labels, 'label')}"
@@ -31,10 +31,8 @@ def learning_facts(status: "Status") -> Iterator[tuple[str, str]]:
         if training.confident_accuracy:
             yield "Live accuracy", f"where not flagged for review: {_estimate(training.confident_accuracy)}"
         for group in training.set_aside:
-            yield (
-                "Set aside",
-                f"{group.count} labels from {group.annotator or 'no named annotator'}: {group.reason}",
-            )
+            annotator = group.annotator or "no named annotator"
+            yield "Set aside", f"{counted(group.count, 'label')} from {annotator}: {group.reason}"
         if training.set_aside:
             yield (
                 "Set aside",

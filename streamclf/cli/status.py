@@ -66,7 +66,7 @@ def _facts(status: "Status") -> Iterator[tuple[str, str]]:
                 yield subject, f"{beat.waiting_feedback} feedback messages wait for their documents' results"
     for topic in status.topics.values():
         lag = "" if topic.lag is None else f", {topic.lag} to do"
-        yield "Topics", f"{topic.name}: {topic.messages} messages{lag}"
+        yield "Topics", f"{topic.name}: {counted(topic.messages, 'message')}{lag}"
     for label, name in status.label_topics.items():
         yield "Label topics", f"{label}: {name}"
     yield from learning_facts(status)

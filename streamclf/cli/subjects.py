@@ -20,7 +20,8 @@ def subjects(settings: "Settings", as_json: AsJson = False) -> None:
     if not settings.pool_size:
         raise SettingsError("subjects are found in the pool, which pool_size=0 turns off")
     with Client(settings) as client, progress("Reading the stream"):
-        found = client.pool.subjects()
+        every = client.pool.subjects(ignored=True)
+        found = [each for each in every if not client.marks.ignoring(each.terms, each.keys)]
     if as_json:
         return print_json([subject.model_dump(mode="json") for subject in found])
     for subject in found:
@@ -33,5 +34,7 @@ def subjects(settings: "Settings", as_json: AsJson = False) -> None:
         print()
     if found:
         print("To teach one, label some of its documents: streamclf feedback send LABEL --source SOURCE")
-    else:
+    if closed := len(every) - len(found):
+        print(f"Left out: {counted(closed, 'group')} marked as none of ours in the console.")
+    if not every:
         print("The live model sees no group of documents that its labels do not cover.")

@@ -85,6 +85,7 @@ def test_a_new_subject_is_flagged_and_shown_as_rising(topology):
         return trend and trend.rising == trainer.metric("streamclf_unfamiliar_rising") != ignored
 
     topology.until(lambda: follows(ignored=True), "the alert to end")
+    assert "marked as none of ours" in topology.run("subjects").stdout
     topology.until(lambda: follows(ignored=False), "the alert to come back")
 
 
