@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -78,6 +79,11 @@ class Operator(ExitStack):
         assert_no_secret(said)
         return done
 
+    def refusals(self, *commands):
+        """Their errors. They run together, since each spends seconds waiting for the broker."""
+        with ThreadPoolExecutor(len(commands)) as pool:
+            return list(pool.map(lambda command: self.run(*command, code=1).stderr, commands))
+
     def start(self, role):
         [port] = free_ports(1)
         service = Service(role, self.folder / f"{role}.log", self.variables, console_port=port)
@@ -141,8 +147,8 @@ def test_the_topology_learns_and_rides_out_an_outage(cluster, operator):
 def test_a_wrong_password_says_so(operator):
     operator.variables["STREAMCLF_KAFKA_SASL_PASSWORD"] = WRONG_PASSWORD
     services = [operator.start(role) for role in ROLES]
-    assert "the password" in operator.run("status", code=1).stderr
-    assert "the password" in operator.run("send", "--text", "a", code=1).stderr
+    for said in operator.refusals(["status"], ["send", "--text", "a"]):
+        assert "the password" in said
     for service in services:
         until(lambda it=service: "the password" in it.said(), f"{service.log.name} to blame the password")
         assert probes(service) == (200, 503)
@@ -151,17 +157,16 @@ def test_a_wrong_password_says_so(operator):
     operator.run("status", "--set", f"kafka.sasl.password={PASSWORD}")
 
 
-@pytest.mark.parametrize(
-    ("mistake", "advice"),
-    [
-        ("ssl.ca.location=probe", "ssl.ca.location"),
-        ("security.protocol=PLAINTEXT", "security.protocol"),
-        ("sasl.mechanism=PLAIN", "sasl.mechanism"),
-        ("sasl.pasword=x", "sasl.pasword"),
-    ],
-)
-def test_another_wrong_property_is_named(operator, mistake, advice):
-    assert advice in operator.run("status", "--set", f"kafka.{mistake}", code=1).stderr
+def test_another_wrong_property_is_named(operator):
+    mistakes = [
+        "ssl.ca.location=probe",
+        "security.protocol=PLAINTEXT",
+        "sasl.mechanism=PLAIN",
+        "sasl.pasword=x",
+    ]
+    errors = operator.refusals(*(["status", "--set", f"kafka.{mistake}"] for mistake in mistakes))
+    for mistake, said in zip(mistakes, errors, strict=True):
+        assert mistake.partition("=")[0] in said
 
 
 def test_settings_are_shown_without_their_secrets(operator):
