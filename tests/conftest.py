@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,6 +20,9 @@ providers._get_local_constants = lambda: providers._local_constants
 
 for name in [name for name in os.environ if name.startswith("STREAMCLF_")]:
     del os.environ[name]
+
+# A shell starts background jobs with Ctrl-C ignored, which the commands that tests interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 pytest_plugins = ["tests.support.topology"]
 
