@@ -4,7 +4,8 @@ BIN := .venv/bin
 EXTRAS ?=
 comma := ,
 DEV := .venv/installed-dev$(if $(EXTRAS),-$(subst $(comma),-,$(EXTRAS)))
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+# Tests often wait for a broker, so three processes keep two cores busy.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 # The tests start hundreds of processes, and each would compile the package's sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
