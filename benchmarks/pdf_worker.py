@@ -46,7 +46,8 @@ def through(topology, worker, files):
 
 def main():
     paths = sorted(expected.FOLDER.glob("*.pdf")) or sys.exit(f"this benchmark needs {expected.FOLDER}")
-    files = [path.read_bytes() for path in paths] * COPIES
+    # With OCR installed, a scan would take far longer than all the rest.
+    files = [path.read_bytes() for path in paths if path.name not in expected.SCANS] * COPIES
     pdf_fonts.install()  # the bare parser is spared the system's fonts too
     with (
         tempfile.TemporaryDirectory() as folder,
