@@ -44,8 +44,8 @@ def test_sets_are_reviewed_by_keyboard(topology, apache_kafka, visit):
     topology.client.models.publish(model)
     topology.client.rules.set([Rule(FOOD, ["外卖"])])
     worker = topology.start("worker", sample_rate=1)
-    console = start_console(topology)
     topology.serving()
+    console = start_console(topology)
     page = visit(console)
     sheet, latest = page.locator(".sheet"), page.locator(".log li").first
 
@@ -153,8 +153,8 @@ def test_a_topology_becomes_multi_label(topology, apache_kafka, visit):
     topology.client.teach((text, label) for text, [label] in corpus(100, [1]))
     topology.start("trainer")
     topology.start("worker", sample_rate=1)
-    console = start_console(topology)
     topology.serving(where=lambda model: model.examples == 100)
+    console = start_console(topology)
     topology.client.send(BOTH)
     reviewer = visit(console)
     expect(reviewer.locator(".sheet .text")).to_have_text(BOTH)

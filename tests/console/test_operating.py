@@ -128,8 +128,8 @@ def test_held_changes_and_annotators(topology, apache_kafka, visit):
     topology.client.teach(corpus.items())
     trainer = topology.start("trainer")
     topology.start("worker")
-    console = start_console(topology)
     good = topology.serving(where=lambda model: model.examples == len(corpus))
+    console = start_console(topology)
     page, theirs = visit(console, "overview"), visit(console, annotator="bad")
     expect(page.locator(".step")).to_contain_text(f"Point a producer at {topology.prefix}.documents")
 

@@ -145,8 +145,8 @@ def test_spot_checks_give_the_live_accuracy_which_outlasts_the_trainer(topology,
     topology.client.teach(news(30))
     trainer = topology.start("trainer", sample_rate=1)
     topology.start("worker", sample_rate=1)
-    console = start_console(topology)
     topology.serving(where=lambda model: model.examples == 90)
+    console = start_console(topology)
     # An excerpt that is not the whole text must never be taken for it.
     sizes = [20, EXCERPT_CHARS - 1, EXCERPT_CHARS, EXCERPT_CHARS + 1]
     texts = [(text * 30)[:size] for (text, _), size in zip(news(4, ["体育"], seed=2), sizes, strict=True)]
