@@ -57,6 +57,7 @@ class QueueFiller:
         self._left_over = self._due = False
         self._worked = self._finished = self._draw_at = 0.0
         self._drawn_from: object = None
+        self._drawn: set[str] = set()
         self._has_reviews = False
         self._ignored = frozenset[str]()
 
@@ -115,7 +116,8 @@ class QueueFiller:
         basis, began = (self._documents, self.queue.removed), time.monotonic()
         low = len(self.queue) < _DRAWN / 2 and any(start < end for start, end in self._documents.values())
         if low and basis != self._drawn_from and began > self._draw_at and not self._has_reviews:
-            drawn = enumerate(self._client.pool.to_label(_DRAWN))
+            drawn = list(enumerate(self._client.pool.to_label(_DRAWN)))
+            self._drawn.update(document.source for _, document in drawn)
             self.queue.add(
                 (_item(x.source, x.source, x.time, False, at / _DRAWN, x.text) for at, x in drawn), _complete
             )
@@ -149,7 +151,12 @@ class QueueFiller:
             self.more = self._left_over
 
     def _offer(self, messages: Iterable[Message]) -> None:
-        fresh = [(review, sent) for review, sent in _decoded(messages) if review.source not in self.queue]
+        found = list(_decoded(messages))
+        # Only its review has a drawn document's id, and says whether it is a spot check.
+        if replaced := self._drawn.intersection(review.source for review, _ in found):
+            self._drawn -= replaced
+            self.queue.remove(lambda item: item.source in replaced)
+        fresh = [(review, sent) for review, sent in found if review.source not in self.queue]
         if not fresh:
             return
         self._has_reviews = True

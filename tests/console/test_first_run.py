@@ -111,3 +111,19 @@ def test_documents_come_back_to_review_when_their_subject_is_ours_after_all(topo
     for ignored, left in [(True, {"ball"}), (False, set(texts))]:
         client.marks.ignore(["weather"], [key_of("storm"), key_of("rain")], ignored)
         topology.until(lambda left=left: queued() == left, f"the queue to hold {left}")
+
+
+def test_a_document_drawn_before_the_first_model_can_still_be_a_spot_check(topology):
+    texts = [text for text, _ in news(4)]
+    topology.produce("documents", *({"id": text, "text": text} for text in texts))
+    filler = QueueFiller(topology.client)
+
+    def queued():
+        filler.step(None, first_run=True)
+        return filler.queue.items()
+
+    assert not any(item.sampled for item in topology.until(queued, "the drawn documents"))
+    topology.client.models.publish(streamclf.train(*written([20] * 3)))
+    topology.start("worker", sample_rate=1)
+    topology.read("review", len(texts))
+    assert {(item.id, item.sampled) for item in queued()} == {(text, True) for text in texts}
