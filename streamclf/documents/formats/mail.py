@@ -105,9 +105,9 @@ def _text(message: Message, parsing: Parsing) -> str:
             add(_attachment(part, parsing).strip())
         except ExtractionError as error:
             refusal = refusal or error
-            if not parsing.unread and _is_document(part, message, error):
-                name = _file_name(part, message)[:100]
-                said = f"the mail says little, and its attachment “{name}” cannot be read: {error}"
+            name = _field(part.get_filename() or part.get_content_type(), message)
+            if not parsing.unread and _is_document(part, name, error):
+                said = f"the mail says little, and its attachment “{name[:100]}” cannot be read: {error}"
                 parsing.unread = ExtractionError(error.reason, said, error.code, **error.values)
     if refusal and not texts:
         raise refusal
@@ -151,17 +151,13 @@ def _is_decoration(part: Message) -> bool:
     return called_for and part.get_content_disposition() != "attachment"
 
 
-def _is_document(part: Message, message: Message, refusal: ExtractionError) -> bool:
+def _is_document(part: Message, name: str, refusal: ExtractionError) -> bool:
     """Whether a refused attachment has writing that is missed. A picture may be a mere logo."""
     content = _content(part)
     if refusal.reason in ("unsupported", "invalid_message") or not content:
         # Damage can leave nothing but the name to know a document by.
-        return bool(_NAMES_A_DOCUMENT(_file_name(part, message)))
+        return bool(_NAMES_A_DOCUMENT(name))
     return refusal.code != "no_text" and not IMAGE.match(content)
-
-
-def _file_name(part: Message, message: Message) -> str:
-    return _field(part.get_filename() or part.get_content_type(), message)
 
 
 def _field(written: str | Header, message: Message) -> str:
